@@ -1,0 +1,35 @@
+"""Expected failures. Each message says what happened, to what, and what to do next."""
+
+__all__ = ["IceError", "ModelError", "ProgramError", "SearchError", "StoreError", "UsageError"]
+
+
+class IceError(Exception):
+    """A failure that the command line shows as a message, with no traceback.
+
+    `fatal` means that other questions would fail the same way, as with a bad key: a batch
+    should stop, and a recipe should not try something else.
+    """
+
+    def __init__(self, message: str, *, fatal: bool = False) -> None:
+        super().__init__(message)
+        self.fatal = fatal
+
+
+class UsageError(IceError, ValueError):
+    """An argument or a setting is wrong."""
+
+
+class ModelError(IceError):
+    """A model could not be loaded, reached or understood."""
+
+
+class SearchError(IceError):
+    """A search could not be made. Finding nothing is not an error."""
+
+
+class ProgramError(IceError):
+    """A program in the sandbox raised, or passed a limit."""
+
+
+class StoreError(IceError):
+    """The store could not be opened or written."""
