@@ -1,0 +1,8 @@
+"""The SQLite files that hold runs, calls and cached effects. All SQL for traces is here."""
+
+from ice.store._cache import Cache
+from ice.store._reader import Store
+from ice.store._records import Call, Function, Run, Status
+from ice.store._writer import Writer
+
+__all__ = ["Cache", "Call", "Function", "Run", "Status", "Store", "Writer"]

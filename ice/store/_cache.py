@@ -1,0 +1,69 @@
+"""Outcomes of effects, by key. They live in a file of their own, which is safe to delete."""
+
+import asyncio
+import functools
+import logging
+import math
+import sqlite3
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from ice.errors import StoreError
+from ice.store._database import connect, explained, use_wal
+from ice.values import Plain, dumps, loads
+
+logger = logging.getLogger("ice")
+
+_thread = ThreadPoolExecutor(1, "ice-cache")
+
+
+class Cache:
+    """A cache that fails is a cache that misses: it warns once, and never fails an effect."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / "cache.db"
+        self._connection: sqlite3.Connection | None = None
+        self._broken = False
+
+    @staticmethod
+    @functools.cache
+    def of(folder: Path) -> "Cache":
+        """Return the cache in `folder`."""
+        return Cache(folder)
+
+    async def get(self, key: str) -> Plain:
+        """Return the outcome under `key`, or None if there is none or it has expired."""
+        query = "SELECT outcome FROM cache WHERE key = ? AND expires > ?"
+        outcome = await self._execute(query, key, time.time())
+        return None if outcome is None else loads(outcome)
+
+    async def put(self, key: str, outcome: Plain, seconds: float = math.inf) -> None:
+        """Keep `outcome` for so many seconds."""
+        query = "REPLACE INTO cache VALUES (?, ?, ?)"
+        await self._execute(query, key, dumps(outcome), time.time() + seconds)
+
+    async def _execute(self, query: str, *values: object) -> str | None:
+        def execute() -> str | None:
+            if self._broken:
+                return None
+            try:
+                with explained(self._path):
+                    rows = self._connect().execute(query, values).fetchall()
+            except StoreError as error:
+                self._broken = True
+                logger.warning("The cache is off. %s", error)
+                return None
+            return rows[0][0] if rows else None
+
+        return await asyncio.wrap_future(_thread.submit(execute))
+
+    def _connect(self) -> sqlite3.Connection:
+        if self._connection is None:
+            self._connection = connect(self._path)
+            use_wal(self._connection)
+            self._connection.execute(
+                "CREATE TABLE IF NOT EXISTS cache"
+                " (key TEXT PRIMARY KEY, outcome TEXT NOT NULL, expires REAL NOT NULL)"
+            )
+        return self._connection

@@ -1,0 +1,122 @@
+"""Open a store's database, creating or upgrading it, and refusing what is not ours."""
+
+import contextlib
+import errno
+import sqlite3
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from ice.errors import StoreError
+
+DATABASE = "ice.db"
+APPLICATION_ID = int.from_bytes(b"ICEr")
+LOCK_SECONDS = 60
+
+# A folder of scripts for each format version. A released folder never changes: add the next.
+_MIGRATIONS = Path(__file__).with_name("migrations")
+VERSION = 1
+
+
+def open_store(folder: Path) -> sqlite3.Connection:
+    """Return a connection to the store in `folder`, in today's format."""
+    path = folder / DATABASE
+    with explained(path):
+        connection = connect(path)
+        try:
+            outdated = _version(connection, path) < VERSION
+            use_wal(connection)
+            if outdated:
+                _migrate(connection, path)
+        except BaseException:
+            connection.close()
+            raise
+    return connection
+
+
+def connect(path: Path) -> sqlite3.Connection:
+    """Connect, with transactions left to `transaction`."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return sqlite3.connect(path, LOCK_SECONDS, isolation_level=None, check_same_thread=False)
+
+
+def use_wal(connection: sqlite3.Connection) -> None:
+    """Let readers and a writer work at once. A commit then survives a crash of the process."""
+    deadline = time.monotonic() + LOCK_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            break
+        except sqlite3.OperationalError as error:
+            # SQLite does not wait for the lock when two processes switch a new file at once.
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+    connection.execute("PRAGMA synchronous = NORMAL")
+
+
+@contextlib.contextmanager
+def transaction(connection: sqlite3.Connection) -> Iterator[None]:
+    """Take the write lock, and commit all or nothing."""
+    connection.execute("BEGIN IMMEDIATE")
+    with connection:
+        yield
+
+
+@contextlib.contextmanager
+def explained(path: Path) -> Iterator[None]:
+    """Turn a fault of the disk or of SQLite into a `StoreError` that names the cure."""
+    try:
+        yield
+    except (OSError, sqlite3.Error) as error:
+        cause = getattr(error, "strerror", None) or error
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            message = f"{path} is damaged ({cause}). Move it aside, or choose another --traces."
+            raise StoreError(message) from error
+        denied = code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY) or (
+            isinstance(error, OSError) and error.errno != errno.ENOSPC
+        )
+        raise StoreError(
+            f"Cannot write {path}: {cause}. Choose another folder with --traces or ICE_TRACES.",
+            fatal=denied,
+        ) from error
+
+
+def _version(connection: sqlite3.Connection, path: Path) -> int:
+    application, version, tables = connection.execute(
+        "SELECT *, (SELECT count(*) FROM sqlite_master)"
+        " FROM pragma_application_id, pragma_user_version"
+    ).fetchone()
+    if version > VERSION:
+        raise StoreError(
+            f"{path} is from a newer release (format {version}; this one reads up to {VERSION})."
+            " Upgrade ICE Recipes, or choose another folder with --traces.",
+            fatal=True,
+        )
+    if tables and application != APPLICATION_ID:
+        raise StoreError(
+            f"{path} belongs to another program. Choose another folder with --traces.", fatal=True
+        )
+    return int(version)
+
+
+def _migrate(connection: sqlite3.Connection, path: Path) -> None:
+    with transaction(connection):
+        # Asked again under the lock, because another process may have got here first.
+        for version in range(_version(connection, path) + 1, VERSION + 1):
+            for script in sorted((_MIGRATIONS / str(version)).glob("*.sql")):
+                for statement in _statements(script.read_text(encoding="utf-8")):
+                    connection.execute(statement)
+        connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        connection.execute(f"PRAGMA user_version = {VERSION}")
+
+
+def _statements(script: str) -> Iterator[str]:
+    # `executescript` would commit first, and so give up the lock.
+    statement = ""
+    for line in script.splitlines(keepends=True):
+        statement += line
+        if sqlite3.complete_statement(statement):
+            yield statement
+            statement = ""

@@ -1,0 +1,86 @@
+"""Read runs and calls."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Self
+
+from ice import settings
+from ice.errors import IceError
+from ice.store._database import DATABASE, explained, open_store
+from ice.store._records import Call, Function, Run
+from ice.store._rows import Record, columns, read
+
+
+class Store:
+    """The runs in a folder, by default the `traces` setting. Reading never creates a store."""
+
+    def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
+        self.folder = settings.current().traces if folder is None else Path(folder)
+        self._connection: sqlite3.Connection | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+            self._connection = None
+
+    @property
+    def connection(self) -> sqlite3.Connection | None:
+        """The open database, or None while the folder holds no store."""
+        if self._connection is None and (self.folder / DATABASE).exists():
+            self._connection = open_store(self.folder)
+        return self._connection
+
+    def runs(self, limit: int | None = None) -> list[Run]:
+        """Return runs, newest first."""
+        clause = "runs ORDER BY started DESC LIMIT ?"
+        return list(self._records(Run, clause, -1 if limit is None else limit))
+
+    def run(self, reference: str) -> Run:
+        """Return the run with this id or unique prefix, or the newest for `last`."""
+        if reference == "last":
+            found = self.runs(limit=1)
+        else:
+            prefix = reference.strip().lower()
+            clause = "runs WHERE id >= ? AND id < ? LIMIT 2"
+            found = list(self._records(Run, clause, prefix, prefix + "~")) if prefix else []
+        if not found:
+            raise IceError(
+                f"There is no run {reference!r} in {self.folder}. `ice runs` lists them."
+            )
+        if len(found) > 1:
+            raise IceError(f"More than one run starts with {reference!r}. Give more of its id.")
+        return found[0]
+
+    def calls(self, run: str) -> Iterator[Call]:
+        """Yield the calls of the run with this id, in starting order."""
+        return self._records(Call, "calls WHERE run = ? ORDER BY id", run)
+
+    def call(self, run: str, id: int) -> Call:
+        """Return one call of the run with this id."""
+        for call in self._records(Call, "calls WHERE run = ? AND id = ?", run, id):
+            return call
+        raise IceError(f"Run {run} has no call {id}. `ice show {run}` lists its calls.")
+
+    def function(self, id: int) -> Function:
+        """Return the function that a call names."""
+        for row in self._select(f"{columns(Function)} FROM functions WHERE id = ?", id):
+            return Function(*row)
+        raise IceError(f"There is no function {id} in {self.folder}.")
+
+    def _records(self, kind: type[Record], clause: str, *values: object) -> Iterator[Record]:
+        if connection := self.connection:
+            for row in self._select(f"{columns(kind)} FROM {clause}", *values):
+                yield read(connection, kind, row)
+
+    def _select(self, query: str, *values: object) -> Iterator[Any]:
+        if connection := self.connection:
+            with explained(self.folder / DATABASE):
+                yield from connection.execute(f"SELECT {query}", values)

@@ -1,0 +1,71 @@
+"""A run, a call and a function: one field for each column. The schema explains them."""
+
+from typing import Literal, TypeAlias
+
+import msgspec
+
+from ice.values import Plain, Span
+
+Status: TypeAlias = Literal["running", "ok", "error", "cancelled", "died"]
+
+
+class Run(msgspec.Struct, kw_only=True):
+    """One execution of a recipe."""
+
+    id: str
+    name: str
+    status: Status = "running"
+    started: float
+    ended: float | None = None
+    args: dict[str, Plain]
+    result: Plain = None
+    error: dict[str, Plain] | None = None
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = 0.0
+    recipe: str | None = None
+    folder: str
+    settings: dict[str, Plain]
+    process: str | None = None
+    repeat: int = 0
+    origin: str | None = None
+    fork: dict[str, Plain] | None = None
+    conversation: str | None = None
+    imported: bool = False
+
+
+class Call(msgspec.Struct):
+    """One traced function call within a run."""
+
+    run: str
+    id: int
+    parent: int | None
+    function: int
+    name: str
+    args: dict[str, Plain]
+    started: float
+    status: Status = "running"
+    ended: float | None = None
+    result: Plain = None
+    error: dict[str, Plain] | None = None
+    fields: dict[str, Plain] | None = None
+    interpolations: dict[str, list[Span]] | None = None
+    kind: str | None = None
+    key: str | None = None
+    served: Literal["cache", "replay", "fork"] | None = None
+    model: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+
+
+class Function(msgspec.Struct, frozen=True):
+    """One version of a traced function."""
+
+    id: int
+    name: str
+    module: str
+    file: str | None
+    line: int | None
+    source: str | None

@@ -1,0 +1,122 @@
+"""The one seam that every effect passes through. The cache and usage totals hang on it."""
+
+import functools
+import math
+from collections import Counter
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any, Literal
+
+import msgspec
+
+from ice import settings
+from ice.store import Cache, Call, Run
+from ice.trace._fields import add_fields, notice
+from ice.trace._functions import Site
+from ice.trace._recording import current
+from ice.values import Plain, capture, digest
+
+
+class Outcome(msgspec.Struct, frozen=True):
+    """What an effect gave. All of it is plain data, so it reads back from a store unchanged."""
+
+    result: Plain
+    model: str | None = None
+    """The model or service that really answered."""
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+    fields: dict[str, Plain] = {}
+    """Facts about the result, stored with the call."""
+    warning: str | None = None
+    served: Literal["cache", "replay", "fork"] | None = None
+
+
+class Effect(msgspec.Struct, frozen=True, kw_only=True):
+    """A call that leaves the program, as the recipe made it."""
+
+    kind: str
+    function: Callable[..., Any]
+    """What the recipe called. It gives the stored call its name and source."""
+    request: Mapping[str, Any]
+    """The arguments by name, as plain data."""
+    execute: Callable[[int], Awaitable[Outcome]]
+    """Does the work, retries included. It is given a seed, for use if it samples."""
+    provider: str = ""
+    """Who is asked, as the settings name them: `local`, `ddgs`."""
+    identity: Callable[[], Awaitable[str]] | None = None
+    """Finds the endpoint and model behind `provider`. Without it, nothing is cached."""
+    sampled: bool = False
+    cache_seconds: float = math.inf
+
+
+_site = functools.cache(Site)
+_occurrences_outside_runs: Counter[str] = Counter()
+
+
+async def perform(effect: Effect) -> Plain:
+    """Return an effect's result, from the cache if it is there, and record it as a call."""
+    site = _site(effect.function)
+    key = digest(effect.kind, site.name, effect.provider, capture(effect.request, whole=True))
+    if (context := current.get()) is None:
+        sample = _sample(effect, key, _occurrences_outside_runs, repeat=0)
+        return _deliver(await _obtain(effect, key, sample))
+
+    recording, parent = context
+    sample = _sample(effect, key, recording.occurrences, recording.run.repeat)
+    obtain = functools.partial(_obtain, effect, key, sample)
+    call = recording.start(site, parent, effect.request, whole=True)
+    call.kind, call.key = effect.kind, key
+    # Whatever an effect does inside belongs to it: that is how a replay can skip it whole.
+    token = current.set((recording, call))
+    try:
+        interceptor = recording.interceptor
+        outcome = await (interceptor.serve(call, effect, obtain) if interceptor else obtain())
+        _account(outcome, call, recording.run)
+        result = _deliver(outcome)
+    except BaseException as error:
+        recording.fail(call, error)
+        raise
+    finally:
+        current.reset(token)
+    recording.succeed(call, result, whole=True)
+    return result
+
+
+def _sample(effect: Effect, key: str, occurrences: Counter[str], repeat: int) -> list[int] | None:
+    """Tell the nth sample of a request from the others, so that five samples stay five."""
+    if not effect.sampled:
+        return None
+    occurrences[key] += 1
+    return [repeat, occurrences[key]]
+
+
+async def _obtain(effect: Effect, key: str, sample: list[int] | None) -> Outcome:
+    seed = int(digest(key, sample)[:7], 16)
+    now = settings.current()
+    if effect.identity is None or not now.cache:
+        return await effect.execute(seed)
+    cache = Cache.of(now.traces)
+    cache_key = digest(key, await effect.identity(), sample)
+    if (cached := await cache.get(cache_key)) is not None:
+        return Outcome(**{**cached, "served": "cache"})
+    outcome = await effect.execute(seed)
+    if outcome.result != []:  # A search that finds nothing may only have been blocked.
+        await cache.put(cache_key, msgspec.structs.asdict(outcome), effect.cache_seconds)
+    return outcome
+
+
+def _account(outcome: Outcome, call: Call, run: Run) -> None:
+    call.model, call.served, call.cost = outcome.model, outcome.served, outcome.cost
+    call.input_tokens, call.output_tokens = outcome.input_tokens, outcome.output_tokens
+    if outcome.served is None and outcome.input_tokens is not None:
+        run.input_tokens += outcome.input_tokens
+        run.output_tokens += outcome.output_tokens or 0
+        run.cost = None if run.cost is None or outcome.cost is None else run.cost + outcome.cost
+
+
+def _deliver(outcome: Outcome) -> Plain:
+    if outcome.fields:
+        add_fields(**outcome.fields)
+    if outcome.warning:
+        notice(outcome.warning, warning=True)
+    return outcome.result

@@ -1,0 +1,23 @@
+"""Attach facts to the call in progress."""
+
+import logging
+from typing import Any
+
+from ice.trace._recording import current
+from ice.values import capture
+
+logger = logging.getLogger("ice")
+
+
+def add_fields(**fields: Any) -> None:
+    """Store named values with the current call. Outside a run it does nothing."""
+    if (context := current.get()) and (call := context[1]):
+        # A new dict, because the writer's thread may be reading the old one.
+        call.fields = {**(call.fields or {}), **{key: capture(fields[key]) for key in fields}}
+
+
+def notice(message: str, *, warning: bool = False) -> None:
+    """Tell the user something: on the `ice` logger, and among the current call's `notices`."""
+    logger.log(logging.WARNING if warning else logging.INFO, "%s", message)
+    if (context := current.get()) and (call := context[1]):
+        add_fields(notices=[*(call.fields or {}).get("notices", []), message])

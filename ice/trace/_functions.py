@@ -1,0 +1,67 @@
+"""What the tracer knows about a function: its source, its parameters, and how to import it."""
+
+import functools
+import inspect
+import sys
+import textwrap
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ice.store import Function
+from ice.values import digest
+
+
+class Site:
+    """A traced function. Its source is read at its first call in a run, never on import."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self.name: str = getattr(function, "__name__", type(function).__name__)
+
+    @functools.cached_property
+    def record(self) -> Function:
+        function = inspect.unwrap(self._function)
+        name = getattr(function, "__qualname__", self.name)
+        module = getattr(function, "__module__", None) or ""
+        try:
+            lines, line = inspect.getsourcelines(function)
+            place = (inspect.getfile(function), line, textwrap.dedent("".join(lines)))
+        except (OSError, TypeError):  # Typed at a prompt, or not written in Python.
+            place = None
+        # 52 bits, so that the id survives a JavaScript number.
+        return Function(
+            int(digest(name, module, place)[:13], 16), name, module, *place or [None] * 3
+        )
+
+    def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+        """Return a call's arguments by name, defaults included."""
+        try:
+            bound = self._signature.bind(*args, **kwargs)
+        except (TypeError, ValueError):  # The call itself will say what is wrong.
+            return {"args": args, **kwargs}
+        bound.apply_defaults()
+        return bound.arguments
+
+    @functools.cached_property
+    def _signature(self) -> inspect.Signature:
+        return inspect.signature(self._function)
+
+
+def reference(function: Callable[..., Any]) -> str | None:
+    """Return the `RECIPE` that loads this function again, or None if nothing does."""
+    name = getattr(function, "__qualname__", "")
+    module = sys.modules.get(getattr(function, "__module__", ""))
+    file = getattr(module, "__file__", None)
+    if module is None or file is None or not _defines(module, name, function):
+        return None
+    if not module.__package__ or module.__spec__ is None:
+        return f"{Path(file).absolute()}:{name}"
+    # A package that exports the function outlasts the private module that defines it.
+    exported = _defines(sys.modules.get(module.__package__), name, function)
+    return f"{module.__package__ if exported else module.__spec__.name}:{name}"
+
+
+def _defines(module: object, name: str, function: Callable[..., Any]) -> bool:
+    found = getattr(module, name, None)
+    return callable(found) and inspect.unwrap(found) is inspect.unwrap(function)
