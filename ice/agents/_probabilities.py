@@ -1,0 +1,74 @@
+"""What `classify` returns, and how a model's weights become it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from ice.errors import ModelError, UsageError
+from ice.models import Scores
+from ice.utils import shorten
+from ice.values import Plain
+
+LOW_COVERAGE = 0.1
+
+
+class Probabilities(dict[str, float]):
+    """A probability for each choice, as given and in order. They sum to 1."""
+
+    def __init__(
+        self,
+        probabilities: Mapping[str, float],
+        *,
+        method: str,
+        coverage: float | None = None,
+        unseen: Iterable[str] = (),
+    ) -> None:
+        super().__init__(probabilities)
+        self.method = method
+        """How they were found: `exact`, `top_logprobs`, `sampled`, `human`, `forced` or `fake`."""
+        self.coverage = coverage
+        """The probability that fell on the choices before normalising, where it is known."""
+        self.unseen = tuple(unseen)
+        """Choices that the method could not see. Their 0 is unknown, not measured."""
+
+    @property
+    def best(self) -> str:
+        """The most probable choice; of equals, the first."""
+        return max(self, key=self.__getitem__)
+
+
+def check_choices(choices: Sequence[str]) -> list[str]:
+    """Refuse choices that could not be told apart."""
+    if isinstance(choices, str) or not choices:
+        raise UsageError('classify needs a sequence of choices, such as (" Yes", " No").')
+    seen = set()
+    for choice in choices:
+        if not isinstance(choice, str) or not choice.strip():
+            raise UsageError(f"Each choice must be some text, but one is {choice!r}.")
+        if choice.strip() in seen:
+            raise UsageError(f"The choice {choice.strip()!r} is given twice. Remove one.")
+        seen.add(choice.strip())
+    return list(map(str, choices))
+
+
+def normalise(choices: Sequence[str], scores: Scores) -> dict[str, Plain]:
+    """Return the stored result of a `classify` call."""
+    total = sum(weight or 0.0 for weight in scores.weights)
+    if not total > 0:
+        raise ModelError(
+            f"{scores.usage.model} gave no probability to any of {shorten(repr(choices), 200)}."
+            " End the prompt where a choice would naturally come next."
+        )
+    weights = dict(zip(choices, scores.weights, strict=True))
+    return {
+        "probabilities": {choice: (weight or 0.0) / total for choice, weight in weights.items()},
+        "method": scores.method,
+        "coverage": scores.coverage,
+        "unseen": [choice for choice, weight in weights.items() if weight is None],
+        "explanation": None,
+    }
+
+
+def coverage_warning(coverage: float | None) -> str | None:
+    """Say so when the model would rather have written something else."""
+    if coverage is None or coverage >= LOW_COVERAGE:
+        return None
+    return f"Only {coverage:.1%} of the model's probability fell on the choices; check the prompt."

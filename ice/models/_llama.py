@@ -1,0 +1,133 @@
+"""llama.cpp in this process: a blocking client for one loaded model."""
+
+import json
+import os
+import secrets
+import threading
+from collections.abc import Iterator, Mapping
+from concurrent.futures import CancelledError
+from pathlib import Path
+from typing import Any
+
+import httpx2
+import xllamacpp
+
+from ice import settings
+from ice.errors import ModelError, UsageError
+from ice.models._exact import Token, Tokens
+
+CONTEXT_TOKENS = 8192
+_LONGEST_TOKEN = 64
+_TOP_TOKENS = 64
+
+
+class Llama:
+    """Use it from one thread. Setting `cancelled` stops the work in hand within a second or so."""
+
+    def __init__(self, path: Path) -> None:
+        key = secrets.token_urlsafe()
+        with path.open("rb") as file:
+            is_gguf = file.read(4) == b"GGUF"
+        try:
+            if not is_gguf:
+                raise RuntimeError("it is not a GGUF file")
+            self._server = xllamacpp.Server(_parameters(path, key))
+        except RuntimeError as error:
+            raise ModelError(
+                f"Could not load {path}: {error}. Fetch it again, or change --model.", fatal=True
+            ) from None
+        # Requests go through the port because closing a connection is the only way to cancel one.
+        self._http = httpx2.Client(
+            base_url=self._server.listening_address,
+            headers={"Authorization": f"Bearer {key}"},
+            timeout=None,
+            trust_env=False,
+            # The server drops a connection after a stream without saying so.
+            limits=httpx2.Limits(max_keepalive_connections=0),
+        )
+        self._window: int = self._http.get("/props").json()["default_generation_settings"]["n_ctx"]
+        self.cancelled = threading.Event()
+
+    def tokenize(self, text: str) -> Tokens:
+        if len(text) > self._window * _LONGEST_TOKEN:
+            raise self._too_long(f"{len(text):,} characters")
+        # Text that spells a control token, such as the end of a turn, stays text.
+        request = {"content": text, "add_special": True, "parse_special": False}
+        tokens = tuple(self._http.post("/tokenize", json=request).json()["tokens"])
+        if len(tokens) >= self._window:
+            raise self._too_long(f"{len(tokens):,} tokens")
+        return tokens
+
+    def next_tokens(self, context: Tokens, wanted: int | None) -> Mapping[int, Token]:
+        # The log-probability reported for a forced token is the one from before forcing.
+        found = self._predict(context, wanted, _TOP_TOKENS)
+        if not found or (wanted is not None and wanted not in found):
+            # Nothing is reported after part of a character: force a whole one and read them all.
+            vocabulary = self._http.get("/v1/models").json()["data"][0]["meta"]["n_vocab"]
+            count = _TOP_TOKENS if wanted is None else vocabulary
+            found = self._predict(context, self.tokenize("a")[-1], count)
+        return found
+
+    def generate(self, prompt: Tokens, **options: Any) -> Iterator[dict[str, Any]]:
+        """Yield the server's events. The last has `stop` set, and the totals."""
+        request = {"prompt": prompt, "stream": True, "return_progress": True, **options}
+        with self._http.stream("POST", "/completion", json=request) as response:
+            if response.is_error:
+                raise _failure(json.loads(response.read()))
+            # An event may list the whole vocabulary, which is past the default size limit.
+            for message in httpx2.EventSource(response, max_event_size=None):
+                if self.cancelled.is_set():
+                    raise CancelledError
+                if "error" in (event := message.json()):
+                    raise _failure(event)
+                yield event
+
+    def _predict(self, context: Tokens, forced: int | None, count: int) -> dict[int, Token]:
+        bias = [] if forced is None else [[forced, 1000]]
+        events = self.generate(context, n_predict=1, n_probs=count, temperature=0, logit_bias=bias)
+        return {
+            token["id"]: Token(token["token"], token["logprob"])
+            for event in events
+            for position in event.get("completion_probabilities", ())
+            for token in (position, *position["top_logprobs"])
+        }
+
+    def _too_long(self, size: str) -> ModelError:
+        return ModelError(
+            f"The prompt has {size}, past the model's context window of {self._window:,} tokens."
+            " Shorten it, or choose a model with a larger window."
+        )
+
+
+def _failure(reply: dict[str, Any]) -> ModelError:
+    return ModelError(f"The local model failed: {reply['error']['message']}")
+
+
+def _parameters(path: Path, key: str) -> Any:
+    parameters = xllamacpp.CommonParams()
+    parameters.model.path = str(path)
+    parameters.n_ctx = CONTEXT_TOKENS
+    # One slot, with earlier prompts parked in memory: a shared prefix is read once, whatever
+    # runs in between.
+    parameters.n_parallel = 1
+    parameters.cache_ram_mib = 2048
+    parameters.n_batch = 64  # Cancelling takes effect between batches.
+    parameters.cpuparams.n_threads = parameters.cpuparams_batch.n_threads = _threads()
+    # The library always opens a port, so keep it private.
+    parameters.hostnames = ["127.0.0.1"]
+    parameters.port = 0
+    parameters.api_keys = [key]
+    parameters.ui = False
+    parameters.verbosity = -1
+    parameters.warmup = False
+    return parameters
+
+
+def _threads() -> int:
+    if chosen := settings.variable("ICE_THREADS"):
+        if not chosen.isdecimal() or int(chosen) < 1:
+            raise UsageError(f"ICE_THREADS cannot be {chosen!r}: use a number from 1.", fatal=True)
+        return int(chosen)
+    # Hyper-threads do not help, and more threads than free cores is far slower than fewer.
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, max(2, (cores or 1) // 2))
