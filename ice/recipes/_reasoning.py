@@ -1,0 +1,70 @@
+"""Answer by thinking it through."""
+
+import re
+
+from fvalues import F
+
+from ice.recipe import recipe
+from ice.recipes._answer import UNKNOWN, checked
+from ice.recipes._form import is_open, is_yes_or_no, listed_options
+
+CLOSED_EXAMPLES = """Reason briefly from what is given, then answer.
+
+Question: Penguins cannot fly. The island can be reached only by air. Could a penguin get there by itself?
+Reasoning: Getting to the island takes flying. Penguins cannot fly, so a penguin could not get there.
+Answer: no
+
+Question: Ravi arrived before Mona. Mona arrived before Jo. Who arrived last?
+Reasoning: The order of arrival is Ravi, Mona, Jo. So Jo arrived last.
+Answer: Jo
+
+Question: The oak is taller than the elm, and the ash is taller than the oak. Which is true?
+(A) The elm is the tallest
+(B) The ash is the tallest
+Reasoning: From tallest to shortest they are ash, oak, elm.
+Answer: The ash is the tallest
+
+Question: Copper conducts electricity. The rod is made of copper. Would the rod carry a current?
+Reasoning: The rod is copper, and copper conducts electricity. So the rod would carry a current.
+Answer: yes"""
+
+OPEN_EXAMPLES = """Give a balanced, informative answer in a few sentences.
+
+Question: Is working from home a good idea?
+Answer: It depends on the work and the person. Home saves the commute and suits tasks that need long focus. An office makes it easier to learn from colleagues and to stop at the end of the day, so many people do best with a mix."""
+
+
+async def think(question: str) -> str:
+    """Write out the reasoning that leads to an answer."""
+    prompt = F(f"{CLOSED_EXAMPLES}\n\nQuestion: {question}\nReasoning:")
+    return await recipe.agent().complete(prompt=prompt, stop=["\nAnswer:", "\n\n"], max_tokens=120)
+
+
+async def conclude(question: str, thoughts: str, choices: list[str]) -> str:
+    """Draw the short answer from the reasoning: one of `choices`, if there are any."""
+    prompt = F(f"{CLOSED_EXAMPLES}\n\nQuestion: {question}\nReasoning: {thoughts}\nAnswer: ")
+    if choices:
+        probabilities, _ = await recipe.agent().classify(prompt=prompt, choices=choices)
+        return probabilities.best
+    return await recipe.agent().complete(prompt=prompt.rstrip(), stop="\n", max_tokens=48)
+
+
+async def discuss(question: str, background: str = "") -> str:
+    """Answer an open question in a few sentences."""
+    facts = F(f"Background: {background}\n") if background else ""
+    prompt = F(f"{OPEN_EXAMPLES}\n\n{facts}Question: {question}\nAnswer:")
+    text = await recipe.agent().complete(prompt=prompt, stop="\n\n", max_tokens=160)
+    whole_sentences = re.match(r".*[.!?](?=\s|$)", text, re.DOTALL)
+    return whole_sentences[0] if whole_sentences else text
+
+
+async def reasoning(question: str) -> str:
+    """Answer by reasoning from the question itself."""
+    question = checked(question)
+    if await is_open(question):
+        return await discuss(question) or UNKNOWN
+    choices = listed_options(question) or (["yes", "no"] if is_yes_or_no(question) else [])
+    return await conclude(question, await think(question), choices) or UNKNOWN
+
+
+recipe.main(reasoning)

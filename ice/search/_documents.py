@@ -1,0 +1,77 @@
+"""Split JSONL, Markdown and text files into passages."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from ice.errors import SearchError
+from ice.search._hit import Hit
+from ice.utils import decode_text
+
+SUFFIXES = (".jsonl", ".md", ".markdown", ".txt")
+MAX_FILE_BYTES = 256 * 2**20
+PASSAGE_CHARACTERS = 2000
+
+_TEXT_FIELDS = ("text", "content", "contents", "body")
+_HEADING = re.compile(r"#{1,6}\s+(.+)")
+
+
+def passages(path: Path) -> Iterator[Hit]:
+    """Yield a file's passages, each with the line that it starts on."""
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise SearchError(f"{path} is over {MAX_FILE_BYTES >> 20} MB. Split it.", fatal=True)
+    text = decode_text(path.read_bytes())
+    if text is None:
+        raise SearchError(f"{path} is not text. Save it as UTF-8, or move it away.", fatal=True)
+    lines = re.split(r"\r\n?|\n", text)
+    split = _records if path.suffix.lower() == ".jsonl" else _paragraphs
+    for number, title, body in split(path, lines):
+        for piece in _pieces(" ".join(body.split())):
+            yield Hit(title, piece, f"{path}:{number}")
+
+
+def _records(path: Path, lines: list[str]) -> Iterator[tuple[int, str, str]]:
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        try:
+            record = {key.strip().lower(): value for key, value in json.loads(line).items()}
+            text = next(record[key] for key in _TEXT_FIELDS if isinstance(record.get(key), str))
+        except (ValueError, AttributeError, StopIteration, RecursionError):
+            raise SearchError(
+                f'{path}, line {number}: not a JSON object with a "text" field. Mend the line.',
+                fatal=True,
+            ) from None
+        yield number, str(record.get("title") or path.stem), text
+
+
+def _paragraphs(path: Path, lines: list[str]) -> Iterator[tuple[int, str, str]]:
+    title, fenced = path.stem, False
+    block: list[str] = []
+    for number, line in enumerate([*lines, ""], 1):
+        fenced ^= line.startswith(("```", "~~~"))
+        heading = None if fenced else _HEADING.match(line)
+        if line.strip() and not heading:
+            block.append(line)
+            continue
+        if block:
+            yield number - len(block), title, " ".join(block)
+            block = []
+        if heading:
+            title = heading[1].strip("# ")
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """Cut a long paragraph between sentences, so that a few passages fit in any prompt."""
+    start = 0
+    while len(text) - start > PASSAGE_CHARACTERS:
+        limit = start + PASSAGE_CHARACTERS
+        ends = (
+            text.rfind(mark, start + PASSAGE_CHARACTERS // 2, limit) + 1 for mark in (". ", " ")
+        )
+        end = next(filter(None, ends), limit)
+        yield text[start:end].strip()
+        start = end
+    if text:
+        yield text[start:].strip()
