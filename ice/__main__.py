@@ -1,0 +1,5 @@
+"""`python -m ice` is `ice`."""
+
+from ice.cli import main
+
+main()

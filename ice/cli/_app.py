@@ -1,0 +1,76 @@
+"""Assemble the commands, and turn what they raise into messages and exit codes."""
+
+import importlib
+import logging
+import pkgutil
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from ice import __version__
+from ice.cli import _commands
+from ice.cli._output import NoticeHandler, say
+from ice.errors import IceError, UsageError
+
+
+def main(args: Sequence[str] | None = None) -> None:
+    """Run the `ice` command."""
+    args = sys.argv[1:] if args is None else args
+    invoke(build_app(args[0] if args else None), args, "ice")
+
+
+def build_app(only: str | None = None) -> typer.Typer:
+    """Return the whole command, or for speed just the subcommand `only`, if there is one."""
+    app = new_app()
+    app.callback(no_args_is_help=True)(_root)
+    names = {
+        module.name.rstrip("_"): module.name for module in pkgutil.iter_modules(_commands.__path__)
+    }
+    for name in [only] if only in names else names:
+        module = importlib.import_module(f"{_commands.__name__}.{names[name]}")
+        app.command(name, **getattr(module, "OPTIONS", {}))(module.command)
+    return app
+
+
+def new_app() -> typer.Typer:
+    # No markup, so that brackets in a recipe's docstring stay text; and Python's own tracebacks.
+    return typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+
+def invoke(app: typer.Typer, args: Sequence[str], name: str) -> None:
+    """Run `app`, and exit: 0 on success, 1 on failure, 2 on wrong usage, 130 on Ctrl-C."""
+    logger = logging.getLogger("ice")
+    logger.handlers, logger.propagate = [NoticeHandler()], False
+    logger.setLevel(logging.INFO)
+    try:
+        app(list(args), prog_name=name)
+    except (IceError, ExceptionGroup) as raised:
+        error = _expected(raised)
+        if error is None:
+            raise
+        say(f"Error: {error}")
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+
+
+def _expected(error: BaseException) -> IceError | None:
+    """Return the first failure, if it and all that were raised beside it are expected ones."""
+    if isinstance(error, ExceptionGroup):
+        inner = [_expected(each) for each in error.exceptions]
+        return inner[0] if all(inner) else None
+    return error if isinstance(error, IceError) else None
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(__version__)
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Answer questions with recipes, and see every step."""

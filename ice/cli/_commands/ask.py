@@ -1,0 +1,31 @@
+"""`ice ask`"""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ice.cli._flags import Json, with_settings
+from ice.cli._output import print_json, print_result
+from ice.errors import UsageError
+
+
+@with_settings()
+def command(
+    text: Annotated[str | None, Argument(metavar="QUESTION", show_default=False)] = None,
+    question: Annotated[str | None, Option(help="The question, as a flag.")] = None,
+    json: Json = False,
+) -> None:
+    """Answer a question by search, computation or reasoning."""
+    from ice.cli._running import run_recipe
+    from ice.recipes import Answer, dispatch
+
+    if (text is None) == (question is None):
+        raise UsageError('Give one question, such as --question "What is sqrt(2^8)?".')
+    run, result = run_recipe(dispatch, {"question": question if text is None else text})
+    answer = Answer(result)
+    if json:
+        print_json(
+            {"run": run, "result": answer, "actions": answer.actions, "sources": answer.sources}
+        )
+    else:
+        print_result(answer)

@@ -1,0 +1,28 @@
+"""`ice run`"""
+
+from typing import Annotated
+
+from typer import Argument
+
+from ice.cli._flags import Json, with_settings
+
+# Everything after RECIPE is left for the recipe's own command to parse.
+OPTIONS = {"context_settings": {"allow_interspersed_args": False}}
+
+
+@with_settings()
+def command(
+    recipe: Annotated[
+        str,
+        Argument(metavar="RECIPE", help="A shipped name, file.py[:function] or module:function."),
+    ],
+    flags: Annotated[
+        list[str] | None, Argument(metavar="FLAGS", help="See `ice run RECIPE --help`.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Run a recipe, with its parameters as flags."""
+    from ice.cli._script import run_command
+    from ice.recipes import load_recipe
+
+    run_command(load_recipe(recipe), ["--json"] * json + (flags or []), f"ice run {recipe}")

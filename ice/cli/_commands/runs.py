@@ -1,0 +1,51 @@
+"""`ice runs`"""
+
+import time
+from typing import Annotated
+
+from typer import Option
+
+from ice.cli._flags import Json, with_settings
+from ice.cli._output import duration, preview, print_json, print_table, say
+
+_SHOWN = 20
+_FIELDS = (
+    *("id", "name", "status", "calls", "started", "ended", "args", "result"),
+    *("input_tokens", "output_tokens", "cost"),
+)
+
+
+@with_settings("traces")
+def command(
+    limit: Annotated[
+        int | None, Option(min=1, help=f"How many to list [{_SHOWN}; with --json, all].")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """List runs, newest first."""
+    from ice.store import Store
+
+    with Store() as store:
+        runs = store.runs(limit or (None if json else _SHOWN))
+    if json:
+        print_json([{name: getattr(run, name) for name in _FIELDS} for run in runs])
+    elif not runs:
+        say(f'There are no runs in {store.folder}. Make one: ice ask "What is sqrt(2^8)?"')
+    else:
+        print_table(
+            ["RUN", "STARTED", "RECIPE", "STATUS", "TIME", "CALLS", "INPUT → RESULT"],
+            [
+                [
+                    run.id[:8],
+                    time.strftime("%m-%d %H:%M", time.localtime(run.started)),
+                    preview(run.name, 20),
+                    run.status,
+                    duration(run.started, run.ended),
+                    str(run.calls),
+                    preview(next(iter(run.args.values()), ""), 32)
+                    + " → "
+                    + preview(run.error["message"] if run.error else run.result, 24),
+                ]
+                for run in runs
+            ],
+        )

@@ -1,0 +1,21 @@
+"""`ice show`"""
+
+from ice.cli._flags import Json, RunReference, with_settings
+from ice.cli._output import print_json
+
+
+@with_settings("traces")
+def command(run: RunReference = "last", json: Json = False) -> None:
+    """Show a run's calls as a tree."""
+    from msgspec.structs import asdict
+
+    from ice.cli._tree import print_tree
+    from ice.store import Store
+
+    with Store() as store:
+        found = store.run(run)
+        calls = list(store.calls(found.id))
+    if json:
+        print_json({**asdict(found), "calls": [asdict(call) for call in calls]})
+    else:
+        print_tree(found, calls)

@@ -1,0 +1,65 @@
+"""The flags that commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from ice import settings
+
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+RunReference = Annotated[str, Argument(metavar="RUN", help="An id, a unique prefix, or `last`.")]
+
+_SETTINGS: dict[str, Any] = {
+    "model": Annotated[
+        str | None,
+        Option(
+            "--model", help="local, local:<repository, folder or .gguf>, openai:<name> or fake."
+        ),
+    ],
+    "search": Annotated[
+        str | None, Option("--search", help="ddgs, docs:<file or folder> or none.")
+    ],
+    "mode": Annotated[str | None, Option("--mode", help="Who answers: machine.")],
+    "traces": Annotated[Path | None, Option("--traces", help="The store's folder [./traces].")],
+    "cache": Annotated[
+        bool | None, Option("--cache/--no-cache", help="Reuse earlier replies [on].")
+    ],
+    "trace": Annotated[bool | None, Option("--trace/--no-trace", help="Store the run [on].")],
+}
+
+
+def with_settings(*names: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command a flag for each named setting, or for all, in force while it runs.
+
+    A parameter of the command wins over a setting of the same name.
+    """
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        own = inspect.signature(command).parameters
+        added = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=flag)
+            for name, flag in _SETTINGS.items()
+            if name in (names or _SETTINGS) and name not in own
+        ]
+
+        @functools.wraps(command)
+        def wrapper(**flags: Any) -> None:
+            with settings.override(**{setting.name: flags.pop(setting.name) for setting in added}):
+                command(**flags)
+
+        return with_parameters(wrapper, [*own.values(), *added])
+
+    return decorate
+
+
+def with_parameters(
+    command: Callable[..., None], parameters: list[inspect.Parameter]
+) -> Callable[..., None]:
+    """Make Typer see these parameters on a command that takes `**flags`."""
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command

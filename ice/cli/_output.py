@@ -1,0 +1,50 @@
+"""Standard output holds the result alone; everything else goes to standard error."""
+
+import json
+import logging
+import sys
+
+from ice.utils import printable, shorten
+from ice.values import Plain, capture
+
+
+class NoticeHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+def say(text: str) -> None:
+    """Tell the user something that is not the result."""
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def print_result(result: object) -> None:
+    """Print a string as it is, and anything else as Python would write it."""
+    from pprint import pformat
+
+    text = result if isinstance(result, str) else pformat(result, width=100, sort_dicts=False)
+    print(printable(text))
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(capture(value, whole=True), indent=2))
+
+
+def preview(value: Plain, width: int) -> str:
+    """Show a stored value on one line."""
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return shorten(printable(shorten(text, width)), width)
+
+
+def duration(started: float, ended: float | None) -> str:
+    if ended is None:
+        return ""
+    seconds = ended - started
+    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
+
+
+def print_table(header: list[str], rows: list[list[str]]) -> None:
+    """Print short, printable cells in aligned columns."""
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    for row in (header, *rows):
+        print("  ".join(map(str.ljust, row, widths)).rstrip())

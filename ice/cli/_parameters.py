@@ -1,0 +1,80 @@
+"""Work out a flag for each of a recipe's parameters."""
+
+import collections.abc
+import contextlib
+import enum
+import inspect
+import types
+import typing
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Option
+
+from ice.errors import UsageError
+
+_RESERVED = ("json", "help")
+_SCALARS = (str, int, float, bool, Path, datetime, enum.Enum)
+
+
+def recipe_flags(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    """Return Typer's parameters. One with a default is None when left out."""
+    flags = []
+    for name, parameter in inspect.signature(function).parameters.items():
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            continue
+        if name in _RESERVED:
+            raise UsageError(f"--{name} is reserved. Rename that parameter of the recipe.")
+        required = parameter.default is parameter.empty
+        annotation = _annotation(function, parameter)
+        if flag := _flag(parameter, annotation):
+            default = parameter.empty if required else None
+            flags.append(
+                inspect.Parameter(name, parameter.KEYWORD_ONLY, default=default, annotation=flag)
+            )
+        elif required:
+            raise UsageError(
+                f"No flag can give {name}, which is a {inspect.formatannotation(annotation)}."
+                " Give it a default, or make it text, a number, a path or a list of those."
+            )
+    return flags
+
+
+def _annotation(function: Callable[..., Any], parameter: inspect.Parameter) -> Any:
+    annotation = parameter.annotation
+    if annotation in (parameter.empty, Any):
+        return str if parameter.default in (parameter.empty, None) else type(parameter.default)
+    if isinstance(annotation, str):
+        with contextlib.suppress(NameError):  # Imported only for type checking.
+            annotation = eval(annotation, inspect.unwrap(function).__globals__)
+    if typing.get_origin(annotation) is Annotated:
+        annotation = annotation.__origin__
+    if typing.get_origin(annotation) in (typing.Union, types.UnionType):
+        members = [member for member in typing.get_args(annotation) if member is not types.NoneType]
+        return str if str in members else members[0]
+    return annotation
+
+
+def _flag(parameter: inspect.Parameter, annotation: Any) -> Any:
+    name = parameter.name.strip("_").replace("_", "-")
+    shown = parameter.default not in (parameter.empty, None) and str(parameter.default)
+    if annotation is bool:
+        return Annotated[bool, Option(f"--{name}/--no-{name}", show_default=shown)]
+    if _is_scalar(annotation):
+        return Annotated[annotation, Option(f"--{name}", show_default=shown)]
+    if (typing.get_origin(annotation) or annotation) in (list, collections.abc.Sequence):
+        [item] = typing.get_args(annotation) or [str]
+        if _is_scalar(item):
+            option = Option(f"--{name}", help="Repeat it for each item.", show_default=shown)
+            return Annotated[types.GenericAlias(list, item), option]
+    if callable(load := getattr(annotation, "load", None)):  # Such as a Paper.
+        option = Option(f"--{name}", parser=lambda path: load(Path(path)), metavar="FILE")
+        return Annotated[object, option]
+    return None
+
+
+def _is_scalar(annotation: Any) -> bool:
+    literal = typing.get_origin(annotation) is Literal
+    return literal or (inspect.isclass(annotation) and issubclass(annotation, _SCALARS))

@@ -1,0 +1,52 @@
+"""A recipe as a command: its parameters become flags."""
+
+import inspect
+import sys
+from collections.abc import Awaitable, Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from ice.cli._app import invoke, new_app
+from ice.cli._flags import Json, with_parameters, with_settings
+from ice.cli._output import print_json, print_result, say
+from ice.cli._parameters import recipe_flags
+from ice.errors import UsageError
+
+
+def run_script(function: Callable[..., Awaitable[Any]]) -> None:
+    """Run `function` with the script's own arguments."""
+    try:
+        run_command(function, sys.argv[1:], Path(sys.argv[0]).name)
+    except NameError as error:
+        error.add_note(
+            "If it is defined further down, move recipe.main(...) to the end of the file."
+        )
+        raise
+    except SystemExit as exit:
+        if exit.code:
+            raise
+
+
+def run_command(function: Callable[..., Awaitable[Any]], args: Sequence[str], name: str) -> None:
+    """Parse `args` as the recipe's flags, run it, and print the result."""
+    from ice.cli._running import run_recipe
+
+    def command(json: bool, **flags: Any) -> None:
+        # A flag that was left out is not passed, so that the function's own default applies.
+        run, result = run_recipe(function, {k: v for k, v in flags.items() if v is not None})
+        if json:
+            print_json({"run": run, "result": result})
+        else:
+            print_result(result)
+
+    try:
+        parameters = recipe_flags(function)
+    except UsageError as error:
+        say(f"Error: {error}")
+        sys.exit(2)
+    json = inspect.Parameter("json", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=Json)
+    app = new_app()
+    app.command(help=inspect.getdoc(function) or "")(
+        with_settings()(with_parameters(command, [*parameters, json]))
+    )
+    invoke(app, args, name)

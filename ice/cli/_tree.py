@@ -1,0 +1,74 @@
+"""Draw a run's calls in the terminal."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from rich.console import Console
+from rich.text import Text
+
+from ice.cli._output import duration, preview
+from ice.store import Call, Run
+
+_MAX_INDENT = 60
+_STYLES = {"ok": "green", "error": "red", "died": "red", "cancelled": "yellow", "running": "cyan"}
+
+
+def print_tree(run: Run, calls: list[Call]) -> None:
+    console = Console(soft_wrap=True)
+    width = max(24, (console.width if console.is_terminal else 140) // 3 - 4)
+    tokens = run.input_tokens + run.output_tokens
+    facts = [duration(run.started, run.ended), f"{run.calls:,} calls", f"{tokens:,} tokens"]
+    status = (run.status, _STYLES[run.status])
+    console.print(Text.assemble(f"Run {run.id}  ", status, "  ", "  ".join(filter(None, facts))))
+    digits = len(str(run.calls))
+    for call, branch, trunk in _walk(calls):
+        console.print(Text.assemble((f"{call.id:>{digits}} {branch}", "dim"), _line(call, width)))
+        for message in (call.fields or {}).get("notices", ()):
+            console.print(Text(f"{'':>{digits}} {trunk}{preview(message, width * 3)}", "dim"))
+
+
+def _walk(calls: list[Call]) -> Iterator[tuple[Call, str, str]]:
+    """Yield each call, depth first, with the lines to draw before it and under it."""
+    children: defaultdict[int | None, list[Call]] = defaultdict(list)
+    for call in calls:
+        children[call.parent].append(call)
+    stack = [(call, "", "") for call in reversed(children[None])]
+    while stack:
+        call, branch, trunk = stack.pop()
+        yield call, branch, trunk + ("│  " if children[call.id] else "   ")
+        trunk = trunk[-_MAX_INDENT:]
+        for index, child in enumerate(reversed(children[call.id])):
+            stack.append(
+                (child, trunk + ("├─ " if index else "└─ "), trunk + ("│  " if index else "   "))
+            )
+
+
+def _line(call: Call, width: int) -> Text:
+    if call.status == "ok":
+        outcome = preview(_result(call), width)
+    elif call.error:
+        outcome = preview(f"{call.error['type']}: {call.error['message']}", width * 2)
+    else:
+        outcome = call.status
+    return Text.assemble(
+        (preview(call.name, width), "bold"),
+        f"  {preview(_input(call, width), width)} → ",
+        (outcome, _STYLES[call.status]),
+        (f"  {duration(call.started, call.ended)} {call.served or ''}".rstrip(), "dim"),
+    )
+
+
+def _input(call: Call, width: int) -> object:
+    value = next((value for name, value in call.args.items() if name != "self"), "")
+    if call.kind == "model" and isinstance(value, str) and len(value) > width:
+        return "…" + value[1 - width :]  # Prompts start alike; the end is what differs.
+    return value
+
+
+def _result(call: Call) -> object:
+    if call.kind and call.name == "classify":
+        ranked = sorted(call.result["probabilities"].items(), key=lambda pair: -pair[1])
+        return ", ".join(f"{choice.strip()} {probability:.0%}" for choice, probability in ranked)
+    if call.kind == "search":
+        return ", ".join(hit["title"] for hit in call.result) or "nothing"
+    return call.result
