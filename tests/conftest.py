@@ -1,0 +1,64 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from tests.support.command import Command
+from tests.support.scripted import ScriptedModel
+from tests.support.server import LoopbackServer
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """Each test has its own folder and store, no keys, the fake model and no search."""
+    for name in os.environ.keys() - {"ICE_THREADS"}:
+        if name.startswith(("ICE_", "OPENAI_", "ANTHROPIC_")) or name.endswith("_API_KEY"):
+            monkeypatch.delenv(name)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("ICE_MODEL", "fake")
+    monkeypatch.setenv("ICE_SEARCH", "none")
+
+
+@pytest.fixture
+def store():
+    from ice.store import Store
+
+    with Store() as opened:
+        yield opened
+
+
+@pytest.fixture
+def ice():
+    """Runs the real command in a child process."""
+    with Command() as command:
+        yield command
+
+
+@pytest.fixture
+def server():
+    with LoopbackServer() as started:
+        yield started
+
+
+@pytest.fixture
+def scripted(monkeypatch):
+    """Stands in for the model, with replies that the test sets."""
+    model = ScriptedModel()
+    monkeypatch.setattr("ice.models._fake.FakeModel", lambda: model)
+    monkeypatch.setenv("ICE_CACHE", "off")
+    return model
+
+
+@pytest.fixture
+def tiny_model(monkeypatch):
+    """The real embedded model, in its smallest size."""
+    monkeypatch.setenv("ICE_MODEL", "local:HuggingFaceTB/SmolLM2-135M-Instruct")
+
+
+@pytest.fixture
+def small_model(monkeypatch):
+    """The real embedded model that the accuracy figures come from."""
+    monkeypatch.setenv("ICE_MODEL", "local:HuggingFaceTB/SmolLM2-360M-Instruct")

@@ -1,0 +1,78 @@
+import math
+
+import pytest
+
+from ice.errors import ModelError
+from ice.recipe import recipe
+
+
+@pytest.fixture
+def reply(server, monkeypatch):
+    """Sets the next reply: for each position, its top tokens, the written one first."""
+    monkeypatch.setenv("ICE_MODEL", "openai:some-model")
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+
+    def set_reply(*positions):
+        tops = [
+            [{"token": token, "logprob": math.log(p), "bytes": None} for token, p in top.items()]
+            for top in positions
+        ]
+        choice = {
+            "message": {"role": "assistant", "content": "".join(top[0]["token"] for top in tops)},
+            "logprobs": {"content": [{**top[0], "top_logprobs": top} for top in tops]},
+            "finish_reason": "stop",
+        }
+        server.respond = lambda request: (200, {"choices": [choice]})
+
+    return set_reply
+
+
+async def classify(*choices):
+    probabilities, _ = await recipe.agent().classify(prompt="Answer:", choices=choices)
+    return probabilities
+
+
+async def test_spellings_of_a_choice_add_up(reply):
+    reply({"Yes": 0.4, " Yes": 0.2, "yes": 0.1, "No": 0.3})
+    probabilities = await classify(" Yes", " No")
+    assert probabilities == pytest.approx({" Yes": 0.7, " No": 0.3})
+    assert (probabilities.method, probabilities.coverage) == ("top_logprobs", pytest.approx(1))
+
+
+async def test_choices_that_start_alike_are_told_apart(reply):
+    reply({"very": 1}, {" bad": 0.9, " good": 0.1})
+    assert await classify("very good", "very bad") == pytest.approx(
+        {"very good": 0.1, "very bad": 0.9}
+    )
+
+
+@pytest.mark.parametrize(("tokens", "best"), [(["1", "0"], "10"), (["1"], "1"), (["1", "."], "1")])
+async def test_one_and_ten(reply, tokens, best):
+    reply(*({token: 1} for token in tokens))
+    assert (await classify(*map(str, range(1, 11))))[best] == 1
+
+
+async def test_later_positions_count_only_for_their_own_branch(reply):
+    reply({"red": 1}, {" car": 0.6, " van": 0.4})
+    probabilities = await classify("red car", "blue van")
+    assert (probabilities["red car"], probabilities.unseen) == (1, ("blue van",))
+
+
+@pytest.mark.parametrize("top", [{"car": 0.9, "bus": 0.1}, {".": 0.6, ",": 0.4}])
+async def test_with_no_choice_in_sight_there_is_no_number(reply, top):
+    reply(top)
+    with pytest.raises(ModelError, match="no probability"):
+        await classify("carpet", "truck")
+
+
+async def test_stop_text_is_cut(reply):
+    reply({' Paris" and more': 1})
+    assert await recipe.agent().complete(prompt='Answer: "', stop='"') == "Paris"
+
+
+@pytest.mark.parametrize(("status", "cure"), [(401, "OPENAI_API_KEY"), (404, "ICE_MODEL")])
+async def test_a_refusal_dooms_the_batch_and_names_the_setting(reply, server, status, cure):
+    server.respond = lambda request: (status, {"error": {"message": "no"}})
+    with pytest.raises(ModelError, match=cure) as raised:
+        await classify("a", "b")
+    assert raised.value.fatal

@@ -1,0 +1,101 @@
+from pathlib import Path
+
+import pytest
+
+from ice.errors import SearchError
+from ice.recipe import recipe
+from ice.recipes import ACTIONS, Action, computation, dispatch, reasoning, route
+
+
+async def test_a_user_adds_an_action(scripted, store):
+    async def shout(question):
+        return question.upper()
+
+    scripted.likes = ["shout"]
+    actions = [*ACTIONS, Action("shout", "say it louder", shout, examples=["Louder, please"])]
+    run = await recipe.run(dispatch, question="hey", actions=actions)
+    assert run.result == "HEY"
+    assert list(run.result.actions) == ["search", "computation", "reasoning", "shout"]
+    assert "shout: say it louder" in scripted.prompts[0]
+    assert "Louder, please" in scripted.prompts[0]
+    assert list(store.calls(run.id))[-1].name == "shout"
+
+
+async def test_an_action_that_fails_or_finds_nothing_gives_way(scripted, store):
+    async def broken(question):
+        raise KeyError("gone")
+
+    scripted.likes = ["broken", "search", "computation"]
+    actions = [*ACTIONS, Action("broken", "fail", broken)]
+    run = await recipe.run(dispatch, question="What is 6 * 7?", actions=actions)
+    assert run.result == "42"
+    assert store.call(run.id, 1).fields["notices"][1:] == [
+        "broken failed: 'gone'. Trying search.",
+        "search found nothing. Trying computation.",
+    ]
+
+
+async def test_a_fault_that_dooms_every_question_does_not_give_way(scripted):
+    scripted.likes = ["search"]
+    with recipe.settings(search="docs:nowhere"), pytest.raises(SearchError):
+        await dispatch("Who?")
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("What is sqrt(2^8)?", "16.0"),
+        ("whats 1,200 x 3", "3600"),
+        ("Calculate 5! ÷ 4", "30.0"),
+        ("(2 - -3) * 4 =", "20"),
+        ("What is log10(1000)?", "3.0"),
+    ],
+)
+async def test_a_formula_needs_no_model(scripted, question, answer):
+    assert await computation(question) == answer
+    assert scripted.prompts == []
+
+
+async def test_a_failed_program_is_retried_once_with_its_error(scripted):
+    scripted.replies = ["apples + 1", "2^3"]
+    assert await computation("Two apples, cubed?") == "8"
+    assert "NameError" in scripted.prompts[1]
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("Ice is cold. Is ice hot?", "no"),
+        ("Which is a colour?\n(A) Table\n(B) Green", "Green"),
+        ("Is it red or blue?", "written"),
+    ],
+)
+async def test_a_closed_answer_is_chosen_where_it_can_be(scripted, question, answer):
+    scripted.likes = ["fact", "no", "Green"]
+    scripted.replies = ["Some thought.", "written"]
+    assert await reasoning(question) == answer
+
+
+@pytest.mark.model
+@pytest.mark.usefixtures("small_model")
+class TestOnTheRealModel:
+    @pytest.mark.parametrize(
+        ("question", "action"),
+        [
+            ("How many people live in Germany?", "search"),
+            ("What is sqrt(2^8)?", "computation"),
+            ("Is transhumanism desirable?", "reasoning"),
+            ("What are the effects of climate change?", "search"),
+        ],
+    )
+    async def test_routing(self, question, action):
+        assert await route(question) == action
+
+    async def test_a_fact_is_a_phrase_with_its_source(self):
+        Path("notes.md").write_text("# Lighthouse\nIt was designed by Ada Marsh and built in 1871.")
+        with recipe.settings(search="docs:notes.md"):
+            answer = await dispatch("Who designed the lighthouse?")
+        assert (answer, answer.sources[0].source) == ("Ada Marsh", "notes.md:2")
+
+    async def test_an_open_question_gets_sentences(self):
+        assert len((await dispatch("Is transhumanism desirable?")).split()) > 15

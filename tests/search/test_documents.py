@@ -1,0 +1,58 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from ice.errors import SearchError
+from ice.search import Hit, retrieve
+
+
+@pytest.fixture(autouse=True)
+def documents(isolated, monkeypatch):
+    Path("docs").mkdir()
+    Path("docs/birds.md").write_text(
+        "# Birds\n\nOwls hunt at night.\n\n## Waders\nHerons eat\nfish.\n"
+    )
+    Path("docs/rivers.jsonl").write_text(json.dumps({"title": "Nile", "text": "It flows north."}))
+    monkeypatch.setenv("ICE_SEARCH", "docs:docs")
+
+
+async def test_a_hit_has_its_title_and_line():
+    source = f"{Path('docs/birds.md')}:6"
+    assert (await retrieve("What does a heron eat?"))[0] == Hit(
+        "Waders", "Herons eat fish.", source
+    )
+    assert (await retrieve("nile"))[0].text == "It flows north."
+
+
+@pytest.mark.parametrize("query", ['"owls', "owls AND NOT", "owls*", "title:owls (", "[bold]owls"])
+async def test_query_syntax_is_only_text(query):
+    assert (await retrieve(query))[0].text == "Owls hunt at night."
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+async def test_any_common_encoding_reads_the_same(encoding):
+    Path("docs/CAFE.TXT").write_bytes("The café serves crêpes.\r\n".encode(encoding))
+    assert (await retrieve("crepes"))[0].text == "The café serves crêpes."
+
+
+async def test_only_changed_files_are_read_again():
+    birds = Path("docs/birds.md")
+    await retrieve("owls")
+    stamp = birds.stat().st_mtime_ns
+    birds.write_text(birds.read_text().replace("Owls", "Bats"))
+    os.utime(birds, ns=(stamp, stamp))
+    Path("docs/rivers.jsonl").unlink()
+    assert [hit.text for hit in await retrieve("owls nile", 1)] == ["Owls hunt at night."]
+    os.utime(birds, ns=(stamp, stamp + 10**9))
+    assert (await retrieve("bats"))[0].text == "Bats hunt at night."
+
+
+async def test_a_broken_line_or_missing_path_is_named(monkeypatch):
+    Path("docs/rivers.jsonl").write_text('\n{"title": "Nile"}')
+    with pytest.raises(SearchError, match=r"rivers\.jsonl, line 2"):
+        await retrieve("nile")
+    monkeypatch.setenv("ICE_SEARCH", "docs:nowhere")
+    with pytest.raises(SearchError, match="no documents at nowhere"):
+        await retrieve("nile")
