@@ -7,6 +7,7 @@ import re
 import threading
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from concurrent.futures import Future
+from itertools import pairwise
 from typing import TypeVar
 
 __all__ = ["map_async"]
@@ -15,6 +16,11 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+_SENTENCE_END = re.compile(r"(?<=[.!?])[\"'”’)\]]*\s+(?=[\"'“‘(\[]?[^\Wa-z])|(?<=[。！？])")
+_ABBREVIATION = re.compile(
+    r"\b(?:[A-Z]|\w\.\w|Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|No|Fig|Eq|Vol|Inc|Co|Lt|Gen|Rev|al|vs|cf|ca?|pp?)\.\s+$"
+)
 
 
 async def map_async(
@@ -77,6 +83,16 @@ def decode_text(data: bytes) -> str | None:
 
     match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
     return None if match is None else str(match)
+
+
+def split_sentences(text: str) -> list[str]:
+    """Split where a sentence ends, but not after an initial or a common abbreviation."""
+    starts = [0]
+    for gap in _SENTENCE_END.finditer(text):
+        if not _ABBREVIATION.search(text, max(gap.start() - 6, 0), gap.end()):
+            starts.append(gap.end())
+    pieces = (text[start:end].strip() for start, end in pairwise([*starts, len(text)]))
+    return [piece for piece in pieces if piece]
 
 
 def printable(text: str) -> str:

@@ -1,0 +1,102 @@
+"""Paragraphs, and the sections that headings put them in."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from ice.utils import split_sentences
+
+SectionType: TypeAlias = Literal["abstract", "main", "back"]
+
+_NUMBERED = re.compile(r"(\d{1,2}(?:\.\d{1,2})*)\.?\s+([^\W\da-z].*)")
+_BACK = "references|bibliography|acknowledge?ments?|works cited"
+_USUAL = f"abstract|introduction|background|methods?|results|discussion|conclusions?|{_BACK}"
+LONGEST_HEADING = 120
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    number: str | None = None
+
+
+@dataclass(init=False)
+class Paragraph:
+    """`sections` run from the outermost in. `page` counts from 1, and only a PDF has pages."""
+
+    sentences: list[str]
+    sections: list[Section]
+    section_type: SectionType
+    page: int | None
+
+    def __init__(
+        self,
+        sentences: Iterable[str],
+        sections: Iterable[Section] = (),
+        section_type: SectionType = "main",
+        page: int | None = None,
+        *,
+        sectionType: SectionType | None = None,  # ICE's spelling.
+    ) -> None:
+        self.sentences = list(sentences)
+        self.sections = list(sections)
+        self.section_type = sectionType or section_type
+        self.page = page
+
+    def __str__(self) -> str:
+        return " ".join(self.sentences)
+
+    def __hash__(self) -> int:
+        return hash(tuple(self.sentences))
+
+    def is_empty(self) -> bool:
+        return not str(self).strip()
+
+    def is_body_paragraph(self) -> bool:
+        """Say whether it is in the abstract or the main text, and not among the references."""
+        return self.section_type != "back"
+
+
+@dataclass(frozen=True)
+class Block:
+    """Text as a reader of some format found it. A heading has a `level`, from 1."""
+
+    text: str
+    level: int | None = None
+    page: int | None = None
+
+
+def heading_level(text: str) -> int | None:
+    """Recognise a heading by its words alone: "2.1 Methods", but not "12 patients died."."""
+    if len(text) > LONGEST_HEADING:
+        return None
+    if re.fullmatch(_USUAL, text.rstrip(":"), re.IGNORECASE):
+        return 1
+    numbered = _NUMBERED.fullmatch(text)
+    return numbered[1].count(".") + 1 if numbered and text[-1] not in ".,;!" else None
+
+
+def paragraphs(blocks: Iterable[Block]) -> Iterator[Paragraph]:
+    """Put each block of text under the headings that are open where it stands."""
+    opened: dict[int, Section] = {}
+    for block in blocks:
+        text = " ".join(block.text.split())
+        if not text:
+            continue
+        if block.level is None:
+            sections = list(opened.values()) or [Section("Introduction")]
+            yield Paragraph(split_sentences(text), sections, _type(sections), block.page)
+        else:
+            numbered = _NUMBERED.fullmatch(text)
+            opened = {level: section for level, section in opened.items() if level < block.level}
+            opened[block.level] = (
+                Section(numbered[2], numbered[1]) if numbered else Section(text.rstrip(":"))
+            )
+
+
+def _type(sections: list[Section]) -> SectionType:
+    titles = [section.title.lower() for section in sections]
+    if any(re.fullmatch(_BACK, title) for title in titles):
+        return "back"
+    return "abstract" if "abstract" in titles else "main"
