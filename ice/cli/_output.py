@@ -5,7 +5,7 @@ import logging
 import sys
 
 from ice.utils import printable, shorten
-from ice.values import Plain, capture
+from ice.values import MARK, Plain, capture
 
 
 class NoticeHandler(logging.Handler):
@@ -27,12 +27,26 @@ def print_result(result: object) -> None:
 
 
 def print_json(value: object) -> None:
-    print(json.dumps(capture(value, whole=True), indent=2))
+    print(json.dumps(_familiar(capture(value, whole=True)), indent=2))
+
+
+def _familiar(value: Plain) -> Plain:
+    """Write sets as lists and number keys as strings, as a reader of JSON expects."""
+    if isinstance(value, list):
+        return [_familiar(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if value.get(MARK) == "set":
+        return _familiar(value["items"])
+    if value.get(MARK) == "dict":
+        named = {k if isinstance(k, str) else json.dumps(k): item for k, item in value["items"]}
+        value = named if len(named) == len(value["items"]) else value
+    return {key: _familiar(item) for key, item in value.items()}
 
 
 def preview(value: Plain, width: int) -> str:
     """Show a stored value on one line."""
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    text = value if isinstance(value, str) else json.dumps(_familiar(value), ensure_ascii=False)
     return shorten(printable(shorten(text, width)), width)
 
 

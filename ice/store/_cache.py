@@ -4,6 +4,7 @@ import asyncio
 import functools
 import logging
 import math
+import os
 import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -11,18 +12,25 @@ from pathlib import Path
 
 from ice.errors import StoreError
 from ice.store._database import connect, explained, use_wal
-from ice.values import Plain, dumps, loads
+from ice.store._writer import Writer
+from ice.values import Plain, dumps, loads, redact
 
 logger = logging.getLogger("ice")
 
-_thread = ThreadPoolExecutor(1, "ice-cache")
+CACHE = "cache.db"
+
+
+@functools.cache
+def _thread(process: int) -> ThreadPoolExecutor:
+    # One for each process id, because a forked child has none of its parent's threads.
+    return ThreadPoolExecutor(1, "ice-cache")
 
 
 class Cache:
     """A cache that fails is a cache that misses: it warns once, and never fails an effect."""
 
     def __init__(self, folder: Path) -> None:
-        self._path = folder / "cache.db"
+        self._path = folder / CACHE
         self._connection: sqlite3.Connection | None = None
         self._broken = False
 
@@ -39,7 +47,9 @@ class Cache:
         return None if outcome is None else loads(outcome)
 
     async def put(self, key: str, outcome: Plain, seconds: float = math.inf) -> None:
-        """Keep `outcome` for so many seconds."""
+        """Keep `outcome` for so many seconds, unless it holds a secret."""
+        if redact(outcome) is not outcome:  # A redacted copy must not be served as the real one.
+            return
         query = "REPLACE INTO cache VALUES (?, ?, ?)"
         await self._execute(query, key, dumps(outcome), time.time() + seconds)
 
@@ -52,11 +62,12 @@ class Cache:
                     rows = self._connect().execute(query, values).fetchall()
             except StoreError as error:
                 self._broken = True
-                logger.warning("The cache is off. %s", error)
+                if not Writer.of(self._path.parent).warned:  # One full disk, one warning.
+                    logger.warning("The cache is off. %s", error)
                 return None
             return rows[0][0] if rows else None
 
-        return await asyncio.wrap_future(_thread.submit(execute))
+        return await asyncio.wrap_future(_thread(os.getpid()).submit(execute))
 
     def _connect(self) -> sqlite3.Connection:
         if self._connection is None:

@@ -2,16 +2,21 @@
 
 import contextlib
 import errno
+import itertools
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from ice.errors import StoreError
 
 DATABASE = "ice.db"
 APPLICATION_ID = int.from_bytes(b"ICEr")
 LOCK_SECONDS = 60
+MAX_ROWS = 512
+
+_DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
 
 # A folder of scripts for each format version. A released folder never changes: add the next.
 _MIGRATIONS = Path(__file__).with_name("migrations")
@@ -49,10 +54,30 @@ def use_wal(connection: sqlite3.Connection) -> None:
             break
         except sqlite3.OperationalError as error:
             # SQLite does not wait for the lock when two processes switch a new file at once.
-            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+            if not is_busy(error) or time.monotonic() > deadline:
                 raise
             time.sleep(0.01)
     connection.execute("PRAGMA synchronous = NORMAL")
+
+
+def is_busy(error: sqlite3.Error) -> bool:
+    """Return whether another connection's lock caused this error."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
+
+
+def insert(connection: sqlite3.Connection, into: str, rows: Sequence[Sequence[Any]]) -> None:
+    """Insert rows in order, many to a statement.
+
+    `executemany` gives up the GIL for every row, and a busy program keeps it for 5 ms each time.
+    """
+    done = 0
+    while left := len(rows) - done:
+        # Powers of two, so that few statements have to be prepared.
+        count = min(MAX_ROWS, 1 << left.bit_length() - 1)
+        slots = ",".join([f"({','.join('?' * len(rows[0]))})"] * count)
+        cells = list(itertools.chain.from_iterable(rows[done : done + count]))
+        connection.execute(f"{into} VALUES {slots}", cells)
+        done += count
 
 
 @contextlib.contextmanager
@@ -75,7 +100,7 @@ def explained(path: Path) -> Iterator[None]:
             message = f"{path} is damaged ({cause}). Move it aside, or choose another --traces."
             raise StoreError(message) from error
         denied = code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY) or (
-            isinstance(error, OSError) and error.errno != errno.ENOSPC
+            isinstance(error, OSError) and error.errno not in _DISK_FAULTS
         )
         raise StoreError(
             f"Cannot write {path}: {cause}. Choose another folder with --traces or ICE_TRACES.",

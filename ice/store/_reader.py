@@ -4,12 +4,13 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from ice import settings
 from ice.errors import IceError
 from ice.store._database import DATABASE, explained, open_store
-from ice.store._records import Call, Function, Run
+from ice.store._liveness import is_alive
+from ice.store._records import Call, Function, Run, Status
 from ice.store._rows import Record, columns, read
 
 
@@ -38,10 +39,16 @@ class Store:
             self._connection = open_store(self.folder)
         return self._connection
 
+    def status(self, status: str, process: str | None) -> Status:
+        """Return a stored status as it stands now: `running` is `died` if its process is gone."""
+        if status == "running" and not is_alive(self.folder, process):
+            return "died"
+        return cast(Status, status)
+
     def runs(self, limit: int | None = None) -> list[Run]:
         """Return runs, newest first."""
         clause = "runs ORDER BY started DESC LIMIT ?"
-        return list(self._records(Run, clause, -1 if limit is None else limit))
+        return self._runs(clause, -1 if limit is None else limit)
 
     def run(self, reference: str) -> Run:
         """Return the run with this id or unique prefix, or the newest for `last`."""
@@ -50,7 +57,7 @@ class Store:
         else:
             prefix = reference.strip().lower()
             clause = "runs WHERE id >= ? AND id < ? LIMIT 2"
-            found = list(self._records(Run, clause, prefix, prefix + "~")) if prefix else []
+            found = self._runs(clause, prefix, prefix + "~") if prefix else []
         if not found:
             raise IceError(
                 f"There is no run {reference!r} in {self.folder}. `ice runs` lists them."
@@ -61,11 +68,11 @@ class Store:
 
     def calls(self, run: str) -> Iterator[Call]:
         """Yield the calls of the run with this id, in starting order."""
-        return self._records(Call, "calls WHERE run = ? ORDER BY id", run)
+        return self._calls(run, "ORDER BY id")
 
     def call(self, run: str, id: int) -> Call:
         """Return one call of the run with this id."""
-        for call in self._records(Call, "calls WHERE run = ? AND id = ?", run, id):
+        for call in self._calls(run, "AND id = ?", id):
             return call
         raise IceError(f"Run {run} has no call {id}. `ice show {run}` lists its calls.")
 
@@ -75,10 +82,30 @@ class Store:
             return Function(*row)
         raise IceError(f"There is no function {id} in {self.folder}.")
 
+    def _runs(self, clause: str, *values: object) -> list[Run]:
+        runs = list(self._records(Run, clause, *values))
+        for index, run in enumerate(runs):
+            if self.status(run.status, run.process) == "died":
+                # Read again, since it may have finished and exited after the first reading.
+                runs[index] = run = next(self._records(Run, "runs WHERE id = ?", run.id), run)
+                if run.status == "running":
+                    run.status = "died"
+        return runs
+
+    def _calls(self, run: str, clause: str, *values: object) -> Iterator[Call]:
+        # Judged before the calls are read, for the same reason.
+        found = list(self._select("process FROM runs WHERE id = ?", run))
+        unfinished = self.status("running", found[0][0] if found else None)
+        for call in self._records(Call, f"calls WHERE run = ? {clause}", run, *values):
+            if call.status == "running":
+                call.status = unfinished
+            yield call
+
     def _records(self, kind: type[Record], clause: str, *values: object) -> Iterator[Record]:
         if connection := self.connection:
-            for row in self._select(f"{columns(kind)} FROM {clause}", *values):
-                yield read(connection, kind, row)
+            with explained(self.folder / DATABASE):
+                for row in connection.execute(f"SELECT {columns(kind)} FROM {clause}", values):
+                    yield read(connection, kind, row)
 
     def _select(self, query: str, *values: object) -> Iterator[Any]:
         if connection := self.connection:

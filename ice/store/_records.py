@@ -35,7 +35,7 @@ class Run(msgspec.Struct, kw_only=True):
     imported: bool = False
 
 
-class Call(msgspec.Struct):
+class Call(msgspec.Struct, gc=False):
     """One traced function call within a run."""
 
     run: str

@@ -1,20 +1,19 @@
-"""Records to rows and back, with long strings moved into `texts`."""
+"""Records to rows and back. Secrets are removed here, on the way in."""
 
-import contextlib
-import hashlib
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 import msgspec
 
+from ice.store._database import insert
 from ice.store._records import Call, Function, Run
-from ice.values import MARK, Plain, dumps, loads
+from ice.store._texts import Texts, read_value
+from ice.values import known_keys, scrub, without_secrets
 
-LONG_TEXT = 4096
-TEXT_START = 200
+__all__ = ["JSON_COLUMNS", "Record", "columns", "read", "read_value", "write"]
 
-_JSON_COLUMNS = {"args", "result", "error", "fields", "interpolations", "settings", "fork"}
+JSON_COLUMNS = {"args", "result", "error", "fields", "interpolations", "settings", "fork"}
 
 Record = TypeVar("Record", Run, Call)
 
@@ -24,75 +23,102 @@ def columns(kind: type[msgspec.Struct]) -> str:
     return ", ".join(kind.__struct_fields__)
 
 
-def _insert(table: str, kind: type[msgspec.Struct]) -> str:
-    return f"INTO {table} ({columns(kind)}) VALUES ({', '.join('?' * len(kind.__struct_fields__))})"
-
-
 # Replacing a call gives it a new `seq`. A run is updated in place, as other rows refer to it.
-_WRITE_CALL = f"REPLACE {_insert('calls', Call)}"
-_WRITE_FUNCTION = f"INSERT OR IGNORE {_insert('functions', Function)}"
-_WRITE_RUN = f"INSERT {_insert('runs', Run)} ON CONFLICT (id) DO UPDATE SET " + ", ".join(
-    f"{name} = excluded.{name}" for name in Run.__struct_fields__[1:]
+_WRITE_CALLS = f"REPLACE INTO calls ({columns(Call)})"
+# Most calls have only their first ten columns, and binding the other NULLs is slow.
+_SHORT = 10
+_WRITE_SHORT_CALLS = f"REPLACE INTO calls ({', '.join(Call.__struct_fields__[:_SHORT])})"
+_WRITE_RUN = (
+    f"INSERT INTO runs ({columns(Run)}) VALUES ({', '.join('?' * len(Run.__struct_fields__))})"
+    " ON CONFLICT (id) DO UPDATE SET "
+    + ", ".join(f"{name} = excluded.{name}" for name in Run.__struct_fields__[1:])
 )
 
 
 def write(
     connection: sqlite3.Connection,
-    runs: Iterable[Run] = (),
-    functions: Iterable[Function] = (),
-    calls: Iterable[Call] = (),
+    runs: Sequence[Run] = (),
+    functions: Sequence[Function] = (),
+    calls: Sequence[Call] = (),
 ) -> None:
     """Write records, within the caller's transaction."""
-    texts: dict[tuple[str, str], str] = {}
-    connection.executemany(_WRITE_RUN, [_row(run, run.id, texts) for run in runs])
-    connection.executemany(_WRITE_FUNCTION, map(msgspec.structs.astuple, functions))
-    connection.executemany(_WRITE_CALL, (_row(call, call.run, texts) for call in calls))
-    for (run, text_id), text in texts.items():
-        connection.execute("INSERT OR IGNORE INTO texts VALUES (?, ?)", (text_id, text))
-        connection.execute("INSERT OR IGNORE INTO run_texts VALUES (?, ?)", (run, text_id))
+    short = not any(
+        call.kind or call.error or call.fields or call.interpolations or call.served
+        for call in calls
+    )
+    known = known_keys()
+    for _ in range(2):
+        texts = Texts()
+        run_rows = [_row(run, run.id, texts) for run in runs]
+        call_rows = (
+            _short_rows(calls, texts) if short else [_row(call, call.run, texts) for call in calls]
+        )
+        # A key found under its name may also lie in a row that was already made.
+        if known_keys() is known:
+            break
+    if run_rows:
+        connection.executemany(_WRITE_RUN, run_rows)
+    insert(connection, "INSERT OR IGNORE INTO functions", [_function_row(f) for f in functions])
+    insert(connection, _WRITE_SHORT_CALLS if short else _WRITE_CALLS, call_rows)
+    texts.write(connection)
+
+
+def write_totals(connection: sqlite3.Connection, runs: Iterable[Run]) -> None:
+    """Bring the totals of open runs up to date."""
+    connection.executemany(
+        "UPDATE runs SET calls = ?, input_tokens = ?, output_tokens = ?, cost = ? WHERE id = ?",
+        [(run.calls, run.input_tokens, run.output_tokens, run.cost, run.id) for run in runs],
+    )
 
 
 def read(connection: sqlite3.Connection, kind: type[Record], row: Iterable[Any]) -> Record:
     """Return the record in a row of `columns(kind)`, with its long strings put back."""
     return kind(
         **{
-            name: read_value(connection, cell) if name in _JSON_COLUMNS else cell
+            name: read_value(connection, cell) if name in JSON_COLUMNS else cell
             for name, cell in zip(kind.__struct_fields__, row, strict=True)
         }
     )
 
 
-def read_value(connection: sqlite3.Connection, cell: str | None) -> Plain:
-    """Return the value in a JSON column, with its long strings put back."""
+def _short_rows(calls: Sequence[Call], texts: Texts) -> list[Sequence[Any]]:
+    cell = texts.cell
+    return [
+        (
+            call.run,
+            call.id,
+            call.parent,
+            call.function,
+            call.name,
+            cell(without_secrets(call.args), call.run),
+            call.started,
+            call.status,
+            call.ended,
+            None if call.result is None else cell(without_secrets(call.result), call.run),
+        )
+        for call in calls
+    ]
 
-    def restore(value: dict[str, Plain]) -> Plain:
-        if value.get(MARK) != "text":
-            return value
-        query = "SELECT text FROM texts WHERE id = ?"
-        return connection.execute(query, (value["id"],)).fetchone()[0]
 
-    if cell is None:
-        return None
-    return loads(cell, object_hook=restore) if MARK in cell else loads(cell)
-
-
-def _row(record: Run | Call, run: str, texts: dict[tuple[str, str], str]) -> list[Any]:
+def _row(record: Run | Call, run: str, texts: Texts) -> Sequence[Any]:
     row = list(msgspec.structs.astuple(record))
     for index, name in enumerate(record.__struct_fields__):
-        if name in _JSON_COLUMNS and row[index] is not None:
-            cell = dumps(row[index])
-            row[index] = cell if len(cell) < LONG_TEXT else dumps(_share(row[index], run, texts))
+        if row[index] is None:
+            continue
+        if name in JSON_COLUMNS:
+            row[index] = texts.cell(without_secrets(row[index]), run)
+        elif name in ("model", "folder", "recipe", "conversation"):
+            row[index] = _storable(without_secrets(row[index]))
     return row
 
 
-def _share(value: Plain, run: str, texts: dict[tuple[str, str], str]) -> Plain:
-    if isinstance(value, dict):
-        return {key: _share(item, run, texts) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_share(item, run, texts) for item in value]
-    if isinstance(value, str) and len(value) >= LONG_TEXT:
-        with contextlib.suppress(UnicodeEncodeError):  # Only JSON can hold a lone surrogate.
-            text_id = hashlib.blake2b(value.encode(), digest_size=16).hexdigest()
-            texts[run, text_id] = value
-            return {MARK: "text", "id": text_id, "length": len(value), "start": value[:TEXT_START]}
-    return value
+def _function_row(function: Function) -> Sequence[Any]:
+    return [
+        _storable(scrub(cell)) if isinstance(cell, str) else cell
+        for cell in msgspec.structs.astuple(function)
+    ]
+
+
+def _storable(text: str) -> str:
+    # A file name that is not UTF-8 reaches Python with lone surrogates, which SQLite refuses.
+    return text.encode(errors="backslashreplace").decode()

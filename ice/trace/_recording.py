@@ -143,7 +143,7 @@ class Recording:
         if self._writer:
             self._writer.ended.append(call)
             if self.run.ended:  # A task that outlived its run; the writer may have stopped.
-                self._writer.end(self.run)
+                self._writer.reopen(self.run)
 
     @staticmethod
     async def _stored(write: Future[None]) -> None:

@@ -5,7 +5,7 @@ import json
 
 import msgspec
 
-from ice.values._capture import Plain
+from ice.values._marks import Plain
 
 _encode = msgspec.json.Encoder().encode
 

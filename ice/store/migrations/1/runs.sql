@@ -3,7 +3,7 @@
 CREATE TABLE runs (
     id            TEXT PRIMARY KEY,  -- 16 random hex digits, so unique across stores
     name          TEXT NOT NULL,     -- the recipe's bare name
-    status        TEXT NOT NULL,     -- running, ok, error, cancelled or died
+    status        TEXT NOT NULL,     -- running, ok, error or cancelled; a run that died stays running
     started       REAL NOT NULL,
     ended         REAL,
     args          TEXT NOT NULL,     -- JSON: the arguments as given, by name
@@ -16,7 +16,7 @@ CREATE TABLE runs (
     recipe        TEXT,              -- file.py:function or module:function; NULL if not importable
     folder        TEXT NOT NULL,     -- the working folder
     settings      TEXT NOT NULL,     -- JSON
-    process       TEXT,              -- names the process that wrote it
+    process       TEXT,              -- the file in processes/ that its writer keeps locked
     repeat        INTEGER NOT NULL,  -- which repeat of a row it is, from 0; varies its samples
     origin        TEXT,              -- the run that it replays or forks
     fork          TEXT,              -- JSON: what it changed in the origin
@@ -63,10 +63,18 @@ CREATE TABLE calls (
 CREATE INDEX calls_by_parent ON calls (run, parent, id);
 
 -- A long string is stored once. In JSON it stands as {"$ice": "text", "id", "length", "start"}.
+-- So is the start of a long list: {"$ice": "list", "id", "length", "rest"} is the items in the
+-- text `id`, which is such a mark itself, followed by those in `rest`.
 CREATE TABLE texts (
     id   TEXT PRIMARY KEY,  -- a hash of the text
     text TEXT NOT NULL
 );
+
+CREATE TABLE text_parts (
+    text TEXT NOT NULL REFERENCES texts (id),  -- a piece of a list
+    part TEXT NOT NULL REFERENCES texts (id),  -- a text that it refers to
+    PRIMARY KEY (text, part)
+) WITHOUT ROWID;
 
 CREATE TABLE run_texts (
     run  TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
