@@ -1,6 +1,14 @@
 """Expected failures. Each message says what happened, to what, and what to do next."""
 
-__all__ = ["IceError", "ModelError", "ProgramError", "SearchError", "StoreError", "UsageError"]
+__all__ = [
+    "BudgetError",
+    "IceError",
+    "ModelError",
+    "ProgramError",
+    "SearchError",
+    "StoreError",
+    "UsageError",
+]
 
 
 class IceError(Exception):
@@ -21,6 +29,10 @@ class UsageError(IceError, ValueError):
 
 class ModelError(IceError):
     """A model could not be loaded, reached or understood."""
+
+
+class BudgetError(IceError):
+    """A limit on calls, tokens or cost has been reached. It is always fatal."""
 
 
 class SearchError(IceError):

@@ -3,7 +3,9 @@
 import contextlib
 import functools
 import io
+import math
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -13,12 +15,15 @@ from typing import Any
 from ice.errors import UsageError
 from ice.utils import decode_text
 
-__all__ = ["Settings", "current", "override", "variable"]
+__all__ = ["Settings", "current", "number", "origin", "override", "variable"]
 
 
 @dataclass(frozen=True)
 class Settings:
-    """Each setting `x` is also the flag `--x` and the variable `ICE_X`."""
+    """Each setting `x` is also the flag `--x` and the variable `ICE_X`.
+
+    Every run stores these, so keys and addresses are not among them: see `variable`.
+    """
 
     model: str
     search: str
@@ -26,12 +31,17 @@ class Settings:
     traces: Path
     cache: bool
     trace: bool
+    embedding_model: str | None
+    concurrency: int | None
+    budget_calls: int | None
+    budget_tokens: int | None
+    budget_cost: float | None
 
 
 @dataclass(frozen=True)
 class _Option:
     parse: Callable[[Any], Any]
-    default: Callable[[], Any]
+    default: Callable[[], Any] = lambda: None
 
 
 def _switch(value: object) -> bool:
@@ -41,21 +51,68 @@ def _switch(value: object) -> bool:
     return word in ("1", "true", "yes", "on")
 
 
-def _mode(value: str) -> str:
-    if value != "machine":
-        raise ValueError("use machine")
-    return value
+_MODES = {
+    **{mode: mode for mode in ("machine", "human", "augmented", "approval", "fake")},
+    # ICE's other names. Here a model's replies are cached in every mode.
+    "machine-cached": "machine",
+    "augmented-cached": "augmented",
+    "test": "fake",
+}
+
+
+def _mode(value: object) -> str:
+    if mode := _MODES.get(str(value).strip().lower().replace("_", "-")):
+        return mode
+    raise ValueError("use machine, human, augmented, approval or fake")
+
+
+def _search(value: str) -> str:
+    if re.match(r"\s*searxng:[^?]*(@|\?.)", value, re.IGNORECASE):
+        # Not a ValueError's message, which would repeat the value.
+        raise UsageError(
+            "The search setting is stored with each run, so its address cannot hold a password or"
+            " a query. Put the address in SEARXNG_BASE_URL, and use --search searxng.",
+            fatal=True,
+        )
+    return value.strip()
+
+
+def _default_search() -> str:
+    keyed = (name for name in ("serpapi", "tavily") if variable(f"{name.upper()}_API_KEY"))
+    return next(keyed, "ddgs")
+
+
+def _whole(least: int) -> Callable[[object], int]:
+    def parse(value: object) -> int:
+        digits = re.fullmatch(r"\d+|\d{1,3}([,_]\d{3})+", str(value).strip())
+        if not digits or (count := int(digits[0].replace(",", ""))) < least:
+            raise ValueError(f"use a whole number from {least}")
+        return count
+
+    return parse
+
+
+def _dollars(value: object) -> float:
+    with contextlib.suppress(ValueError):
+        if 0 <= (amount := float(str(value).strip().removeprefix("$"))) < math.inf:
+            return amount
+    raise ValueError("use US dollars, such as 2.50")
 
 
 _OPTIONS = {
     "model": _Option(
         str.strip, lambda: "openai:gpt-6-luna" if variable("OPENAI_API_KEY") else "local"
     ),
-    "search": _Option(str.strip, lambda: "ddgs"),
+    "search": _Option(_search, _default_search),
     "mode": _Option(_mode, lambda: "machine"),
     "traces": _Option(lambda folder: Path(folder).expanduser().absolute(), lambda: "traces"),
     "cache": _Option(_switch, lambda: True),
     "trace": _Option(_switch, lambda: True),
+    "embedding_model": _Option(str.strip),
+    "concurrency": _Option(_whole(1)),
+    "budget_calls": _Option(_whole(0)),
+    "budget_tokens": _Option(_whole(0)),
+    "budget_cost": _Option(_dollars),
 }
 
 _overrides: ContextVar[Mapping[str, Any]] = ContextVar("ice.settings")
@@ -63,10 +120,9 @@ _overrides: ContextVar[Mapping[str, Any]] = ContextVar("ice.settings")
 
 def current() -> Settings:
     """Return the settings in force here."""
-    overrides = _overrides.get({})
-    return Settings(
-        **{name: overrides[name] if name in overrides else _ambient(name) for name in _OPTIONS}
-    )
+    overrides, dotenv = _overrides.get({}), _dotenv()
+    ambient = {name: _ambient(name, dotenv) for name in _OPTIONS if name not in overrides}
+    return Settings(**ambient, **overrides)
 
 
 @contextlib.contextmanager
@@ -74,7 +130,11 @@ def override(**values: Any) -> Iterator[Settings]:
     """Change settings for this context and the tasks that it starts. None changes nothing."""
     if unknown := values.keys() - _OPTIONS.keys():
         raise UsageError(f"There is no setting {min(unknown)!r}. Use: {', '.join(_OPTIONS)}.")
-    given = {name: _parse(name, value, name) for name, value in values.items() if value is not None}
+    given = {
+        name: _parse(_OPTIONS[name].parse, value, name)
+        for name, value in values.items()
+        if value is not None
+    }
     token = _overrides.set({**_overrides.get({}), **given})
     try:
         yield current()
@@ -84,17 +144,37 @@ def override(**values: Any) -> Iterator[Settings]:
 
 def variable(name: str) -> str | None:
     """Return a variable from the environment or from `.env`. An empty one is unset."""
-    return (os.environ.get(name) or _dotenv().get(name) or "").strip() or None
+    return _lookup(name, _dotenv())
 
 
-def _ambient(name: str) -> Any:
-    source = f"ICE_{name.upper()}"
-    return _parse(name, variable(source) or _OPTIONS[name].default(), source)
+def number(name: str, default: int, *, least: int = 1) -> int:
+    """Return a variable that holds a whole number."""
+    value = variable(name)
+    return default if value is None else int(_parse(_whole(least), value, name))
 
 
-def _parse(name: str, value: Any, source: str) -> Any:
+def origin(name: str) -> str:
+    """Say where a setting or a variable comes from: flag, environment, .env or default."""
+    if name in _overrides.get({}):
+        return "flag"
+    name = f"ICE_{name.upper()}" if name in _OPTIONS else name
+    return "environment" if _lookup(name, {}) else ".env" if variable(name) else "default"
+
+
+def _lookup(name: str, dotenv: Mapping[str, str | None]) -> str | None:
+    return (os.environ.get(name) or dotenv.get(name) or "").strip() or None
+
+
+def _ambient(name: str, dotenv: Mapping[str, str | None]) -> Any:
+    source, option = f"ICE_{name.upper()}", _OPTIONS[name]
+    return _parse(option.parse, _lookup(source, dotenv) or option.default(), source)
+
+
+def _parse(parse: Callable[[Any], Any], value: Any, source: str) -> Any:
     try:
-        return None if value is None else _OPTIONS[name].parse(value)
+        return None if value is None else parse(value)
+    except UsageError:
+        raise
     except (TypeError, ValueError) as error:
         raise UsageError(f"{source} cannot be {value!r}: {error}.", fatal=True) from None
 

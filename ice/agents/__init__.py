@@ -1,6 +1,20 @@
-"""The agent: what a recipe asks."""
+"""The agent: what a recipe asks. Behind it stands a model, a person, or both."""
 
 from ice.agents._agent import Agent
+from ice.agents._names import embedding_model
+from ice.agents._people import NotApprovedException, approve
 from ice.agents._probabilities import Probabilities
+from ice.agents._reply import Reply
+from ice.agents._terminal import NoAnswerError
+from ice.models import ToolCall
 
-__all__ = ["Agent", "Probabilities"]
+__all__ = [
+    "Agent",
+    "NoAnswerError",
+    "NotApprovedException",
+    "Probabilities",
+    "Reply",
+    "ToolCall",
+    "approve",
+    "embedding_model",
+]

@@ -1,24 +1,39 @@
-"""Each of an agent's methods is one effect."""
+"""Each of an agent's methods is one effect. The mode decides who answers it."""
 
-from collections.abc import Awaitable, Callable, Sequence
+import functools
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
-from ice import settings
-from ice.agents._probabilities import Probabilities, check_choices, coverage_warning, normalise
-from ice.errors import UsageError
-from ice.models import Model, Usage, load_model
+from ice.agents import _machine, _people
+from ice.agents._checks import check_messages, check_sampling, check_text, check_tools
+from ice.agents._names import embedding_model, resolve
+from ice.agents._probabilities import Probabilities, check_choices
+from ice.agents._reply import Reply, Shape
+from ice.errors import ModelError, UsageError
+from ice.models import Chat, Message, Model, ToolCall, load_embedder, load_model
 from ice.trace import Effect, Outcome, perform
 from ice.values import Plain
 
+MAX_LETTERED_CHOICES = 26
+
 
 class Agent:
-    """Asks the model named here or, by default, the one in the settings at the time of asking."""
+    """Asks the model named here or, by default, the one in the settings at the time of asking.
+
+    `default` is what a person is offered. `verbose` is ICE's, and does nothing.
+    """
 
     def __init__(self, model: str | None = None) -> None:
         self._model = model
 
     def __repr__(self) -> str:
         return f"Agent({self._model!r})"
+
+    @property
+    def native_tools(self) -> bool:
+        """Whether `chat` takes tools. Finding out needs no key, and loads no model."""
+        mode, name = resolve(self._model)
+        return mode != "human" and load_model(name).native_tools
 
     async def complete(
         self,
@@ -32,31 +47,22 @@ class Agent:
     ) -> str:
         """Continue `prompt`, up to but without `stop`, and strip the result.
 
-        Above temperature 0, each repeat of a request is a new sample. `default` and `verbose` are
-        ICE's, and make no difference to a model.
+        Above temperature 0, each repeat of a request is a new sample.
         """
-        _check_prompt(prompt)
-        if max_tokens < 1 or temperature < 0:
-            raise UsageError("max_tokens must be at least 1, and temperature at least 0.")
-        stops = [text for text in ([stop] if isinstance(stop, str) else stop or ()) if text]
-
-        async def ask(model: Model, seed: int) -> Outcome:
-            reply = await model.complete(
-                prompt, stop=stops, max_tokens=max_tokens, temperature=temperature, seed=seed
-            )
-            ends = [reply.text.index(text) for text in stops if text in reply.text]
-            fields = {"truncated": True} if reply.truncated and not ends else {}
-            return _outcome(
-                reply.text[: min(ends, default=None)].strip(), reply.usage, fields=fields
-            )
-
+        check_text(prompt)
+        check_sampling(max_tokens, temperature)
         request = {
             "prompt": prompt,
-            "stop": stops,
+            "stop": [text for text in ([stop] if isinstance(stop, str) else stop or ()) if text],
             "max_tokens": max_tokens,
             "temperature": float(temperature),
         }
-        text: str = await self._perform(Agent.complete, request, ask, sampled=temperature > 0)
+        text: str = await self._ask(
+            Agent.complete,
+            request,
+            functools.partial(_machine.complete, **request),
+            functools.partial(_people.complete, prompt=prompt, default=default),
+        )
         return text
 
     async def classify(
@@ -64,55 +70,169 @@ class Agent:
         *,
         prompt: str,
         choices: Sequence[str],
+        orders: int = 1,
         default: str | None = None,
         verbose: bool = False,
     ) -> tuple[Probabilities, str | None]:
-        """Return the probability that each choice continues `prompt`, and any explanation."""
-        _check_prompt(prompt)
+        """Return the probability that each choice continues `prompt`, and any explanation.
+
+        With `orders` above 1, the choices are listed under letters in that many orders, and the
+        results averaged.
+        """
+        check_text(prompt)
         choices = check_choices(choices)
-
-        async def ask(model: Model, seed: int) -> Outcome:
-            scores = await model.score(prompt, choices, seed=seed)
-            warning = coverage_warning(scores.coverage)
-            return _outcome(normalise(choices, scores), scores.usage, warning=warning)
-
-        result = await self._perform(Agent.classify, {"prompt": prompt, "choices": choices}, ask)
+        if orders < 1 or (orders > 1 and len(choices) > MAX_LETTERED_CHOICES):
+            raise UsageError(f"orders must be 1, or more for up to {MAX_LETTERED_CHOICES} choices.")
+        request: dict[str, Any] = {"prompt": prompt, "choices": choices}
+        if orders > 1:
+            request["orders"] = min(orders, len(choices))
+        result = await self._ask(
+            Agent.classify,
+            request,
+            functools.partial(_machine.classify, **request),
+            functools.partial(_people.classify, prompt=prompt, choices=choices, default=default),
+        )
         details = {name: result[name] for name in ("method", "coverage", "unseen")}
         return Probabilities(result["probabilities"], **details), result["explanation"]
 
-    async def _perform(
+    async def chat(
         self,
-        method: Callable[..., Any],
-        request: dict[str, Any],
-        ask: Callable[[Model, int], Awaitable[Outcome]],
         *,
-        sampled: bool = False,
-    ) -> Plain:
-        # The model is looked up only inside the effect, so that a replay needs none.
-        name = self._model or settings.current().model
-        return await perform(
+        messages: Sequence[Message],
+        returns: Any = None,
+        tools: Sequence[Mapping[str, Any]] = (),
+        on_text: Callable[[str], object] | None = None,
+        max_tokens: int = 512,
+        temperature: float = 0.0,
+    ) -> Reply:
+        """Reply to a conversation, given as OpenAI's messages.
+
+        `returns` is a type or a JSON schema that the reply's `value` is held to. `on_text` gets
+        the text as it is written; or in one piece, if it must first be checked or is not new.
+        """
+        check_sampling(max_tokens, temperature)
+        messages, tools = check_messages(messages), check_tools(tools)
+        shape = None if returns is None else Shape(returns)
+        schema = shape.schema if shape else None
+        live = on_text and not shape and resolve(self._model)[0] == "machine"
+        streamed = False
+
+        def stream(chunk: str) -> None:
+            nonlocal streamed
+            streamed = True
+            if on_text:
+                on_text(chunk)
+
+        def ask(model: Model, seed: int) -> Awaitable[Outcome]:
+            listener = stream if live else None
+            chat = Chat(messages, max_tokens, temperature, seed, schema, tools, listener)
+            return _machine.chat(model, chat, shape)
+
+        request = {
+            "messages": messages,
+            "returns": schema,
+            "tools": tools,
+            "max_tokens": max_tokens,
+            "temperature": float(temperature),
+        }
+        person = functools.partial(_people.chat, messages=messages, shape=shape)
+        reply = _reply(await self._ask(Agent.chat, request, ask, person), shape)
+        if reply.text and not streamed:
+            stream(reply.text)
+        return reply
+
+    async def embed(self, *, texts: Sequence[str]) -> list[list[float]]:
+        """Return a vector of length 1 for each text. No person can, so a model always does."""
+        if isinstance(texts, str):
+            raise UsageError("embed needs a list of texts. Put a single one in brackets.")
+        if not (texts := list(texts)):
+            return []
+        for text in texts:
+            check_text(text, "text to embed")
+        name, request = embedding_model(self._model), {"texts": texts}
+        vectors: list[list[float]] = await perform(
             Effect(
                 kind="model",
-                function=method,
+                function=Agent.embed,
                 request=request,
-                execute=lambda seed: ask(load_model(name), seed),
+                execute=lambda seed: _machine.embed(load_embedder(name), texts),
                 provider=name,
-                identity=lambda: load_model(name).identity(),
-                sampled=sampled,
+                identity=lambda: load_embedder(name).identity(),
             )
         )
+        if resolve(self._model)[0] == "approval":
+            await _people.approve(_people.describe(request, vectors))
+        return vectors
+
+    async def predict(
+        self, *, context: str, default: str = "", verbose: bool = False
+    ) -> dict[str, float]:
+        """Return the likeliest tokens to follow `context`, best first, with their probabilities."""
+        check_text(context, "context")
+        tokens: dict[str, float] = await self._ask(
+            Agent.predict,
+            {"context": context},
+            functools.partial(_machine.predict, context=context),
+            functools.partial(_people.predict, context=context, default=default),
+        )
+        return tokens
+
+    async def relevance(
+        self, *, context: str, question: str, default: float | None = None, verbose: bool = False
+    ) -> float:
+        """Return the probability that `context` helps to answer `question`."""
+        check_text(context, "context")
+        check_text(question, "question")
+        request = {"context": context, "question": question}
+        probability: float = await self._ask(
+            Agent.relevance,
+            request,
+            functools.partial(_machine.relevance, **request),
+            functools.partial(_people.relevance, **request, default=default),
+        )
+        return probability
+
+    async def _ask(
+        self,
+        method: Callable[..., Any],
+        request: Mapping[str, Any],
+        machine: Callable[[Model, int], Awaitable[Outcome]],
+        person: Callable[[Plain], Awaitable[Plain]],
+    ) -> Plain:
+        mode, name = resolve(self._model)
+        effect = functools.partial(Effect, kind="model", function=method, request=request)
+        # The model is looked up only inside the effect, so that a replay needs none.
+        of_model = effect(
+            execute=lambda seed: machine(load_model(name), seed),
+            provider=name,
+            identity=lambda: load_model(name).identity(),
+            sampled=request.get("temperature", 0) > 0,
+        )
+        if mode in ("machine", "approval"):
+            result = await perform(of_model)
+            if mode == "approval":
+                await _people.approve(_people.describe(request, result))
+            return result
+
+        async def of_person(seed: int) -> Outcome:
+            draft = await perform(of_model) if mode == "augmented" else None
+            return Outcome(await person(draft), model="human")
+
+        who = "human" if mode == "human" else f"human after {name}"
+        return await perform(effect(execute=of_person, provider=who))
 
 
-def _check_prompt(prompt: str) -> None:
-    if not isinstance(prompt, str) or not prompt.strip():
-        raise UsageError(f"The prompt must be some text, but it is {prompt!r}.")
-    try:
-        prompt.encode()
-    except UnicodeEncodeError as error:
-        raise UsageError(
-            f"The prompt holds a broken character at {error.start}. Give its text as UTF-8."
-        ) from None
-
-
-def _outcome(result: Plain, usage: Usage, **details: Any) -> Outcome:
-    return Outcome(result, **vars(usage), **details)
+def _reply(result: Plain, shape: Shape | None) -> Reply:
+    # A fork may give the text alone.
+    result = {"text": result} if isinstance(result, str) else result
+    text, value = result.get("text", ""), None
+    calls = tuple(ToolCall(**call) for call in result.get("tool_calls", ()))
+    if shape and not calls:
+        try:
+            value = shape.build(result["value"] if "value" in result else shape.read(text))
+        except ValueError as error:
+            raise ModelError(
+                f"A stored reply does not fit the type: {error}. If the type's checks have"
+                " changed, ask again with --no-cache."
+            ) from None
+    return Reply(text, value, calls, result.get("truncated", False))

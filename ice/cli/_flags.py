@@ -13,22 +13,38 @@ from ice import settings
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 RunReference = Annotated[str, Argument(metavar="RUN", help="An id, a unique prefix, or `last`.")]
 
+_MODELS = (
+    "local, local:<repository, folder or .gguf>, fake, or <provider>:<name> for openai, anthropic,"
+    " ollama, openrouter, vllm or llamacpp."
+)
+_SEARCHES = "ddgs, wikipedia, serpapi, tavily, searxng:<url>, docs:<file or folder> or none."
+
 _SETTINGS: dict[str, Any] = {
-    "model": Annotated[
-        str | None,
-        Option(
-            "--model", help="local, local:<repository, folder or .gguf>, openai:<name> or fake."
-        ),
+    "model": Annotated[str | None, Option("--model", help=_MODELS)],
+    "search": Annotated[str | None, Option("--search", help=_SEARCHES)],
+    "mode": Annotated[
+        str | None, Option("--mode", help="Who answers: machine, human, augmented or approval.")
     ],
-    "search": Annotated[
-        str | None, Option("--search", help="ddgs, docs:<file or folder> or none.")
-    ],
-    "mode": Annotated[str | None, Option("--mode", help="Who answers: machine.")],
     "traces": Annotated[Path | None, Option("--traces", help="The store's folder [./traces].")],
     "cache": Annotated[
         bool | None, Option("--cache/--no-cache", help="Reuse earlier replies [on].")
     ],
     "trace": Annotated[bool | None, Option("--trace/--no-trace", help="Store the run [on].")],
+    "embedding_model": Annotated[
+        str | None, Option("--embedding-model", help="local, fake or <provider>:<name> [local].")
+    ],
+    "concurrency": Annotated[
+        int | None, Option("--concurrency", help="Requests to each provider at once.")
+    ],
+    "budget_calls": Annotated[
+        int | None, Option("--budget-calls", help="Stop after this many model calls.")
+    ],
+    "budget_tokens": Annotated[
+        int | None, Option("--budget-tokens", help="Stop after this many tokens.")
+    ],
+    "budget_cost": Annotated[
+        float | None, Option("--budget-cost", help="Stop after this many US dollars.")
+    ],
 }
 
 

@@ -1,6 +1,34 @@
 """Language models behind one small protocol. A back end is imported when it is first named."""
 
-from ice.models._protocol import Completion, Model, Scores, Usage
-from ice.models._registry import load_model
+from ice.models._protocol import (
+    NO_USAGE,
+    Chat,
+    Completion,
+    Embedder,
+    Embeddings,
+    Message,
+    Model,
+    Prediction,
+    Scores,
+    ToolCall,
+    Usage,
+)
+from ice.models._registry import load_embedder, load_model
+from ice.models._text import as_plain_turns
 
-__all__ = ["Completion", "Model", "Scores", "Usage", "load_model"]
+__all__ = [
+    "NO_USAGE",
+    "Chat",
+    "Completion",
+    "Embedder",
+    "Embeddings",
+    "Message",
+    "Model",
+    "Prediction",
+    "Scores",
+    "ToolCall",
+    "Usage",
+    "as_plain_turns",
+    "load_embedder",
+    "load_model",
+]

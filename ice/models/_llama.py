@@ -1,10 +1,10 @@
 """llama.cpp in this process: a blocking client for one loaded model."""
 
 import json
-import os
+import re
 import secrets
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from pathlib import Path
 from typing import Any
@@ -12,9 +12,9 @@ from typing import Any
 import httpx2
 import xllamacpp
 
-from ice import settings
-from ice.errors import ModelError, UsageError
+from ice.errors import ModelError
 from ice.models._exact import Token, Tokens
+from ice.models._threads import threads
 
 CONTEXT_TOKENS = 8192
 _LONGEST_TOKEN = 64
@@ -49,14 +49,29 @@ class Llama:
         self.cancelled = threading.Event()
 
     def tokenize(self, text: str) -> Tokens:
-        if len(text) > self._window * _LONGEST_TOKEN:
-            raise self._too_long(f"{len(text):,} characters")
-        # Text that spells a control token, such as the end of a turn, stays text.
-        request = {"content": text, "add_special": True, "parse_special": False}
-        tokens = tuple(self._http.post("/tokenize", json=request).json()["tokens"])
-        if len(tokens) >= self._window:
-            raise self._too_long(f"{len(tokens):,} tokens")
-        return tokens
+        return self._fitting(self._tokens(text, first=True))
+
+    def render(self, messages: Sequence[Mapping[str, str]]) -> Tokens:
+        """Return a conversation's tokens under the model's own chat template, thinking off."""
+        # Text that spells a control token goes round the template, and is tokenised apart.
+        mark, aside, shown = secrets.token_hex(8), [], []
+        for message in messages:
+            text = message["content"]
+            if self._tokens(text) != self._tokens(text, controls=True):
+                aside.append(text)
+                text = f"{mark}{len(aside) - 1}{mark}"
+            shown.append({**message, "content": text})
+        request = {"messages": shown, "chat_template_kwargs": {"enable_thinking": False}}
+        reply = self._http.post("/apply-template", json=request).json()
+        if "error" in reply:
+            raise _failure(reply)
+        tokens: Tokens = ()
+        for index, part in enumerate(re.split(mark, reply["prompt"])):
+            if index % 2:
+                tokens += self._tokens(aside[int(part)])
+            else:
+                tokens += self._tokens(part, first=index == 0, controls=True)
+        return self._fitting(tokens)
 
     def next_tokens(self, context: Tokens, wanted: int | None) -> Mapping[int, Token]:
         # The log-probability reported for a forced token is the one from before forcing.
@@ -78,7 +93,7 @@ class Llama:
             for message in httpx2.EventSource(response, max_event_size=None):
                 if self.cancelled.is_set():
                     raise CancelledError
-                if "error" in (event := message.json()):
+                if "error" in (event := json.loads(message.data)):
                     raise _failure(event)
                 yield event
 
@@ -91,6 +106,18 @@ class Llama:
             for position in event.get("completion_probabilities", ())
             for token in (position, *position["top_logprobs"])
         }
+
+    def _tokens(self, text: str, *, first: bool = False, controls: bool = False) -> Tokens:
+        if len(text) > self._window * _LONGEST_TOKEN:
+            raise self._too_long(f"{len(text):,} characters")
+        # Without `controls`, text that spells one, such as the end of a turn, stays text.
+        request = {"content": text, "add_special": first, "parse_special": controls}
+        return tuple(self._http.post("/tokenize", json=request).json()["tokens"])
+
+    def _fitting(self, tokens: Tokens) -> Tokens:
+        if len(tokens) >= self._window:
+            raise self._too_long(f"{len(tokens):,} tokens")
+        return tokens
 
     def _too_long(self, size: str) -> ModelError:
         return ModelError(
@@ -112,7 +139,7 @@ def _parameters(path: Path, key: str) -> Any:
     parameters.n_parallel = 1
     parameters.cache_ram_mib = 2048
     parameters.n_batch = 64  # Cancelling takes effect between batches.
-    parameters.cpuparams.n_threads = parameters.cpuparams_batch.n_threads = _threads()
+    parameters.cpuparams.n_threads = parameters.cpuparams_batch.n_threads = threads()
     # The library always opens a port, so keep it private.
     parameters.hostnames = ["127.0.0.1"]
     parameters.port = 0
@@ -121,13 +148,3 @@ def _parameters(path: Path, key: str) -> Any:
     parameters.verbosity = -1
     parameters.warmup = False
     return parameters
-
-
-def _threads() -> int:
-    if chosen := settings.variable("ICE_THREADS"):
-        if not chosen.isdecimal() or int(chosen) < 1:
-            raise UsageError(f"ICE_THREADS cannot be {chosen!r}: use a number from 1.", fatal=True)
-        return int(chosen)
-    # Hyper-threads do not help, and more threads than free cores is far slower than fewer.
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, max(2, (cores or 1) // 2))

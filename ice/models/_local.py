@@ -2,15 +2,17 @@
 
 import asyncio
 import functools
+import math
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from ice.errors import ModelError
+from ice.errors import ModelError, UsageError
 from ice.models._exact import score_exactly
-from ice.models._protocol import Completion, Scores, Usage
+from ice.models._protocol import Chat, Completion, Prediction, Scores, Usage
+from ice.models._text import Answer, as_plain_turns, with_schema
 from ice.models._weights import Weights, find_weights
 from ice.utils import in_daemon_thread
 
@@ -25,6 +27,7 @@ _thread = ThreadPoolExecutor(1, "ice-model")
 
 class LocalModel:
     concurrency = 1
+    native_tools = False
 
     def __init__(self, source: str) -> None:
         self._source = source
@@ -56,6 +59,49 @@ class LocalModel:
         scores = await self._run(lambda llama: score_exactly(llama, prompt, choices))
         usage = self._usage(scores.prompt_tokens, scores.choice_tokens)
         return Scores(scores.weights, "exact", scores.coverage, usage)
+
+    async def chat(self, request: Chat) -> Completion:
+        if request.tools:
+            raise UsageError(
+                "The local model has no tool calls of its own. Check agent.native_tools, or use"
+                " ice.tools, which works on any model."
+            )
+        messages = as_plain_turns(with_schema(request.messages, request.schema))
+        grammar = {} if request.schema is None else {"json_schema": request.schema}
+        loop, answer = asyncio.get_running_loop(), Answer(request.on_text)
+        chunks: asyncio.Queue[str | None] = asyncio.Queue()
+
+        def work(llama: "Llama") -> tuple[bool, Usage]:
+            tokens = llama.render(messages)
+            for event in llama.generate(
+                tokens,
+                n_predict=request.max_tokens,
+                temperature=request.temperature,
+                seed=request.seed,
+                **grammar,
+            ):
+                loop.call_soon_threadsafe(chunks.put_nowait, event["content"])
+            usage = self._usage(len(tokens), event["tokens_predicted"])
+            return event["stop_type"] == "limit", usage
+
+        # The listener runs in the caller's task, so that its context and errors are the caller's.
+        writing = asyncio.ensure_future(self._run(work))
+        writing.add_done_callback(lambda _: chunks.put_nowait(None))
+        try:
+            while (chunk := await chunks.get()) is not None:
+                answer.add(chunk)
+            return Completion(answer.finish(), *await writing)
+        finally:
+            writing.cancel()
+
+    async def predict(self, prompt: str, *, seed: int) -> Prediction:
+        def work(llama: "Llama") -> Prediction:
+            tokens = llama.tokenize(prompt)
+            top = llama.next_tokens(tokens, None).values()
+            pairs = [(token.text, math.exp(token.logprob)) for token in top]
+            return Prediction(pairs, "exact", self._usage(len(tokens), 1))
+
+        return await self._run(work)
 
     async def _find(self) -> Weights:
         def find() -> Weights:

@@ -1,8 +1,11 @@
 """What a back end must provide."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol, TypeAlias
+
+Message: TypeAlias = Mapping[str, Any]
+"""A turn of a conversation, in OpenAI's shape."""
 
 
 @dataclass(frozen=True)
@@ -14,6 +17,40 @@ class Usage:
     output_tokens: int
     cost: float | None = None
 
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            other.model,
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            None if self.cost is None or other.cost is None else self.cost + other.cost,
+        )
+
+
+NO_USAGE = Usage("", 0, 0, 0.0)
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """A model's wish to call a tool. `arguments` is a dict, or the text as it came if not JSON."""
+
+    id: str
+    name: str
+    arguments: Any
+
+
+@dataclass(frozen=True)
+class Chat:
+    """A conversation to reply to."""
+
+    messages: Sequence[Message]
+    max_tokens: int
+    temperature: float
+    seed: int
+    schema: Mapping[str, Any] | None = None
+    """The JSON schema that the reply should follow. The agent checks that it does."""
+    tools: Sequence[Mapping[str, Any]] = ()
+    on_text: Callable[[str], object] | None = None
+
 
 @dataclass(frozen=True)
 class Completion:
@@ -22,6 +59,7 @@ class Completion:
     text: str
     truncated: bool
     usage: Usage
+    tool_calls: Sequence[ToolCall] = ()
 
 
 @dataclass(frozen=True)
@@ -34,11 +72,33 @@ class Scores:
     usage: Usage
 
 
+@dataclass(frozen=True)
+class Prediction:
+    """The likeliest next tokens, each with its probability."""
+
+    tokens: Sequence[tuple[str, float]]
+    method: str
+    usage: Usage
+
+
+@dataclass(frozen=True)
+class Embeddings:
+    """A vector for each text, of any length."""
+
+    vectors: Sequence[Sequence[float]]
+    usage: Usage
+
+
 class Model(Protocol):
     """A model. Making one does no I/O, and it may be used from any event loop."""
 
-    concurrency: int
-    """How many requests it can usefully take at once."""
+    @property
+    def concurrency(self) -> int:
+        """How many requests it can usefully take at once."""
+
+    @property
+    def native_tools(self) -> bool:
+        """Whether `chat` takes tools."""
 
     async def identity(self) -> str:
         """Name the endpoint and the model that will answer, without loading it."""
@@ -50,3 +110,19 @@ class Model(Protocol):
 
     async def score(self, prompt: str, choices: Sequence[str], *, seed: int) -> Scores:
         """Weigh each choice as the continuation of `prompt`."""
+
+    async def chat(self, request: Chat) -> Completion:
+        """Write the next turn, leaving out any thinking."""
+
+    async def predict(self, prompt: str, *, seed: int) -> Prediction:
+        """Find what is likely to come straight after `prompt`."""
+
+
+class Embedder(Protocol):
+    """An embedding model, on the same terms."""
+
+    async def identity(self) -> str:
+        """Name the endpoint and the model, without loading it."""
+
+    async def embed(self, texts: Sequence[str]) -> Embeddings:
+        """Embed each text."""

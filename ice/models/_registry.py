@@ -4,7 +4,7 @@ import functools
 
 from ice import settings
 from ice.errors import UsageError
-from ice.models._protocol import Model
+from ice.models._protocol import Embedder, Model
 
 
 def load_model(name: str) -> Model:
@@ -25,6 +25,26 @@ def load_model(name: str) -> Model:
         " local:<hub repository, folder or .gguf file>, openai:<name> or fake.",
         fatal=True,
     )
+
+
+def load_embedder(name: str) -> Embedder:
+    """Return the embedding model that `name` stands for."""
+    provider, _, rest = name.partition(":")
+    match provider.lower(), rest.strip():
+        case "local", source:
+            return _local_embedder(source)
+        case "fake", "":
+            from ice.models._fake import FakeModel
+
+            return FakeModel()
+    raise UsageError(f"Unknown embedding model {name!r}.", fatal=True)
+
+
+@functools.cache
+def _local_embedder(source: str) -> Embedder:
+    from ice.models._onnx import LocalEmbedder
+
+    return LocalEmbedder(source)
 
 
 @functools.cache

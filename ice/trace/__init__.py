@@ -1,18 +1,24 @@
 """Record calls: the decorator, the run in progress, and the seam that effects pass through."""
 
+from ice.trace._budget import Budget, shared_budget
 from ice.trace._decorator import trace, trace_module
-from ice.trace._effects import Effect, Outcome, perform
+from ice.trace._effects import Effect, Outcome, charged, perform
 from ice.trace._fields import add_fields, notice
+from ice.trace._loops import loop_local
 from ice.trace._recording import Interceptor, Recording
 
 __all__ = [
+    "Budget",
     "Effect",
     "Interceptor",
     "Outcome",
     "Recording",
     "add_fields",
+    "charged",
+    "loop_local",
     "notice",
     "perform",
+    "shared_budget",
     "trace",
     "trace_module",
 ]

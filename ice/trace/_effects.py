@@ -1,5 +1,7 @@
-"""The one seam that every effect passes through. The cache and usage totals hang on it."""
+"""The one seam that every effect passes through. The cache, budgets and totals hang on it."""
 
+import asyncio
+import copy
 import functools
 import math
 from collections import Counter
@@ -9,9 +11,12 @@ from typing import Any, Literal
 import msgspec
 
 from ice import settings
+from ice.errors import BudgetError
 from ice.store import Cache, Call, Run
+from ice.trace._budget import budget_here
 from ice.trace._fields import add_fields, notice
 from ice.trace._functions import Site
+from ice.trace._loops import loop_local
 from ice.trace._recording import current
 from ice.values import Plain, capture, digest
 
@@ -53,6 +58,12 @@ _site = functools.cache(Site)
 _occurrences_outside_runs: Counter[str] = Counter()
 
 
+def charged(error: Exception, spent: Outcome) -> Exception:
+    """Attach to a failure what it cost, so that totals and budgets count that too."""
+    vars(error)["spent"] = spent
+    return error
+
+
 async def perform(effect: Effect) -> Plain:
     """Return an effect's result, from the cache if it is there, and record it as a call."""
     site = _site(effect.function)
@@ -74,6 +85,9 @@ async def perform(effect: Effect) -> Plain:
         _account(outcome, call, recording.run)
         result = _deliver(outcome)
     except BaseException as error:
+        # Taken off, so that an enclosing effect does not count it again.
+        if spent := vars(error).pop("spent", None):
+            _account(spent, call, recording.run)
         recording.fail(call, error)
         raise
     finally:
@@ -92,17 +106,65 @@ def _sample(effect: Effect, key: str, occurrences: Counter[str], repeat: int) ->
 
 async def _obtain(effect: Effect, key: str, sample: list[int] | None) -> Outcome:
     seed = int(digest(key, sample)[:7], 16)
-    now = settings.current()
-    if effect.identity is None or not now.cache:
+    if effect.identity is None:
         return await effect.execute(seed)
-    cache = Cache.of(now.traces)
+    now = settings.current()
+    if effect.sampled and not now.cache:
+        return await _execute(effect, seed, now)
     cache_key = digest(key, await effect.identity(), sample)
-    if (cached := await cache.get(cache_key)) is not None:
-        return Outcome(**{**cached, "served": "cache"})
-    outcome = await effect.execute(seed)
-    if outcome.result != []:  # A search that finds nothing may only have been blocked.
-        await cache.put(cache_key, msgspec.structs.asdict(outcome), effect.cache_seconds)
-    return outcome
+
+    async def fetch() -> Outcome:
+        if not now.cache:
+            return await _execute(effect, seed, now)
+        cache = Cache.of(now.traces)
+        if (cached := await cache.get(cache_key)) is not None:
+            return Outcome(**{**cached, "served": "cache"})
+        outcome = await _execute(effect, seed, now)
+        if outcome.result != []:  # A search that finds nothing may only have been blocked.
+            await cache.put(cache_key, msgspec.structs.asdict(outcome), effect.cache_seconds)
+        return outcome
+
+    return await _once((cache_key, now.cache and now.traces), fetch)
+
+
+async def _once(key: object, fetch: Callable[[], Awaitable[Outcome]]) -> Outcome:
+    """Let requests that are the same as one in flight wait for its outcome."""
+    flights: dict[object, list[asyncio.Future[Outcome | None]]] = loop_local(_once, dict)
+    while key in flights:
+        flights[key].append(asyncio.get_running_loop().create_future())
+        if outcome := await flights[key][-1]:
+            return outcome
+    flights[key] = []
+    outcome = failure = None
+    try:
+        return (outcome := await fetch())
+    except Exception as error:
+        # Like a cancellation, a spent budget is the leader's own: another takes over.
+        failure = None if isinstance(error, BudgetError) else error
+        raise
+    finally:
+        for waiter in flights.pop(key):
+            if waiter.cancelled():
+                continue
+            if failure:
+                waiter.set_exception(failure)
+            else:
+                shared = outcome and msgspec.structs.replace(outcome, served="cache")
+                waiter.set_result(copy.deepcopy(shared))
+
+
+async def _execute(effect: Effect, seed: int, limits: settings.Settings) -> Outcome:
+    if effect.kind != "model" or (budget := budget_here(limits)) is None:
+        return await effect.execute(seed)
+    await budget.admit(limits)
+    spent = Outcome(None, cost=0.0)
+    try:
+        return (spent := await effect.execute(seed))
+    except Exception as error:
+        spent = vars(error).get("spent", spent)
+        raise
+    finally:
+        budget.settle((spent.input_tokens or 0) + (spent.output_tokens or 0), spent.cost)
 
 
 def _account(outcome: Outcome, call: Call, run: Run) -> None:

@@ -1,0 +1,124 @@
+"""What `chat` returns, and the type that it may be held to."""
+
+import functools
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ice.errors import UsageError
+from ice.models import ToolCall
+from ice.utils import shorten
+from ice.values import Plain
+
+
+@dataclass(frozen=True)
+class Reply:
+    """The next turn of a conversation."""
+
+    text: str
+    value: Any = None
+    """An instance of `returns`, where that was given and no tool is called."""
+    tool_calls: tuple[ToolCall, ...] = ()
+    truncated: bool = False
+    """Whether the token limit ended it."""
+
+
+class Shape:
+    """A type or a JSON schema. Its checks raise `ValueError`, saying what is wrong."""
+
+    def __init__(self, returns: Any) -> None:
+        self.schema: dict[str, Any]
+        if isinstance(returns, Mapping):
+            self.schema, self._adapter = _checked(dict(returns)), None
+            return
+        from pydantic import PydanticUserError
+
+        try:
+            self._adapter, self.schema = _adapt(returns)
+        except (PydanticUserError, TypeError) as error:
+            raise UsageError(
+                f"{returns!r} has no JSON schema: {shorten(str(error), 200)} Give `returns` a"
+                " dataclass, a pydantic model, or a type made of JSON's."
+            ) from None
+
+    def read(self, text: str) -> Plain:
+        """Return the JSON value in `text`, if it is a valid one."""
+        fenced = re.search(r"```(?:json)?\s*(.*?)```", text, re.DOTALL)
+        problem = ""
+        for candidate in [text, fenced[1]] if fenced else [text]:
+            try:
+                data = json.loads(candidate, parse_constant=_refuse)
+            except (ValueError, RecursionError) as error:
+                problem = f"it is not JSON ({error})"
+                continue
+            self.build(data)
+            return data
+        raise ValueError(problem)
+
+    def build(self, data: Plain) -> Any:
+        """Return `data` as an instance of the type."""
+        if self._adapter is None:
+            from jsonschema import exceptions, validators
+
+            validator = validators.validator_for(self.schema)(self.schema)
+            if error := exceptions.best_match(validator.iter_errors(data)):
+                raise ValueError(f"{error.json_path}: {error.message}")
+            return data
+        from pydantic import ValidationError
+
+        try:
+            return self._adapter.validate_json(json.dumps(data))
+        except ValidationError as error:
+            faults = (
+                f"{'.'.join(map(str, fault['loc'])) or 'the value'}: {fault['msg']}"
+                for fault in error.errors()[:5]
+            )
+            raise ValueError("; ".join(faults)) from None
+
+
+def bounded(schema: Any, characters: int, items: int) -> Any:
+    """Limit the strings and lists that have no limit, for a model that runs on and on."""
+    if isinstance(schema, list):
+        return [bounded(item, characters, items) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    limits = {}
+    if schema.get("type") == "string" and not schema.keys() & {
+        "enum",
+        "const",
+        "format",
+        "pattern",
+    }:
+        limits = {"maxLength": max(characters, schema.get("minLength", 0))}
+    elif schema.get("type") == "array":
+        limits = {"maxItems": max(items, schema.get("minItems", 0))}
+    return limits | {key: bounded(value, characters, items) for key, value in schema.items()}
+
+
+def _adapt(returns: Any) -> tuple[Any, dict[str, Any]]:
+    # Only classes are kept: `Literal["a", "b"]` equals `Literal["b", "a"]`, and order matters.
+    return _kept(returns) if isinstance(returns, type) else _kept.__wrapped__(returns)
+
+
+@functools.lru_cache(maxsize=256)
+def _kept(returns: Any) -> tuple[Any, dict[str, Any]]:
+    from pydantic import TypeAdapter
+
+    adapter = TypeAdapter(returns)
+    return adapter, adapter.json_schema()
+
+
+def _checked(schema: dict[str, Any]) -> dict[str, Any]:
+    from jsonschema import SchemaError, validators
+
+    try:
+        validators.validator_for(schema).check_schema(schema)
+    except SchemaError as error:
+        raise UsageError(f"`returns` is not a JSON schema: {error.message}.") from None
+    return schema
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(f"{constant} is not a JSON number")
