@@ -3,6 +3,6 @@
 from ice.store._cache import Cache
 from ice.store._reader import Store
 from ice.store._records import Call, Function, Run, Status
-from ice.store._writer import Writer
+from ice.store._writer import MAX_BACKLOG, Writer
 
-__all__ = ["Cache", "Call", "Function", "Run", "Status", "Store", "Writer"]
+__all__ = ["MAX_BACKLOG", "Cache", "Call", "Function", "Run", "Status", "Store", "Writer"]

@@ -5,30 +5,43 @@ import inspect
 import sys
 from collections.abc import Callable
 from types import FunctionType
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar, overload
 
-from ice.trace._functions import Site
-from ice.trace._recording import current
+from ice.trace._functions import Site, is_hidden
+from ice.trace._generators import wrap_async_generator, wrap_generator
+from ice.trace._recording import HIDDEN, current, leave
 
 T = TypeVar("T", bound=Callable[..., Any])
 
 
-def trace(target: T) -> T:
+@overload
+def trace(target: T, *, values: bool = True) -> T: ...
+@overload
+def trace(*, values: bool = True) -> Callable[[T], T]: ...
+def trace(target: Any = None, *, values: bool = True) -> Any:
     """Record every call of a function, or of a class's public methods, made within a run.
 
-    Outside a run it is just the function. Tracing twice is tracing once.
+    Outside a run it is just the function. Tracing twice is tracing once. With `values=False`,
+    arguments, results and error messages are left out.
     """
+    if target is None:
+        return functools.partial(trace, values=values)
     if isinstance(target, type):
-        _trace_methods(target, lambda method: not method.__name__.startswith("_"))
+        _trace_methods(target, _is_public, values)
         return target
+    if isinstance(target, (staticmethod, classmethod)):
+        return type(target)(trace(target.__func__, values=values))
+    hidden = not values or is_hidden(target)
     # Compared by identity, because `functools.wraps` copies the attribute to other wrappers.
     function = getattr(target, "__func__", target)
     if getattr(function, "_ice_traced", None) is function:
+        if hidden and (site := getattr(function, "_ice_site", None)):
+            site.hidden = True
         return target
-    wrapper = _wrap_async(target) if _is_async(target) else _wrap_sync(target)
-    functools.update_wrapper(wrapper, target)
-    wrapper._ice_traced = wrapper  # type: ignore[attr-defined]
-    return cast(T, wrapper)
+    site = Site(target, hidden=hidden)
+    wrapper = functools.update_wrapper(_wrapping(target)(target, site), target)
+    vars(wrapper).update(_ice_traced=wrapper, _ice_site=site)
+    return wrapper
 
 
 def trace_module(function: T) -> T:
@@ -46,21 +59,32 @@ def trace_module(function: T) -> T:
     return traced
 
 
-def _is_async(target: Callable[..., Any]) -> bool:
-    return any(map(inspect.iscoroutinefunction, (target, type(target).__call__)))
+def _wrapping(target: Callable[..., Any]) -> Callable[..., Callable[..., Any]]:
+    for applies, wrap in (
+        (inspect.iscoroutinefunction, _wrap_async),
+        (inspect.isasyncgenfunction, wrap_async_generator),
+        (inspect.isgeneratorfunction, wrap_generator),
+    ):
+        if applies(target) or applies(type(target).__call__):
+            return wrap
+    return _wrap_sync
 
 
-def _trace_methods(cls: type, wanted: Callable[[Callable[..., Any]], bool]) -> None:
+def _is_public(method: Callable[..., Any]) -> bool:
+    name = getattr(method, "__name__", "_")
+    return name == "__call__" or not name.startswith("_")
+
+
+def _trace_methods(
+    cls: type, wanted: Callable[[Callable[..., Any]], bool], values: bool = True
+) -> None:
     for name, member in list(vars(cls).items()):
-        if isinstance(member, (staticmethod, classmethod)) and wanted(member.__func__):
-            setattr(cls, name, type(member)(trace(member.__func__)))
-        elif inspect.isfunction(member) and wanted(member):
-            setattr(cls, name, trace(member))
+        method = member.__func__ if isinstance(member, (staticmethod, classmethod)) else member
+        if inspect.isfunction(method) and wanted(method):
+            setattr(cls, name, trace(member, values=values))
 
 
-def _wrap_async(function: Callable[..., Any]) -> Callable[..., Any]:
-    site = Site(function)
-
+def _wrap_async(function: Callable[..., Any], site: Site) -> Callable[..., Any]:
     async def wrapper(*args: Any, **kwargs: Any) -> Any:
         if (context := current.get()) is None:
             return await function(*args, **kwargs)
@@ -71,19 +95,17 @@ def _wrap_async(function: Callable[..., Any]) -> Callable[..., Any]:
             forced = recording.interceptor and recording.interceptor.override(call, function)
             result = forced[0] if forced else await function(*args, **kwargs)
         except BaseException as error:
-            recording.fail(call, error)
+            recording.finish(call, error, hidden=site.hidden)
             raise
         finally:
-            current.reset(token)
-        recording.succeed(call, result)
+            leave(token)
+        recording.succeed(call, HIDDEN if site.hidden else result)
         return result
 
     return wrapper
 
 
-def _wrap_sync(function: Callable[..., Any]) -> Callable[..., Any]:
-    site = Site(function)
-
+def _wrap_sync(function: Callable[..., Any], site: Site) -> Callable[..., Any]:
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         if (context := current.get()) is None:
             return function(*args, **kwargs)
@@ -94,11 +116,11 @@ def _wrap_sync(function: Callable[..., Any]) -> Callable[..., Any]:
             forced = recording.interceptor and recording.interceptor.override(call, function)
             result = forced[0] if forced else function(*args, **kwargs)
         except BaseException as error:
-            recording.fail(call, error)
+            recording.finish(call, error, hidden=site.hidden)
             raise
         finally:
             current.reset(token)
-        recording.succeed(call, result)
+        recording.succeed(call, HIDDEN if site.hidden else result)
         return result
 
     return wrapper

@@ -19,5 +19,25 @@ def add_fields(**fields: Any) -> None:
 def notice(message: str, *, warning: bool = False) -> None:
     """Tell the user something: on the `ice` logger, and among the current call's `notices`."""
     logger.log(logging.WARNING if warning else logging.INFO, "%s", message)
+    _append("notices", message)
+
+
+class Recorder:
+    """The type of `recorder`, which ICE's recipes take as a default: `record=recorder`."""
+
+    def __call__(self, **values: Any) -> None:
+        """Add one record to the current call's `records`. Outside a run it does nothing."""
+        _append("records", values)
+
+    def __repr__(self) -> str:
+        return "recorder"
+
+
+recorder = Recorder()
+
+
+def _append(name: str, value: object) -> None:
     if (context := current.get()) and (call := context[1]):
-        add_fields(notices=[*(call.fields or {}).get("notices", []), message])
+        earlier = (call.fields or {}).get(name)
+        items = earlier if isinstance(earlier, list) else []
+        call.fields = {**(call.fields or {}), name: [*items, capture(value)]}

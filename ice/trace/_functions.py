@@ -11,12 +11,16 @@ from typing import Any
 from ice.store import Function
 from ice.values import digest
 
+_MISSING = inspect.Parameter.empty
+
 
 class Site:
     """A traced function. Its source is read at its first call in a run, never on import."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], *, hidden: bool = False) -> None:
         self._function = function
+        self.hidden = hidden
+        """Whether its arguments, results and error messages are left out."""
         self.name: str = getattr(function, "__name__", type(function).__name__)
 
     @functools.cached_property
@@ -27,7 +31,7 @@ class Site:
         try:
             lines, line = inspect.getsourcelines(function)
             place = (inspect.getfile(function), line, textwrap.dedent("".join(lines)))
-        except (OSError, TypeError):  # Typed at a prompt, or not written in Python.
+        except Exception:  # Typed at a prompt, not written in Python, or edited since.
             place = None
         # 52 bits, so that the id survives a JavaScript number.
         return Function(
@@ -36,6 +40,18 @@ class Site:
 
     def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
         """Return a call's arguments by name, defaults included."""
+        if shape := self._shape:
+            template, positional, required = shape
+            named = template.copy()
+            named.update(zip(positional, args, strict=False))
+            if kwargs:
+                named.update(kwargs)
+            if len(args) <= len(positional) and len(named) == len(template):
+                for name in required:
+                    if named[name] is _MISSING:
+                        break
+                else:
+                    return named
         try:
             bound = self._signature.bind(*args, **kwargs)
         except (TypeError, ValueError):  # The call itself will say what is wrong.
@@ -44,8 +60,29 @@ class Site:
         return bound.arguments
 
     @functools.cached_property
+    def _shape(self) -> tuple[dict[str, Any], list[str], list[str]] | None:
+        """Defaults, positional names and required names, which bind much faster than `inspect`."""
+        try:
+            parameters = self._signature.parameters.values()
+        except (TypeError, ValueError):
+            return None
+        if any(each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD) for each in parameters):
+            return None
+        return (
+            {each.name: each.default for each in parameters},
+            [each.name for each in parameters if each.kind is not each.KEYWORD_ONLY],
+            [each.name for each in parameters if each.default is _MISSING],
+        )
+
+    @functools.cached_property
     def _signature(self) -> inspect.Signature:
         return inspect.signature(self._function)
+
+
+def is_hidden(function: object) -> bool:
+    """Return whether this function, or one that it wraps, keeps its values out of traces."""
+    site = getattr(function, "_ice_site", None)
+    return isinstance(site, Site) and site.hidden
 
 
 def reference(function: Callable[..., Any]) -> str | None:

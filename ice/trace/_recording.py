@@ -8,15 +8,16 @@ import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import Future
-from contextvars import ContextVar
+from contextvars import ContextVar, Token
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from ice import settings
 from ice.errors import StoreError
-from ice.store import Call, Run, Status, Writer
-from ice.trace._functions import Site, reference
-from ice.values import capture, capture_error, interpolations
+from ice.store import MAX_BACKLOG, Call, Run, Status, Writer
+from ice.trace._functions import Site, is_hidden, reference
+from ice.trace._headroom import headroom
+from ice.values import Plain, capture, capture_error, capture_sized, interpolations, mark
 
 if TYPE_CHECKING:
     from ice.store._writer import Job
@@ -24,6 +25,22 @@ if TYPE_CHECKING:
 
 current: "ContextVar[tuple[Recording, Call | None] | None]" = ContextVar("ice.call", default=None)
 """The run and the call that new calls belong to. Tasks and `to_thread` inherit it."""
+
+HIDDEN = mark("hidden")
+
+_SHORT_TEXT = 1_000
+_CALL_BYTES = 600
+
+if hasattr(os, "register_at_fork"):  # A forked child would reuse the run's call ids.
+    os.register_at_fork(after_in_child=lambda: current.set(None))
+
+
+def leave(token: Token[Any]) -> None:
+    """Go back to the call that was current before."""
+    try:  # noqa: SIM105 (`suppress` would take a tenth of a call's time)
+        current.reset(token)
+    except ValueError:  # The garbage collector is closing a coroutine, from another context.
+        pass
 
 
 class Interceptor(Protocol):
@@ -54,6 +71,7 @@ class Recording:
     ) -> None:
         self._function = function
         self._args = args
+        self._hidden = is_hidden(function)
         self._settings = settings.current()
         self._writer = Writer.of(self._settings.traces) if self._settings.trace else None
         self._ids = itertools.count(1)
@@ -65,7 +83,7 @@ class Recording:
             id=os.urandom(8).hex(),
             name=Site(function).name,
             started=time.time(),
-            args={name: capture(value, whole=True) for name, value in args.items()},
+            args={name: self._shown(value, whole=True) for name, value in args.items()},
             recipe=reference(function),
             folder=str(Path.cwd()),
             settings=capture(self._settings),
@@ -78,17 +96,17 @@ class Recording:
         try:
             if self._writer:
                 await self._stored(self._writer.begin(self.run))
-            with settings.override(**vars(self._settings)):
+            with settings.override(**vars(self._settings)), headroom():
                 result = await self._function(**self._args)
         except BaseException as error:
-            self._outcome: tuple[Any, ...] = _failure(error)
+            self._outcome: tuple[Any, ...] = _failure(error, self._hidden)
             raise
         else:
             self._outcome = ("ok", None)
-            self.run.result = capture(result)
+            self.run.result = self._shown(result, whole=False)
             return result
         finally:
-            current.reset(token)
+            leave(token)
 
     async def save(self, also: "Job | None" = None) -> None:
         """End the run, and wait until it is stored, in one transaction with `also`."""
@@ -96,54 +114,85 @@ class Recording:
         self.run.ended = time.time()
         if self._writer:
             with contextlib.suppress(StoreError):  # The writer has said so, or `execute` has.
-                await asyncio.wrap_future(self._writer.end(self.run, also))
+                try:
+                    await asyncio.wrap_future(self._writer.end(self.run, also))
+                except Exception:
+                    if also:  # The run has ended, whatever became of that.
+                        await asyncio.wrap_future(self._writer.end(self.run))
+                    raise
                 self.stored = True
 
     def start(
         self, site: Site, parent: Call | None, args: Mapping[str, Any], *, whole: bool = False
     ) -> Call:
         """Record that a call has started."""
+        run = self.run
+        plain = dict.fromkeys(args, HIDDEN) if site.hidden else {**args}
+        size = _CALL_BYTES
+        spans = None
+        for name, value in plain.items():
+            if type(value) is str and len(value) < _SHORT_TEXT:
+                size += len(value)
+            elif value is not None:
+                plain[name], extra = _capture(value, whole)
+                size += extra
+                if type(plain[name]) is str and (found := interpolations(value)):
+                    spans = {**(spans or {}), name: found}
+        number = next(self._ids)
         call = Call(
-            self.run.id,
-            next(self._ids),
+            run.id,
+            number,
             parent.id if parent else None,
             site.record.id,
             site.name,
-            {name: capture(value, whole=whole) for name, value in args.items()},
+            plain,
             time.time(),
         )
-        self.run.calls = max(self.run.calls, call.id)
-        for name, value in args.items():
-            if (
-                type(value) is not str
-                and isinstance(value, str)
-                and (spans := interpolations(value))
-            ):
-                call.interpolations = {**(call.interpolations or {}), name: spans}
-        if self._writer:
+        call.interpolations = spans
+        if number > run.calls:
+            run.calls = number
+        if writer := self._writer:
             if site not in self._sites:
+                writer.functions.append(site.record)
                 self._sites.add(site)
-                self._writer.functions.append(site.record)
-            self._writer.started.append(call)
+            writer.started.append(call)
+            writer.backlog += size
+            if writer.backlog > MAX_BACKLOG:
+                writer.catch_up()
+            if run.ended:
+                writer.reopen(run)
         return call
 
     def succeed(self, call: Call, result: object, *, whole: bool = False) -> None:
         """Record that a call has returned."""
-        call.result = capture(result, whole=whole)
-        call.status = "ok"
-        self._end(call)
+        if type(result) is str and len(result) < _SHORT_TEXT:
+            call.result, size = result, len(result)
+        else:
+            call.result, size = _capture(result, whole)
+        self.finish(call, None, size)
 
     def fail(self, call: Call, error: BaseException) -> None:
         """Record that a call has raised, or was cancelled."""
-        call.status, call.error = _failure(error)
-        self._end(call)
+        self.finish(call, error)
 
-    def _end(self, call: Call) -> None:
+    def finish(
+        self, call: Call, error: BaseException | None, size: int = 0, hidden: bool = False
+    ) -> None:
+        """Record the end of a call whose result, of about `size` bytes, is already set."""
         call.ended = time.time()
-        if self._writer:
-            self._writer.ended.append(call)
-            if self.run.ended:  # A task that outlived its run; the writer may have stopped.
-                self._writer.reopen(self.run)
+        if error is None:
+            call.status = "ok"
+        else:
+            call.status, call.error = _failure(error, hidden)
+            size += len(call.error["traceback"]) if call.error else 0
+        if writer := self._writer:
+            writer.ended.append(call)
+            writer.backlog += size
+            if self.run.ended:
+                writer.reopen(self.run)
+
+    def _shown(self, value: object, *, whole: bool) -> Plain:
+        return HIDDEN if self._hidden else _capture(value, whole)[0]
 
     @staticmethod
     async def _stored(write: Future[None]) -> None:
@@ -155,7 +204,18 @@ class Recording:
                 raise
 
 
-def _failure(error: BaseException) -> tuple[Status, dict[str, Any] | None]:
+def _capture(value: object, whole: bool) -> tuple[Plain, int]:
+    if value is None or type(value) is bool or (type(value) is int and -1e18 < value < 1e18):
+        return value, 0
+    token = current.set(None)  # A `repr` may call something traced, which would capture it again.
+    try:
+        return capture_sized(value, whole)
+    finally:
+        current.reset(token)
+
+
+def _failure(error: BaseException, hidden: bool) -> tuple[Status, dict[str, Any] | None]:
     if isinstance(error, (asyncio.CancelledError, KeyboardInterrupt, GeneratorExit)):
         return "cancelled", None
-    return "error", capture_error(error)
+    described = capture_error(error)
+    return "error", described | {"message": "(hidden)", "traceback": ""} if hidden else described

@@ -7,11 +7,20 @@ Span: TypeAlias = tuple[int, int, str]
 """Start and end, in code points, and the expression that filled them."""
 
 
-def interpolations(text: str) -> list[Span]:
+def interpolations(text: object) -> list[Span]:
     """Return the interpolated spans of `text`, in order; none for a plain string.
 
     Where one `F` was put inside another, the spans are those of the innermost.
     """
+    if not (issubclass(type(text), str) and "parts" in getattr(text, "__dict__", ())):
+        return []
+    try:
+        return _spans(text)
+    except Exception:  # Another kind of string, whose `parts` mean something else.
+        return []
+
+
+def _spans(text: object) -> list[Span]:
     spans = []
     start = 0
     for part, expression in _parts(text):
@@ -21,7 +30,7 @@ def interpolations(text: str) -> list[Span]:
     return spans
 
 
-def _parts(text: str) -> Iterator[tuple[str, str | None]]:
+def _parts(text: object) -> Iterator[tuple[str, str | None]]:
     # Duck-typed so that tracing never has to import fvalues, and a loop because `prompt += ...`
     # nests one level deeper each time.
     stack: list[Any] = [text]
