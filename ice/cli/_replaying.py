@@ -1,0 +1,97 @@
+"""What `ice replay`, `ice fork` and `ice blame` share."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from ice import settings
+from ice.cli._output import print_json, print_result, say
+from ice.errors import IceError, UsageError
+
+if TYPE_CHECKING:
+    from ice.replay import Fork, Replayed
+    from ice.store import Store
+
+NamedRecipe = Annotated[
+    str | None,
+    Option("--recipe", metavar="RECIPE", help="The code to run, if it has moved or was imported."),
+]
+Strict = Annotated[bool, Option("--strict", help="Fail at the first effect that is not recorded.")]
+NewId = Annotated[
+    str | None, Option("--id", help="16 hex digits to name the new run, so as to follow it live.")
+]
+
+
+def run_replay(
+    run: str,
+    fork: "Fork | None",
+    *,
+    recipe: str | None,
+    id: str | None,
+    json: bool,
+    **options: Any,
+) -> None:
+    """Replay or fork a run in its own working folder, and print the result."""
+    from ice.cli._loop import run_async
+    from ice.cli._running import announce
+    from ice.recipes import load_recipe
+    from ice.replay import Recorded, Replay
+    from ice.store import Store
+
+    with Store() as store:
+        recorded = Recorded(store, run)
+        if id is not None:
+            _check_new(store, id)
+    function = load_recipe(recipe) if recipe else None
+    origin = recorded.run
+
+    async def work() -> "Replayed":
+        with working_in(None if origin.imported else origin.folder):
+            replay = Replay(recorded, fork, recipe=function, **options)
+            new = replay.recording.run
+            new.id = id or new.id
+            try:
+                return await replay.run()
+            finally:
+                say(
+                    "Effects: {replayed:,} replayed, {executed:,} executed.".format(
+                        **replay.effects
+                    )
+                )
+                stored.extend([new.id] * replay.recording.stored)
+
+    stored: list[str] = []
+    try:
+        done = run_async(work())
+    finally:
+        for new_id in stored:
+            announce(new_id)
+    if json:
+        effects = {"replayed": done.replayed, "executed": done.executed}
+        print_json({"run": done.id if stored else None, "result": done.result, "effects": effects})
+    else:
+        print_result(done.result)
+
+
+@contextlib.contextmanager
+def working_in(folder: str | None) -> Iterator[None]:
+    """Work where a run did, if that folder is still there, but keep to this store."""
+    with (
+        settings.override(traces=settings.current().traces),
+        contextlib.chdir(folder if folder and Path(folder).is_dir() else "."),
+    ):
+        yield
+
+
+def _check_new(store: "Store", id: str) -> None:
+    if not re.fullmatch("[0-9a-f]{16}", id):
+        raise UsageError(f"--id must be 16 hex digits in lower case, but it is {id!r}.")
+    try:
+        store.run(id)
+    except IceError:
+        return
+    raise UsageError(f"There is already a run {id}. Choose another --id, or leave it out.")

@@ -1,0 +1,171 @@
+"""The one thing that a fork changes, checked against the call that it changes."""
+
+import inspect
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import GenericAlias
+from typing import Any, get_args
+
+from ice.agents import Reply
+from ice.agents._reply import Shape
+from ice.errors import UsageError
+from ice.replay._errors import ReplayError
+from ice.replay._recorded import Recorded, choices, inside_effect
+from ice.replay._values import rebuild
+from ice.store import Call
+from ice.trace._marking import annotation
+from ice.utils import shorten
+from ice.values import Plain, capture, dumps, is_whole
+
+UNSET: Any = object()
+
+
+@dataclass(frozen=True)
+class Fork:
+    """Give the call with this id a `result` or, if it is a `classify`, make it `choose`."""
+
+    call: int
+    result: Any = UNSET
+    choose: str | None = None
+
+    def resolve(self, recorded: Recorded) -> tuple[Call, Plain, dict[str, Plain]]:
+        """Return the recorded call, its new result as stored, and a note of the change."""
+        if (self.result is UNSET) == (self.choose is None):
+            raise UsageError("Give one change: --result JSON, or --choose CHOICE for a classify.")
+        run = recorded.run.id
+        if (call := recorded.calls.get(self.call)) is None:
+            raise ReplayError(f"Run {run} has no call {self.call}. `ice show {run}` lists them.")
+        if effect := recorded.enclosing_effect(call):
+            raise ReplayError(inside_effect(call, effect))
+        if self.choose is not None:
+            chosen = _choice(call, self.choose)
+            return call, _forced(call, {chosen: 1}), {"call": call.id, "choose": chosen}
+        result = capture(self.result, whole=True)
+        if not is_whole(result):
+            raise UsageError("The result must be JSON data, a dataclass or a pydantic model.")
+        stored = _classification(call, result) if choices(call) else result
+        return call, stored, {"call": call.id, "result": result}
+
+
+def result_type(function: Callable[..., Any]) -> Any:
+    """Return the type of a call's result. A generator's is the list of what it yields."""
+    kind = annotation(function, "return")
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        return GenericAlias(list, get_args(kind)[:1] or Any)
+    return kind
+
+
+def function_result(call: Call, function: Callable[..., Any], result: Plain) -> Any:
+    """Return a forced result as the type that a traced function returns."""
+    kind = result_type(function)
+    try:
+        return rebuild(result, kind)
+    except ValueError as error:
+        raise _wrong(call, result, inspect.formatannotation(kind), error) from None
+
+
+def effect_result(call: Call, function: Callable[..., Any], result: Plain) -> Plain:
+    """Return a forced result in the form that an effect stores."""
+    if choices(call):
+        return result
+    try:
+        if call.kind == "model" and call.name == "chat":
+            return _reply(result, call.args.get("returns"))
+        if call.status == "ok" and not _fits(call.result, function):
+            # It stores something other than it returns, as `approve` does: go by what it stored.
+            return rebuild(result, type(call.result))
+    except ValueError as error:
+        raise _wrong(call, result, f"a result like {_brief(call.result)}", error) from None
+    function_result(call, function, result)
+    return result
+
+
+def _fits(result: Plain, function: Callable[..., Any]) -> bool:
+    try:
+        rebuild(result, result_type(function))
+    except ValueError:
+        return not is_whole(result)
+    return True
+
+
+def _reply(result: Plain, schema: Plain) -> Plain:
+    """Take a chat's reply as it is stored, as its text alone, or as its typed value alone."""
+    blank: dict[str, Plain] = {"text": "", "value": None, "tool_calls": [], "truncated": False}
+    if (
+        isinstance(result, dict)
+        and result.keys() <= blank.keys()
+        and {"text", "tool_calls"} & {*result}
+    ):
+        given = result
+    elif schema and (not isinstance(result, str) or not _is_json(result)):
+        given = {"text": dumps(result), "value": result}
+    else:
+        given = {"text": result}
+    reply = blank | given
+    rebuild(reply, Reply)
+    if schema and not reply["tool_calls"]:
+        shape = Shape(schema)
+        reply["value"] = (
+            shape.build(given["value"]) if "value" in given else shape.read(reply["text"])
+        )
+    return reply
+
+
+def _is_json(text: str) -> bool:
+    return text.lstrip().startswith(("{", "[", '"'))
+
+
+def _choice(call: Call, wanted: str) -> str:
+    if not (options := choices(call)):
+        raise UsageError(f"Call {call.id} is {call.name}, not classify. Use --result JSON.")
+    for tidy in (str, str.strip, lambda text: text.strip().casefold()):
+        if len(found := [each for each in options if tidy(each) == tidy(wanted)]) == 1:
+            return found[0]
+    listed = shorten(", ".join(repr(each.strip()) for each in options), 400)
+    raise UsageError(f"{wanted!r} is not a choice of call {call.id}. Choose one of: {listed}.")
+
+
+def _classification(call: Call, result: Plain) -> Plain:
+    """Take probabilities by choice: alone, in `classify`'s pair, or as they are stored."""
+    explanation = None
+    if isinstance(result, list) and len(result) == 2:
+        result, explanation = result
+    elif isinstance(result, dict) and isinstance(result.get("probabilities"), dict):
+        result, explanation = result["probabilities"], result.get("explanation")
+    weights = list(result.values()) if isinstance(result, dict) else []
+    if not (
+        all(type(weight) in (int, float) and 0 <= weight <= 1e300 for weight in weights)
+        and any(weights)
+        and isinstance(explanation, str | None)
+    ):
+        example = dumps({choices(call)[0].strip(): 1})
+        raise UsageError(
+            f"Call {call.id} is a classify, so its result is a probability for each choice, such as"
+            f" {example}. Or use --choose CHOICE."
+        )
+    named = {_choice(call, name): weight for name, weight in result.items()}
+    return _forced(call, named) | {"explanation": explanation}
+
+
+def _forced(call: Call, weights: dict[str, float]) -> dict[str, Plain]:
+    total = math.fsum(weights.values())
+    return {
+        "probabilities": {choice: weights.get(choice, 0) / total for choice in choices(call)},
+        "method": "forced",
+        "coverage": None,
+        "unseen": [],
+        "explanation": None,
+    }
+
+
+def _wrong(call: Call, result: Plain, expected: str, reason: object) -> UsageError:
+    return UsageError(
+        f"Call {call.id} ({call.name}) returns {expected}, and {_brief(result)} is not"
+        f" one. {reason}. `ice show {call.run} --json` has the recorded result.",
+        fatal=True,
+    )
+
+
+def _brief(value: Plain) -> str:
+    return shorten(dumps(value), 80)

@@ -1,0 +1,63 @@
+"""Find the recorded call that a live call stands for: by its path, or else by its request."""
+
+import threading
+from collections import defaultdict, deque
+from collections.abc import Iterable
+
+from ice.replay._recorded import Recorded, unservable
+from ice.store import Call
+from ice.values import digest, redact
+
+
+class Matcher:
+    """Gives each recorded call out once.
+
+    A path is the parent's path, the request, and the ordinal among such siblings. A matched
+    parent's recorded id stands for its path, and a queue for the ordinal.
+    """
+
+    def __init__(self, recorded: Recorded) -> None:
+        self._by_path: defaultdict[tuple[int | None, str], deque[Call]] = defaultdict(deque)
+        self._by_request: defaultdict[str, deque[Call]] = defaultdict(deque)
+        self._answers: dict[str, Call] = {}
+        self._matched: dict[int | None, int | None] = {None: None}
+        self._lock = threading.Lock()  # Traced functions may run in threads.
+        self.taken: set[int] = set()
+        for call in recorded.calls.values():
+            request = _request(call)
+            self._by_path[call.parent, request].append(call)
+            self._by_request[request].append(call)
+            if call.kind and call.status == "ok" and call.served != "fork":
+                self._answers.setdefault(request, call)
+
+    def match(self, call: Call) -> Call | None:
+        """Take the recorded call with the same path, or else the first with the same request."""
+        request = _request(call)
+        with self._lock:
+            found = self._take(self._by_path.get((self._matched.get(call.parent, -1), request)))
+            found = found or self._take(self._by_request.get(request))
+            if found:
+                self._matched[call.id] = found.id
+            return found
+
+    def earlier_answer(self, call: Call) -> Call | None:
+        """Return a real answer to the same request, even one that has been given out already."""
+        found = self._answers.get(_request(call))
+        return found if found and not unservable(found) else None
+
+    def discard(self, calls: Iterable[Call]) -> None:
+        """Give these calls to no one."""
+        with self._lock:
+            self.taken.update(call.id for call in calls)
+
+    def _take(self, queue: deque[Call] | None) -> Call | None:
+        while queue:
+            if (call := queue.popleft()).id not in self.taken:
+                self.taken.add(call.id)
+                return call
+        return None
+
+
+def _request(call: Call) -> str:
+    # Stored arguments have lost their secrets, so live ones must lose theirs to be equal.
+    return call.key or digest(call.name, redact(call.args))

@@ -1,0 +1,176 @@
+"""Start a recorded run again."""
+
+import asyncio
+import functools
+import os
+import tempfile
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from ice import settings
+from ice.errors import UsageError
+from ice.recipes import load_recipe
+from ice.replay._errors import ReplayError
+from ice.replay._forks import UNSET, Fork
+from ice.replay._recorded import Recorded, recipe_refusal
+from ice.replay._serving import Policy, Server
+from ice.replay._values import arguments
+from ice.store import Call, Run, Store
+from ice.trace import Recording, trace_module
+from ice.values import Plain, is_whole
+
+Recipe: TypeAlias = Callable[..., Awaitable[Any]]
+
+# These say who is asked, so they are part of a request. The others are today's.
+_RESTORED = ("model", "embedding_model", "search", "mode")
+
+
+@dataclass(frozen=True)
+class Replayed:
+    """A replay or a fork that has returned."""
+
+    id: str
+    result: Any
+    recorded: Plain
+    """The result of the run that it came from, as stored."""
+    replayed: int
+    """How many effects were served from that run. A forked call is one."""
+    executed: int
+    """How many were new, and went to the cache or the world."""
+
+
+class Replay:
+    """One replay or fork, checked and ready to start. Make it within the loop that will run it.
+
+    `recipe` is needed if the run's own cannot be loaded. `args` replace the run's, as do settings
+    from a flag or `recipe.settings`.
+    """
+
+    def __init__(
+        self,
+        recorded: Recorded,
+        fork: Fork | None = None,
+        *,
+        recipe: Recipe | str | None = None,
+        args: Mapping[str, Any] | None = None,
+        strict: bool = False,
+        retry_failed: bool = False,
+    ) -> None:
+        self._origin = origin = recorded.run
+        self._point: Call | None
+        self._point, result, note = fork.resolve(recorded) if fork else (None, None, None)
+        function = _recipe(origin, recipe)
+        own = vars(settings.current())
+        restored = {
+            name: value
+            for name in _RESTORED
+            if (value := origin.settings.get(name)) and is_whole(value) and not _is_given(name)
+        }
+        untrusted = {name: value for name, value in restored.items() if value != own[name]}
+        forced = {self._point.id: result} if self._point else {}
+        policy = Policy(forced, strict, retry_failed, untrusted if origin.imported else {})
+        self._server = Server(recorded, policy, function.__module__)
+        with settings.override(**restored):
+            self.recording = Recording(
+                self._checked(function),
+                arguments(origin, function, args or {}),
+                interceptor=self._server,
+                origin=origin.id,
+                fork=note,
+                repeat=origin.repeat,
+            )
+        """The new run. Its id is known before it starts."""
+
+    @property
+    def effects(self) -> dict[str, int]:
+        """How many effects have been `replayed` and `executed` so far."""
+        return {"replayed": self._server.replayed, "executed": self._server.executed}
+
+    async def run(self) -> Replayed:
+        """Run it. By the time this returns or raises, the new run is stored."""
+        try:
+            result = await self.recording.execute()
+        finally:
+            await self.recording.save()
+        return Replayed(self.recording.run.id, result, self._origin.result, **self.effects)
+
+    def _checked(self, function: Recipe) -> Recipe:
+        """Fail the run for what went wrong with the replay, whatever the recipe made of it."""
+
+        @functools.wraps(function)
+        async def checked(**args: Any) -> Any:
+            try:
+                result = await function(**args)
+            except Exception:
+                if self._server.refusal:
+                    raise self._server.refusal from None
+                raise
+            if self._server.refusal:
+                raise self._server.refusal
+            if self._point and self._server.unreached:
+                raise ReplayError(
+                    f"The fork never reached call {self._point.id} ({self._point.name}): the recipe"
+                    " no longer makes it with the same arguments, so nothing was changed. Fork a"
+                    f" call of the new run instead: ice show {self.recording.run.id}."
+                )
+            return result
+
+        return checked
+
+
+async def replay(run: str | os.PathLike[str], /, **options: Any) -> Replayed:
+    """Run a recipe's present code, serving every unchanged effect from `run`.
+
+    `run` is an id, a unique prefix or `last`, or the `Path` of an export of one run. The options
+    are those of `Replay`.
+    """
+    return await Replay(await _read(run), **options).run()
+
+
+async def fork(
+    run: str | os.PathLike[str],
+    call: int,
+    /,
+    *,
+    result: Any = UNSET,
+    choose: str | None = None,
+    **options: Any,
+) -> Replayed:
+    """Replay `run`, giving one call another `result`, or making a `classify` `choose`."""
+    return await Replay(await _read(run), Fork(call, result, choose), **options).run()
+
+
+async def _read(run: str | os.PathLike[str]) -> Recorded:
+    def read() -> Recorded:
+        if isinstance(run, str):
+            with Store() as store:
+                return Recorded(store, run)
+        from ice.store import import_runs
+
+        with tempfile.TemporaryDirectory() as folder:
+            runs = import_runs(Path(folder), Path(run)).runs
+            if len(runs) != 1:
+                raise ReplayError(f"{run} holds {len(runs)} runs. Export the one to replay.")
+            with Store(folder) as store:
+                return Recorded(store, runs[0])
+
+    return await asyncio.to_thread(read)
+
+
+def _is_given(setting: str) -> bool:
+    return settings.origin(setting) == "flag"
+
+
+def _recipe(run: Run, named: Recipe | str | None) -> Recipe:
+    if named is not None:
+        return load_recipe(named) if isinstance(named, str) else trace_module(named)
+    if reason := recipe_refusal(run):
+        raise ReplayError(reason)
+    try:
+        return load_recipe(str(run.recipe))
+    except UsageError as error:
+        raise ReplayError(
+            f"The recipe of run {run.id} cannot be loaded. {error} Name it with --recipe."
+        ) from None

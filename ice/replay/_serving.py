@@ -1,0 +1,157 @@
+"""Stand between a replay and the world: serve what was recorded, and run what is new."""
+
+import dataclasses
+import shlex
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any, NoReturn
+
+from ice.errors import IceError
+from ice.replay._errors import NewEffectError, ReplayError, revive
+from ice.replay._forks import effect_result, function_result, result_type
+from ice.replay._matching import Matcher
+from ice.replay._nearest import explain_new_effect
+from ice.replay._order import Turnstile
+from ice.replay._recorded import Recorded, unservable
+from ice.replay._values import restored
+from ice.store import Call
+from ice.trace import Effect, Outcome
+from ice.values import Plain, is_whole, restore
+
+
+@dataclasses.dataclass(frozen=True)
+class Policy:
+    """What a replay changes, and what it may run."""
+
+    forced: Mapping[int, Plain]
+    """New results, by recorded call."""
+    strict: bool
+    retry_failed: bool
+    untrusted: Mapping[str, Plain]
+    """Settings that an imported run chose, and that are not the user's own."""
+
+
+class Server:
+    """The interceptor of one replay."""
+
+    def __init__(self, recorded: Recorded, policy: Policy, recipe_module: str) -> None:
+        self._recorded = recorded
+        self._policy = policy
+        self._recipe_module = recipe_module
+        self._matcher = Matcher(recorded)
+        effects = map(recorded.calls.__getitem__, recorded.finished)
+        self._turnstile = Turnstile(recorded, filter(self._has_a_turn, effects))
+        self.replayed = 0
+        self.executed = 0
+        self.unreached = set(policy.forced)
+        self.refusal: IceError | None = None
+        """Kept, because the recipe may catch it."""
+
+    def override(self, call: Call, function: Callable[..., Any]) -> tuple[Any] | None:
+        found = self._matcher.match(call)
+        if found and found.id in self._policy.forced:
+            result = self._force(found, function_result, function)
+        elif found and found.served == "fork":
+            result = self._force_again(found, function)
+        else:
+            return None
+        self._turnstile.skip(self._skip_inside(found))
+        call.served = "fork"
+        return (result,)
+
+    async def serve(
+        self, call: Call, effect: Effect, execute: Callable[[], Awaitable[Outcome]]
+    ) -> Outcome:
+        found = self._matcher.match(call)
+        if found and found.id in self._policy.forced:
+            result = self._force(found, effect_result, effect.function)
+            self._turnstile.skip(self._skip_inside(found))
+            await self._turnstile.wait(found)
+            return Outcome(result, served="fork")
+        if found and self._can_serve(found):
+            self._turnstile.skip(self._skip_inside(found))
+            await self._turnstile.wait(found)
+            return self._recall(found, call)
+        if found:
+            await self._turnstile.wait(found)
+        self._turnstile.part()
+        # What could be cached has the same answer however often it is asked.
+        if effect.identity and not effect.sampled and (same := self._matcher.earlier_answer(call)):
+            return self._recall(same, call)
+        self._check_may_run(call, found)
+        self.executed += 1
+        return await execute()
+
+    def _has_a_turn(self, call: Call) -> bool:
+        if self._recorded.enclosing_effect(call):
+            return False
+        return self._can_serve(call) or self._recorded.was_abandoned(call)
+
+    def _can_serve(self, call: Call) -> bool:
+        return not (unservable(call) or (call.error and self._policy.retry_failed))
+
+    def _skip_inside(self, call: Call) -> list[Call]:
+        inside = self._recorded.subtree(call)[1:]
+        self._matcher.discard(inside)
+        return inside
+
+    def _force(self, call: Call, check: Callable[..., Any], function: Callable[..., Any]) -> Any:
+        self.unreached.discard(call.id)
+        self._turnstile.part()
+        try:
+            result = check(call, function, restore(self._policy.forced[call.id]))
+        except IceError as error:
+            self._refuse(error)
+        self.replayed += 1
+        return result
+
+    def _force_again(self, call: Call, function: Callable[..., Any]) -> Any:
+        """Keep the change that made the recorded run a fork."""
+        if not is_whole(call.result):
+            self._refuse(
+                ReplayError(
+                    f"The result that was given to call {call.id} ({call.name}) could not be stored"
+                    f" whole. Give it again: ice fork {call.run} {call.id} --result JSON."
+                )
+            )
+        self.replayed += 1
+        return restored(call.result, result_type(function))
+
+    def _recall(self, recorded: Call, call: Call) -> Outcome:
+        self.replayed += 1
+        if recorded.error:
+            call.served, call.fields = "replay", recorded.fields
+            raise revive(recorded.error, self._recipe_module)
+        fields = restore(recorded.fields or {})
+        if (warning := fields.get("warning")) and "notices" in fields:  # Delivery adds it again.
+            fields["notices"] = [notice for notice in fields["notices"] if notice != warning]
+        return Outcome(
+            restore(recorded.result),
+            model=recorded.model,
+            input_tokens=recorded.input_tokens,
+            output_tokens=recorded.output_tokens,
+            cost=recorded.cost,
+            fields=fields,
+            warning=warning,
+            served="fork" if recorded.served == "fork" else "replay",
+        )
+
+    def _check_may_run(self, call: Call, found: Call | None) -> None:
+        if self.refusal:
+            raise self.refusal
+        if self._policy.strict:
+            message = explain_new_effect(call, found, self._recorded, self._matcher.taken)
+            self._refuse(NewEffectError(message))
+        if untrusted := self._policy.untrusted:
+            flags = shlex.join(
+                f"--{name.replace('_', '-')}={untrusted[name]}" for name in untrusted
+            )
+            self._refuse(
+                ReplayError(
+                    f"A new {call.name} would run with settings that the imported run chose, and"
+                    f" you did not. To allow them, add: {flags}"
+                )
+            )
+
+    def _refuse(self, error: IceError) -> NoReturn:
+        self.refusal = self.refusal or error
+        raise error
