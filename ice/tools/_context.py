@@ -1,0 +1,83 @@
+"""The tools that have been granted, and what has been said so far."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from contextvars import ContextVar
+from typing import Any, Self, TypeAlias, TypeVar
+
+from ice.errors import UsageError
+from ice.tools._tool import AnyTool, Tool, tool
+
+Message: TypeAlias = dict[str, Any]
+Source: TypeAlias = Callable[..., Any] | Iterable[Any] | Awaitable[Any]
+"""A tool, an index, a list or an awaitable of those, or a function of the arguments."""
+
+S = TypeVar("S", bound=Source)
+
+_entered: "ContextVar[tuple[Context, ...]]" = ContextVar("ice.tools", default=())
+
+
+class Context:
+    """Within `with Context():`, prompts share a history and get the tools that were granted.
+
+    It holds for this task and those that it starts, and inherits nothing from a context around it.
+    """
+
+    def __init__(self, tools: Source = ()) -> None:
+        self.tools: list[Source] = []
+        self.history: list[Message] = []
+        self.grant(tools)
+
+    def __enter__(self) -> Self:
+        _entered.set((*_entered.get(), self))
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        _entered.set(_entered.get()[:-1])
+
+    def __repr__(self) -> str:
+        return f"<Context of {len(self.tools)} tools and {len(self.history)} messages>"
+
+    def grant(self, source: Source) -> None:
+        """Add a source of tools."""
+        self.tools += sources(source)
+
+
+def current_context() -> Context | None:
+    entered = _entered.get()
+    return entered[-1] if entered else None
+
+
+def use_tool(function: S, /) -> S:
+    """Let the model call this tool, or plain function, in the current context. Return it."""
+    use_tools([function])
+    return function
+
+
+def use_tools(source: S, /) -> S:
+    """Grant a list of tools, an index, an awaitable or a function that gives tools. Return it."""
+    if (context := current_context()) is None:
+        raise UsageError(
+            "There is no context to grant a tool in. Do it inside `with Context():`, or pass"
+            " tools=[...] to the prompt."
+        )
+    context.grant(source)
+    return source
+
+
+def sources(source: Source) -> list[Source]:
+    """Flatten a source now, so that a function with no schema is refused where it is granted."""
+    if isinstance(source, Awaitable):
+        return [asyncio.ensure_future(source)]  # A coroutine could be awaited only once.
+    if callable(source):
+        return [source]
+    if isinstance(source, (str, bytes, dict)) or not isinstance(source, Iterable):
+        raise UsageError(f"{source!r} is not a tool. Give a function, or a list of them.")
+    return [found for item in source for found in sources(_as_tool(item))]
+
+
+def _as_tool(item: Any) -> AnyTool | Any:
+    """In a list, a plain function is a tool, not a source of them."""
+    from ice.tools._index import Index
+
+    return tool(item) if callable(item) and not isinstance(item, (Tool, Index)) else item
