@@ -54,7 +54,9 @@ class Index(Generic[V]):
         find = phrases or (values.__getitem__ if isinstance(values, Mapping) else _own_phrases)
         for position, value in enumerate(self.values):
             found = find(value) or ()
-            texts = [text for text in ([found] if isinstance(found, str) else found) if text.strip()]
+            texts = [
+                text for text in ([found] if isinstance(found, str) else found) if text.strip()
+            ]
             if not texts:
                 notice(f"{value!r} has no phrase, so the index will never find it.", warning=True)
             self._phrases += texts

@@ -79,7 +79,9 @@ async def _connect(
     if command[0].lower().startswith(("http://", "https://")):
         # Each call has a time limit of its own.
         http = await stack.enter_async_context(httpx2.AsyncClient(headers=headers, timeout=None))
-        server = streamable_http_client(command[0], http_client=http, keep_open_on_network_error=True)
+        server = streamable_http_client(
+            command[0], http_client=http, keep_open_on_network_error=True
+        )
     else:
         server = mcp.StdioServerParameters(
             command=command[0], args=command[1:], env=dict(env or {})

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Annotated, Any, NotRequired
 
 from ice.errors import UsageError
+from ice.tools._typed_dicts import admit_typed_dicts
 from ice.values import Plain, capture
 
 if TYPE_CHECKING:
@@ -122,6 +123,7 @@ class Signature:
         holder = types.SimpleNamespace(__annotations__={"value": annotation})
         try:
             resolved = typing.get_type_hints(holder, self._globals, include_extras=True)["value"]
+            admit_typed_dicts(resolved)
             _adapter(resolved).json_schema()
         except NameError as error:
             raise UsageError(

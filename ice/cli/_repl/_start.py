@@ -1,0 +1,125 @@
+"""Set a session up from the command line, and feed it from wherever its input comes."""
+
+import contextlib
+import os
+import re
+import shlex
+import sys
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from ice.cli._repl._session import Repl
+from ice.cli._repl._steps import Detail
+from ice.errors import UsageError
+from ice.tools import Index, Tool, mcp_tools
+from ice.utils import decode_text, in_daemon_thread
+
+_CONTINUES_BLOCK = re.compile(r"\s|$|#|(else|elif|except|finally)\b")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Start:
+    """The command line of `ice repl`."""
+
+    script: Path | None
+    evaluate: Sequence[str]
+    printed: Sequence[str]
+    interactive: bool
+    toolkits: Sequence[Path]
+    servers: Sequence[str]
+    tool_limit: int
+    detail: Detail
+
+
+async def start(flags: Start) -> bool:
+    """Run a session. Return False if it was not in a terminal, and some input failed."""
+    script = _read(flags.script) if flags.script else None
+    sys.path.append("")  # As at Python's own prompt, the folder's modules can be imported.
+    async with contextlib.AsyncExitStack() as stack:
+        granted = [found for path in flags.toolkits for found in _toolkit(path)]
+        for server in flags.servers:
+            command = shlex.split(server, posix=os.name != "nt") or [""]
+            granted += await stack.enter_async_context(mcp_tools(*command))
+        many = len(granted) > flags.tool_limit
+        repl = Repl(flags.detail, [Index(granted, limit=flags.tool_limit)] if many else granted)
+
+        if flags.script and script is not None:
+            if flags.script.suffix.lower() == ".py":
+                sys.path.append(str(flags.script.absolute().parent))
+                repl.script = str(flags.script)
+                await repl.evaluate(script, "none", repl.script)
+            else:
+                await _feed(repl, _lines_of(script))
+        for source in flags.evaluate:
+            await repl.evaluate(source, "none")
+        for source in flags.printed:
+            await repl.evaluate(source, "value")
+
+        if flags.interactive or not (flags.script or flags.evaluate or flags.printed):
+            if sys.stdin.isatty():
+                from ice.cli._repl._terminal import interact
+
+                await interact(repl)
+                return True
+            await _feed(repl, _piped_lines())
+        return not repl.failed
+
+
+async def _feed(repl: Repl, lines: AsyncIterator[str]) -> None:
+    """Group lines into inputs. As in a file, a block ends at a dedent, not at a blank line."""
+    pending: list[str] = []
+    async for line in lines:
+        held = "\n".join(pending)
+        ended = pending and not _CONTINUES_BLOCK.match(line)
+        if ended and repl.reading(held + "\n") != "unfinished":
+            await repl.handle(held)
+            pending = []
+        if repl.exited:
+            return
+        if pending or line.strip():
+            pending.append(line)
+        text = "\n".join(pending)
+        if line.strip() and repl.reading(text) != "unfinished":
+            await repl.handle(text)
+            pending = []
+        if repl.exited:
+            return
+    await repl.handle("\n".join(pending))
+
+
+async def _lines_of(text: str) -> AsyncIterator[str]:
+    for line in text.splitlines():
+        yield line
+
+
+async def _piped_lines() -> AsyncIterator[str]:
+    # Unbuffered, as a thread that holds the buffer's lock would abort Python on its way out.
+    with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as stream:  # noqa: PTH123
+        while line := await in_daemon_thread(stream.readline):
+            yield line.decode("utf-8-sig", "replace").rstrip("\r\n")
+
+
+def _read(path: Path) -> str:
+    try:
+        text = decode_text(path.read_bytes())
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    if text is None:
+        raise UsageError(f"{path} is not a text file. Save it as UTF-8.")
+    return text
+
+
+def _toolkit(path: Path) -> list[Tool[..., Any]]:
+    """Run a file, and return the tools that it names."""
+    name = f"__toolkit_{path.stem}__"
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(path)
+    sys.path.append(str(path.absolute().parent))
+    exec(compile(_read(path), path, "exec"), vars(module))
+    found = [value for value in vars(module).values() if isinstance(value, Tool)]
+    if not found:
+        raise UsageError(f"{path} has no tools. Put @tool above each function to offer.")
+    return found
