@@ -14,6 +14,7 @@ from ice.tools._offer import offer
 from ice.tools._signature import to_plain, to_text
 from ice.tools._tool import AnyTool, ToolError, tool
 from ice.trace import add_fields, notice, trace
+from ice.utils import shorten
 
 MAX_DEPTH = 3
 MAX_RESULT = 16_000
@@ -191,11 +192,11 @@ class _Turn:
             if not isinstance(step.arguments, Mapping):
                 raise ToolError(f"Bad arguments for {step.name}: they must be a JSON object.")
             text = to_text(await _call(self._tools[step.name], step.arguments))
-        except Exception as error:
-            if isinstance(error, IceError) and error.fatal:
+        except IceError as error:
+            if error.fatal:
                 raise
-            text = f"{type(error).__name__}: {error}"
-            add_fields(**{f"error of {step.id}": text})
+            text = f"Error: {error}"
+            notice(f"The model is told: {shorten(str(error), 200)}")
         if len(text) > MAX_RESULT:
             return f"{text[:MAX_RESULT]} [cut: {len(text) - MAX_RESULT:,} more characters]"
         return text

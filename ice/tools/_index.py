@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from ice import settings
 from ice.errors import UsageError
 from ice.recipe import recipe
 from ice.tools._context import current_context
@@ -50,7 +49,7 @@ class Index(Generic[V]):
         self._distance = distance
         self._phrases: list[str] = []
         self._owners: list[int] = []
-        self._embeddings: dict[object, NDArray[Any]] = {}
+        self._embeddings: dict[str, NDArray[Any]] = {}
         find = phrases or (values.__getitem__ if isinstance(values, Mapping) else _own_phrases)
         for position, value in enumerate(self.values):
             found = find(value) or ()
@@ -135,8 +134,9 @@ class Index(Generic[V]):
     async def _embedded(self) -> "NDArray[Any]":
         import numpy as np
 
-        now = settings.current()
-        embedder = (now.model, getattr(now, "embedder", None))
+        from ice.agents import embedding_model
+
+        embedder = embedding_model()
         if embedder not in self._embeddings:
             self._embeddings[embedder] = np.array(await recipe.agent().embed(texts=self._phrases))
         return self._embeddings[embedder]

@@ -89,9 +89,18 @@ class Tool(Generic[P, R]):
         except ValueError as error:
             raise ToolError(f"Bad arguments for {self.name}: {error}.") from None
         await self._approve(valid)
-        if self.effect:
-            return await self._perform(valid, lambda: self._run(self._function, valid))
-        return to_plain(await self._run(self._traced, valid))
+
+        async def run() -> Plain:
+            try:
+                return to_plain(
+                    await self._run(self._function if self.effect else self._traced, valid)
+                )
+            except IceError:
+                raise
+            except Exception as error:  # As one type, which a replay can always raise again.
+                raise ToolError(f"{self.name} raised {type(error).__name__}: {error}") from error
+
+        return await (self._perform(valid, run) if self.effect else run())
 
     def _validate(self, arguments: Plain) -> dict[str, Any]:
         return self._signature.validate(arguments)

@@ -37,8 +37,6 @@ _STRING_OR_COMMENT = re.compile(
     r"""(?<!\w)[rRbBfFuU]{0,2}(?:("{3}|'{3})(?s:.*?)(?:\1|\Z)|(["'])(?:\\.|.)*?(?:\2|$))|\#\s.*""",
     re.MULTILINE,
 )
-_BLOCK = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.If, ast.For, ast.AsyncFor)
-_BLOCKS = (*_BLOCK, ast.While, ast.With, ast.AsyncWith, ast.Try, ast.TryStar, ast.Match)
 _WORDY = (ast.Name, ast.BoolOp, ast.Compare, ast.UnaryOp, ast.IfExp, ast.Tuple, ast.AnnAssign)
 
 
@@ -69,7 +67,7 @@ def is_unfinished(code: str) -> bool:
     if not isinstance(tree, ast.Module):
         return tree is None
     last = code.rpartition("\n")[2].strip()
-    in_block = bool(tree.body) and isinstance(tree.body[-1], _BLOCKS)
+    in_block = bool(tree.body) and bool({"body", "cases"} & set(tree.body[-1]._fields))
     return bool(last) and (in_block or last.startswith("#"))
 
 
@@ -124,7 +122,7 @@ def _reads_as_prose(text: str, bound: Container[str]) -> bool:
     head = re.match(r"\w*", first)[0]  # type: ignore[index]
     if _STARTS_LIKE_CODE.match(first) or (head in bound and first.startswith(f"{head}.")):
         return _longest_run(_outline(first), bound) >= 3
-    if _misspells_keyword(first, bound):
+    if _misspells_keyword(first):
         return False
     outline = _outline(text)
     words = re.findall(r"[^\W\d]\w*", outline)
@@ -162,13 +160,13 @@ def _longest_run(outline: str, bound: Container[str]) -> int:
     return longest
 
 
-def _misspells_keyword(line: str, bound: Container[str]) -> bool:
+def _misspells_keyword(line: str) -> bool:
     """As in `improt os` or `awiat f()`: with the keyword put right, it is plainly Python."""
     head, _, rest = line.partition(" ")
     openers = ("import", "from", "await", "def", "class", "async", "for", "while", "with")
     return any(
         abs(len(head) - len(opener)) <= 1
-        and len(set(head) - set(opener)) == 0
+        and set(head) <= set(opener)
         and _STARTS_LIKE_CODE.match(f"{opener} {rest}")
         and not isinstance(_parse(f"{opener} {rest}"), SyntaxError)
         for opener in difflib.get_close_matches(head, openers, cutoff=0.6)
