@@ -1,4 +1,4 @@
-"""Tool use for a model that has none: `classify` picks a tool, and a schema shapes its arguments."""
+"""Tool use on any model: `classify` picks a tool, and a schema shapes its arguments."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -97,7 +97,7 @@ async def _lines_of(text: str) -> AsyncIterator[str]:
 
 async def _piped_lines() -> AsyncIterator[str]:
     # Unbuffered, as a thread that holds the buffer's lock would abort Python on its way out.
-    with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as stream:  # noqa: PTH123
+    with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as stream:
         while line := await in_daemon_thread(stream.readline):
             yield line.decode("utf-8-sig", "replace").rstrip("\r\n")
 
