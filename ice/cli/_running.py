@@ -1,6 +1,11 @@
 """Run a recipe for a command, and say where its trace is."""
 
+import atexit
+import contextlib
 import shlex
+import sys
+import threading
+import time
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -8,14 +13,21 @@ from typing import Any
 from ice import settings
 from ice.cli._loop import run_async
 from ice.cli._output import say
+from ice.errors import IceError, UsageError
+from ice.store.browsing_note import viewer_url
 from ice.trace import Recording
+
+_USUAL_VIEWER = "http://127.0.0.1:8935"
 
 
 def run_recipe(
-    function: Callable[..., Awaitable[Any]], args: Mapping[str, Any]
+    function: Callable[..., Awaitable[Any]], args: Mapping[str, Any], *, view: bool = False
 ) -> tuple[str | None, Any]:
-    """Return the run's id, if it was stored, and its result."""
+    """Return the run's id, if it was stored, and its result. `view` shows it in the browser."""
+    url = start_viewer() if view else None
     recording = Recording(function, args)
+    if url:
+        open_browser(f"{url}/traces/{recording.run.id}")
 
     async def record() -> Any:
         try:
@@ -31,6 +43,61 @@ def run_recipe(
 
 def announce(run: str) -> None:
     """Say how to look at a run."""
+    announce_page("Trace", f"/traces/{run}")
+
+
+def announce_page(title: str, path: str) -> None:
+    """Print the link to a page of the viewer and, if none serves this store, how to start one."""
     folder = settings.current().traces
+    if url := viewer_url(folder):
+        say(f"{title}: {url}{path}")
+        return
     flag = "" if folder == Path("traces").absolute() else f" --traces {shlex.quote(str(folder))}"
-    say(f"Trace: ice show {run}{flag}")
+    say(f"{title}: {_USUAL_VIEWER}{path} (start the viewer: ice view{flag})")
+
+
+def start_viewer() -> str:
+    """Return the address of this store's viewer. One started here lasts until Ctrl-C."""
+    import subprocess
+
+    now = settings.current()
+    if not now.trace:
+        raise UsageError("--view shows the stored run, so it cannot go with --no-trace.")
+    if url := viewer_url(now.traces):
+        return url
+    # A process of its own, so that a recipe which hogs the interpreter does not freeze the page.
+    command = [sys.executable, "-m", "ice", "view", "--traces", str(now.traces)]
+    pipes = subprocess.DEVNULL, subprocess.DEVNULL, subprocess.PIPE
+    for port in ([], ["--port", "0"]):
+        child = subprocess.Popen(
+            [*command, *port], stdin=pipes[0], stdout=pipes[1], stderr=pipes[2], text=True
+        )
+        assert child.stderr
+        with child.stderr:
+            said = next((line for line in child.stderr if line.startswith(("Viewer", "Error"))), "")
+        if said.startswith("Viewer") and (url := viewer_url(now.traces)):
+            break
+        child.kill()
+        child.wait()
+    else:
+        raise IceError(f"The viewer did not start. {said.removeprefix('Error: ').strip()}")
+
+    @atexit.register
+    def keep_serving() -> None:
+        with contextlib.suppress(KeyboardInterrupt):
+            sys.stdout.flush()
+            time.sleep(0.3)  # If Ctrl-C ended the run, it is ending the viewer too.
+            if viewer_url(now.traces):
+                say(said.strip())
+            child.wait()
+        child.terminate()
+        child.wait()
+
+    return url
+
+
+def open_browser(link: str) -> None:
+    """Open a link without waiting: some browsers return only when they are closed."""
+    import webbrowser
+
+    threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()

@@ -1,0 +1,33 @@
+"""`ice view`"""
+
+from typing import Annotated
+
+from typer import Option
+
+from ice import settings
+from ice.cli._flags import with_settings
+from ice.cli._output import say
+
+
+@with_settings("traces")
+def command(
+    port: Annotated[int, Option(min=0, max=65535, help="0 is any free port.")] = 8935,
+    host: Annotated[str, Option(help="Beyond loopback, readers need the token.")] = "127.0.0.1",
+    token: Annotated[
+        str | None,
+        Option(envvar="ICE_VIEW_TOKEN", help="The access token [random, where one is needed]."),
+    ] = None,
+    browser: Annotated[bool, Option("--open", help="Open the browser.")] = False,
+) -> None:
+    """Browse runs and evaluations, live, in a web page."""
+    from ice.cli._running import open_browser
+    from ice.viewer import serve
+
+    folder = settings.current().traces
+
+    def ready(link: str) -> None:
+        say(f"Viewer: {link} (Ctrl-C stops it)")
+        if browser:
+            open_browser(link)
+
+    serve(folder, host=host, port=port, token=token, ready=ready)

@@ -1,0 +1,58 @@
+"""The web application: the API, and one page that serves for every address."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from fastapi import FastAPI, Request
+from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi.staticfiles import StaticFiles
+
+from ice import __version__
+from ice.errors import IceError, StoreError, UsageError
+from ice.viewer import _api_runs, _events
+from ice.viewer._export import STATIC
+from ice.viewer._guard import Guard
+from ice.viewer._routing import OpenStore
+
+
+def create_app(
+    folder: Path, *, token: str | None = None, stopping: Callable[[], bool] = lambda: False
+) -> FastAPI:
+    """Return the viewer of the store in `folder`. Event streams end once `stopping()` is true."""
+    # FastAPI's own documentation pages load scripts from outside, so only their data is served.
+    app = FastAPI(
+        title="ICE Recipes",
+        version=__version__,
+        openapi_url="/api/openapi.json",
+        docs_url=None,
+        redoc_url=None,
+    )
+    app.state.folder, app.state.stopping = folder, stopping
+    app.add_middleware(Guard, token=token)
+    app.add_exception_handler(IceError, _explain)
+    for module in (_api_runs, _events):
+        app.include_router(module.router)
+    app.mount("/static", StaticFiles(directory=STATIC, check_dir=False))
+    app.get("/{path:path}", include_in_schema=False)(_page)
+    return app
+
+
+def _page(store: OpenStore, path: str) -> HTMLResponse:
+    """Serve the page, with a status that says whether it will find anything at this address."""
+    found = True
+    try:
+        match [part for part in path.split("/") if part]:
+            case [] | ["traces"]:
+                pass
+            case ["traces", run]:
+                store.run(run)
+            case _:
+                found = False
+    except IceError:
+        found = False
+    return HTMLResponse((STATIC / "index.html").read_bytes(), 200 if found else 404)
+
+
+def _explain(request: Request, error: Exception) -> JSONResponse:
+    status = 500 if isinstance(error, StoreError) else 400 if isinstance(error, UsageError) else 404
+    return JSONResponse({"detail": str(error).encode(errors="replace").decode()}, status)

@@ -1,0 +1,97 @@
+"""Write the viewer and one run into a single file, which opens offline."""
+
+import base64
+import hashlib
+import html
+import os
+from pathlib import Path
+
+import msgspec
+
+from ice.errors import IceError
+from ice.store import Store
+from ice.store.browsing import Browser
+from ice.values import MARK, Plain, dumps
+
+STATIC = Path(__file__).with_name("static")
+SHARED_TEXT = 1000
+
+_PAGE = """<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="{policy}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{title}</title>
+<style>{style}</style>
+</head>
+<body>
+<noscript>This trace needs JavaScript.</noscript>
+<div id="app"></div>
+<script type="application/json" id="run">{run}</script>
+<script type="application/json" id="texts">{texts}</script>
+<script type="module">{script}</script>
+</body>
+</html>
+"""
+
+
+def export_html(store: Store, run_id: str, path: str | os.PathLike[str]) -> None:
+    """Write the run with this id, or unique prefix, as a page that needs no server."""
+    texts: dict[str, int] = {}
+    with Browser(store.folder) as browser:
+        data = _gather(browser, run_id, texts)
+    script, style = ((STATIC / f"viewer.{kind}").read_text("utf-8") for kind in ("js", "css"))
+    page = _PAGE.format(
+        policy=f"default-src 'none'; script-src {_hash(script)}; style-src {_hash(style)};"
+        " base-uri 'none'; form-action 'none'",
+        title=html.escape(f"{data['run']['name']} · ICE Recipes"),
+        style=style,
+        script=script,
+        run=_embed(data),
+        texts=_embed(list(texts)),
+    )
+    try:
+        Path(path).write_bytes(page.encode())
+    except OSError as error:
+        raise IceError(f"Cannot write {path}: {error.strerror}. Choose another file.") from error
+
+
+def _gather(store: Browser, reference: str, texts: dict[str, int]) -> Plain:
+    from ice.viewer import _views
+
+    run = store.run(reference)
+    # Its links to other runs would lead nowhere, and tell of runs that were not meant to be shared.
+    detail = _views.run_detail(store, run)
+    detail.forks, detail.turn, detail.evaluation = [], None, None
+    outline = _views.outline(store, run.id)
+    calls = [
+        _share(msgspec.to_builtins(_views.call_detail(call, whole=True)), texts)
+        for call in store.calls(run.id)
+    ]
+    sources = {id: _views.source(store.function(id)) for id in {call["function"] for call in calls}}
+    for source in sources.values():
+        source.file = source.file and Path(source.file).name
+    counts = [{"name": name, "calls": count} for name, count in store.function_counts(run.id)]
+    rest = {"run": detail, "outline": outline, "sources": sources, "errors": store.errors(run)}
+    return {**msgspec.to_builtins(rest, str_keys=True), "functions": counts, "calls": calls}
+
+
+def _share(value: Plain, texts: dict[str, int]) -> Plain:
+    """Keep one copy of a long string, however many calls it is passed through."""
+    if isinstance(value, dict):
+        return {key: _share(item, texts) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_share(item, texts) for item in value]
+    if isinstance(value, str) and len(value) >= SHARED_TEXT:
+        return {MARK: "shared", "index": texts.setdefault(value, len(texts))}
+    return value
+
+
+def _embed(value: Plain) -> str:
+    # Without a `<`, no text can end the element, or open a comment in it.
+    return dumps(value).replace("<", "\\u003c")
+
+
+def _hash(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"

@@ -1,0 +1,116 @@
+"""Stored values on one line, and cut down to what a page can take."""
+
+from collections.abc import Iterator, Mapping
+
+from ice.utils import printable, shorten
+from ice.values import MARK, Plain
+
+WIDTH = 160
+MAX_TEXT = 20_000
+MAX_CHARACTERS = 400_000
+_MAX_EXACT_INTEGER = 2**53
+
+
+def preview(value: Plain, width: int = WIDTH) -> str:
+    """Show a string as it is, and the start of anything else as Python would write it."""
+    text = value if isinstance(value, str) and value.strip() else ""
+    for piece in () if text else _pieces(value, width):
+        text += piece
+        if len(text) > width:
+            break
+    return shorten(printable(shorten(text, width)), width)
+
+
+def preview_end(text: str) -> str:
+    """Show the end of a prompt, since prompts start alike."""
+    line = " ".join(text[-WIDTH * 8 :].split())
+    return printable(line if len(line) <= WIDTH else "…" + line[1 - WIDTH :])
+
+
+def preview_input(args: Mapping[str, Plain]) -> str:
+    """Show what tells this call from others: its question, or else its plain arguments."""
+    if "question" in args:
+        return preview(said(args["question"]))
+    values = [said(value) for name, value in args.items() if name not in ("self", "cls")]
+    simple = [value for value in values if isinstance(value, (str, int, float)) and value != ""]
+    if not values or values[0] not in simple:
+        simple = [value for value in values[:1] if not _is_object(value) or not simple] + simple
+    return shorten(", ".join(map(preview, simple)), WIDTH)
+
+
+def said(value: Plain) -> Plain:
+    """Return the text of a message or of a conversation's last one; anything else as it is."""
+    last = value[-1] if isinstance(value, list) and value else value
+    if isinstance(last, dict) and "content" in last and last.keys() & {"role", "action"}:
+        return last["content"]
+    return value
+
+
+def _is_object(value: Plain) -> bool:
+    return isinstance(value, dict) and value.get(MARK) == "object"
+
+
+def _pieces(value: Plain, width: int) -> Iterator[str]:
+    if isinstance(value, str):
+        yield repr(value[:width])
+    elif isinstance(value, dict) and MARK in value:
+        if "start" in value or "items" in value:
+            yield from _pieces(value.get("start", value.get("items")), width)
+        else:
+            name = f"<{value.get('type', value[MARK])}>"
+            yield str(value.get("repr") or value.get("hex") or name)[: width + 1]
+    elif isinstance(value, (list, dict)):
+        named = isinstance(value, dict)
+        yield "{" if named else "["
+        for index, item in enumerate(value):
+            yield (", " if index else "") + (f"{item[:width]}: " if named else "")
+            yield from _pieces(value[item] if named else item, width)
+        yield "}" if named else "]"
+    else:
+        yield repr(value)
+
+
+class Cutter:
+    """Makes values ready for the page. Unless they are wanted `whole`, it cuts the long ones."""
+
+    def __init__(self, whole: bool) -> None:
+        self.cut = False
+        self._whole = whole
+        self._left = 0
+
+    def __call__(self, value: Plain) -> Plain:
+        self._left = MAX_CHARACTERS
+        return self._copy(value)
+
+    def _copy(self, value: Plain) -> Plain:
+        self._left -= 8
+        if isinstance(value, str):
+            self._left -= min(len(value), MAX_TEXT)
+            if self._whole or len(value) <= MAX_TEXT:
+                return value
+            self.cut = True
+            return {MARK: "more", "start": value[:MAX_TEXT], "length": len(value)}
+        if isinstance(value, int) and abs(value) > _MAX_EXACT_INTEGER:
+            return {MARK: "int", "repr": str(value)}  # JavaScript would round it.
+        if isinstance(value, list):
+            return self._items(value)
+        if isinstance(value, dict):
+            items = self._items(list(value.values()))
+            keys = list(value)[: len(items)]
+            if items and _is_rest(items[-1]):
+                keys[-1] = "…"
+            return dict(zip(keys, items, strict=True))
+        return value
+
+    def _items(self, items: list[Plain]) -> list[Plain]:
+        kept: list[Plain] = []
+        for item in items:
+            if self._left < 0 and not self._whole and len(kept) >= 8:
+                self.cut = True
+                return [*kept, {MARK: "rest", "length": len(items) - len(kept)}]
+            kept.append(self._copy(item))
+        return kept
+
+
+def _is_rest(value: Plain) -> bool:
+    return isinstance(value, dict) and value.get(MARK) == "rest"

@@ -1,0 +1,154 @@
+"""What the API says about runs and calls. The page's TypeScript types are made from these."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from ice.store import Status
+
+Served = Literal["cache", "replay", "fork"]
+Tokens = list[tuple[str, str]]
+
+
+@dataclass
+class RunSummary:
+    """A run on one line. `input` and `output` are previews."""
+
+    id: str
+    name: str
+    status: Status
+    started: float
+    ended: float | None
+    input: str
+    output: str
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    cost: float | None
+    origin: str | None
+    forked: bool
+    conversation: str | None
+    imported: bool
+
+
+@dataclass
+class RunList:
+    """A page of runs. `total` counts those that pass the filters; `empty` is of the store."""
+
+    runs: list[RunSummary]
+    total: int
+    empty: bool
+
+
+@dataclass
+class Turn:
+    """A run's place in its conversation."""
+
+    number: int
+    total: int
+    previous: str | None
+    next: str | None
+
+
+@dataclass
+class RunDetail(RunSummary):
+    """A run, and the runs that it is linked to."""
+
+    last_seen: float
+    turn: Turn | None
+    evaluation: str | None
+    forks: list[RunSummary]
+
+
+@dataclass
+class CallRow:
+    """A call on one line. `cells` has a preview of each argument."""
+
+    id: int
+    name: str
+    status: Status
+    started: float
+    ended: float | None
+    kind: str | None
+    served: Served | None
+    input: str
+    output: str
+    cells: dict[str, str]
+    tokens: int | None
+    warning: str | None
+
+
+@dataclass
+class Outline:
+    """Calls' ids, and in the same order their parents. Pass `seq` as `after` for later ones."""
+
+    ids: list[int]
+    parents: list[int]
+    seq: int
+    complete: bool
+    rows: list[CallRow]
+
+
+@dataclass
+class Classification:
+    """The probability of each choice, in the order given."""
+
+    choices: list[tuple[str, float]]
+    method: str | None
+    coverage: float | None
+    unseen: list[str]
+    explanation: str | None
+    warning: str | None
+
+
+@dataclass
+class Failure:
+    """An exception."""
+
+    type: str
+    message: Any
+    traceback: Any
+
+
+@dataclass
+class CallDetail:
+    """A call with its values. If `cut`, marks stand for the ends of the longest."""
+
+    row: CallRow
+    function: int
+    args: dict[str, Any]
+    result: Any
+    error: Failure | None
+    fields: dict[str, Any]
+    cut: bool
+    interpolations: dict[str, list[tuple[int, int, str]]]
+    classification: Classification | None
+    code: Tokens | None
+    model: str | None
+    input_tokens: int | None
+    output_tokens: int | None
+    cost: float | None
+
+
+@dataclass
+class Source:
+    """A function's text, as pairs of a kind of token and its text."""
+
+    file: str | None
+    line: int | None
+    tokens: Tokens
+
+
+@dataclass
+class FunctionCount:
+    """How many of a run's calls have this name."""
+
+    name: str
+    calls: int
+
+
+@dataclass
+class CallTable:
+    """The calls of one function in order, and the names of their arguments."""
+
+    columns: list[str]
+    ids: list[int]

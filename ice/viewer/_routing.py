@@ -1,0 +1,41 @@
+"""What every route of the API shares."""
+
+import functools
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any
+
+import msgspec
+from fastapi import Depends, Query, Request, Response
+from fastapi.routing import APIRoute
+
+from ice.store.browsing import Browser
+from ice.values import dumps
+
+MAX_ID = 2**53
+
+
+def _open(request: Request) -> Iterator[Browser]:
+    with Browser(request.app.state.folder) as store:
+        yield store
+
+
+OpenStore = Annotated[Browser, Depends(_open)]
+Offset = Annotated[int, Query(ge=0, le=MAX_ID)]
+Limit = Annotated[int, Query(ge=1, le=1000)]
+
+
+class PlainRoute(APIRoute):
+    """Describes a reply by its type, but writes it as the store does.
+
+    Pydantic refuses the lone surrogates that a trace may hold, and would check every id of a tree.
+    """
+
+    def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
+        @functools.wraps(endpoint)
+        def respond(**inputs: Any) -> Response:
+            reply = endpoint(**inputs)
+            if isinstance(reply, Response):
+                return reply
+            return Response(dumps(msgspec.to_builtins(reply)), media_type="application/json")
+
+        super().__init__(path, respond, **options)

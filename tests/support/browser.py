@@ -1,0 +1,44 @@
+"""A real viewer and a real Chromium, for tests and benchmarks."""
+
+import contextlib
+import re
+import shutil
+import subprocess
+import sys
+
+FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--no-first-run",
+    "--disable-quic",
+]
+
+
+def find_chromium():
+    return next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
+
+
+@contextlib.contextmanager
+def chromium():
+    """While it is open, this thread cannot run another event loop."""
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=find_chromium(), args=FLAGS)
+        with contextlib.closing(browser):
+            yield browser
+
+
+@contextlib.contextmanager
+def viewing(folder, *flags, **options):
+    """Run `ice view` on a free port, and give the link that it prints."""
+    command = [sys.executable, "-m", "ice", "view", "--port", "0", "--traces", str(folder), *flags]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options) as child:
+        try:
+            line = child.stderr.readline()
+            assert line.startswith("Viewer: "), line + child.stderr.read()
+            yield re.search(r"http\S+", line)[0]
+        finally:
+            child.terminate()
+        assert "Traceback" not in (said := child.stderr.read()), said

@@ -1,0 +1,8 @@
+import { render } from "preact";
+import { App } from "./App";
+import "./styles/base.css";
+import "./styles/tables.css";
+import "./styles/run.css";
+import "./styles/call.css";
+
+render(<App />, document.getElementById("app") as HTMLElement);
