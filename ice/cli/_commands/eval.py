@@ -1,0 +1,145 @@
+"""`ice eval`"""
+
+import contextlib
+import sys
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from ice import settings
+from ice.cli._evaluations import (
+    AnswerColumn,
+    By,
+    FailUnder,
+    Label,
+    Output,
+    ScorerName,
+    command_line,
+    report,
+)
+from ice.cli._flags import Json, with_settings
+from ice.cli._output import say
+from ice.errors import UsageError
+
+_Count = int | None
+
+
+@with_settings()
+def command(
+    recipe: Annotated[
+        str | None,
+        Argument(metavar="RECIPE", help="A shipped name, file.py[:function] or module:function."),
+    ] = None,
+    data: Annotated[
+        str | None, Argument(metavar="DATA", help="A CSV, TSV, JSON, JSONL or xlsx file.")
+    ] = None,
+    arg: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="Give every row this argument.")
+    ] = None,
+    column: Annotated[
+        list[str] | None, Option(metavar="NAME=COLUMN", help="Fill a parameter from a column.")
+    ] = None,
+    answer_column: AnswerColumn = None,
+    id_column: Annotated[str | None, Option(metavar="COLUMN", help="Holds the rows' ids.")] = None,
+    scorer: ScorerName = None,
+    limit: Annotated[_Count, Option(metavar="N", help="Run the first N rows.")] = None,
+    sample: Annotated[_Count, Option(metavar="N", help="Run N rows, drawn by --seed.")] = None,
+    seed: Annotated[_Count, Option(metavar="N", help="Decides the sample [0].")] = None,
+    repeats: Annotated[_Count, Option(metavar="N", help="Run each row N times [1].")] = None,
+    concurrency: Annotated[
+        _Count, Option(metavar="N", help="Rows at once [what the model can take].")
+    ] = None,
+    timeout: Annotated[
+        float | None, Option(metavar="SECONDS", help="Fail a row that takes longer [no limit].")
+    ] = None,
+    resume: Annotated[
+        str | None, Option(metavar="EVAL", help="Run the rows that an evaluation lacks.")
+    ] = None,
+    retry_failed: Annotated[
+        bool, Option("--retry-failed", help="With --resume, run its failed rows too.")
+    ] = False,
+    allow_changes: Annotated[
+        bool, Option("--allow-changes", help="Resume although code, settings or rows differ.")
+    ] = False,
+    cluster: Annotated[
+        str | None, Option(metavar="ADDRESS", help="A Dask scheduler, or local:N for N workers.")
+    ] = None,
+    by: By = None,
+    label: Label = None,
+    output: Output = None,
+    fail_under: FailUnder = None,
+    json: Json = False,
+) -> None:
+    """Run a recipe over a data set, and score it."""
+    from ice.cli._loop import run_async
+    from ice.cli._progress import ProgressDisplay
+    from ice.evals import check_output, evaluate
+
+    if output:
+        check_output(output, data)
+    display = ProgressDisplay()
+    try:
+        # What a recipe prints is not the result.
+        with (
+            settings.override(**_inherited(resume) if resume else {}),
+            contextlib.redirect_stdout(sys.stderr),
+            display,
+        ):
+            summary = run_async(
+                evaluate(
+                    recipe,
+                    data,
+                    args=_pairs("--arg", arg),
+                    columns=_pairs("--column", column),
+                    answer_column=answer_column,
+                    id_column=id_column,
+                    scorer=scorer or ("auto" if fail_under is not None and not resume else None),
+                    limit=limit,
+                    sample=sample,
+                    seed=seed,
+                    repeats=repeats,
+                    timeout=timeout,
+                    concurrency=concurrency,
+                    resume=resume,
+                    retry_failed=retry_failed,
+                    allow_changes=allow_changes,
+                    cluster=cluster,
+                    require_columns=[*(by or ()), *filter(None, [label])],
+                    on_progress=display,
+                )
+            )
+    except BaseException:
+        if progress := display.latest:
+            resuming = command_line(f"eval --resume {progress.id}")
+            say(f"Stopped at {progress.done:,} of {progress.total:,}. Go on with: {resuming}")
+        raise
+    report(summary.id, as_json=json, by=by, label=label, output=output, fail_under=fail_under)
+    if summary.wrong:
+        say(f"Wrong rows: {command_line(f'report {summary.id} --wrong')}")
+
+
+def _pairs(flag: str, given: list[str] | None) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for text in given or ():
+        name, equals, value = text.partition("=")
+        if not (name and equals):
+            raise UsageError(f"{flag} takes name=value, but it was given {text!r}.")
+        if name in pairs:
+            raise UsageError(f"{flag} gives {name} twice. Write a list as JSON: {name}='[1, 2]'.")
+        pairs[name] = value
+    return pairs
+
+
+def _inherited(reference: str) -> dict[str, Any]:
+    """Return the evaluation's own settings, where no flag or variable says otherwise."""
+    from ice.evals import find_evaluation
+    from ice.store import Store
+    from ice.values import is_whole
+
+    with Store() as store:
+        stored = find_evaluation(store, reference).settings
+    return {
+        name: stored.get(name)
+        for name in ("model", "search", "mode", "cache", "embedding_model")
+        if settings.origin(name) == "default" and is_whole(stored.get(name))
+    }

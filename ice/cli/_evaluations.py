@@ -1,0 +1,185 @@
+"""Print an evaluation, for `ice eval`, `ice report` and `ice score`."""
+
+import json
+import shlex
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from ice import settings
+from ice.cli._output import preview, print_table, say
+from ice.errors import IceError, UsageError
+
+if TYPE_CHECKING:
+    from ice.evals import Classification, Interval, Summary
+    from ice.store import Store
+
+EvalReference = Annotated[str, Argument(metavar="EVAL", help="An id, a unique prefix, or `last`.")]
+AnswerColumn = Annotated[str | None, Option(metavar="COLUMN", help="Holds the expected answers.")]
+ScorerName = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="auto, exact, f1, squad_f1, numeric, choice, contains, judge[:model]"
+        " or file.py:function.",
+    ),
+]
+By = Annotated[
+    list[str] | None, Option(metavar="COLUMN", help="Give a score for each value of a column.")
+]
+Label = Annotated[
+    str | None,
+    Option(metavar="COLUMN", help="Check classify steps against a column: confusion, calibration."),
+]
+Output = Annotated[Path | None, Option(metavar="FILE", help="Write the rows as .csv or .jsonl.")]
+FailUnder = Annotated[
+    float | None, Option(min=0, max=1, metavar="SCORE", help="Exit with 1 below this score.")
+]
+
+SHOWN_ROWS = 10
+
+
+def report(
+    id: str,
+    *,
+    as_json: bool,
+    by: list[str] | None = None,
+    label: str | None = None,
+    output: Path | None = None,
+    fail_under: float | None = None,
+    wrong: bool = False,
+    limit: int | None = None,
+) -> None:
+    """Print an evaluation's rows and totals, write its file, and apply `--fail-under`."""
+    from ice import evals
+    from ice.store import Store
+
+    with Store() as store:
+        summary = evals.summarize(store, id)
+        groups = {column: evals.breakdown(store, summary.id, column) for column in by or ()}
+        steps = evals.classifications(store, summary.id, label) if label else []
+        if output:
+            evals.write_rows(store, summary.id, output, wrong=wrong)
+        if as_json:
+            _print_json(store, summary, {"by": groups, "classifications": steps}, wrong, limit)
+        else:
+            _print_rows(store, summary, wrong, limit or SHOWN_ROWS)
+            for column, scores in groups.items():
+                cells = [[preview(k, 40), f"{s.n:,}", percent(s)] for k, s in scores.items()]
+                print_table([preview(column, 40).upper(), "ROWS", "SCORE [95%]"], cells)
+                print()
+            for step in steps:
+                _print_classification(step)
+            print(headline(summary))
+        _say_notes(store, summary)
+    if label and not steps:
+        say(f"No classify step has the values of {label!r} among its choices.")
+    if fail_under is not None:
+        _check_score(summary, fail_under)
+
+
+def percent(score: "Interval | None") -> str:
+    return f"{score.mean:.1%} [{score.low:.1%}, {score.high:.1%}]" if score else ""
+
+
+def headline(summary: "Summary") -> str:
+    repeats = summary.options["repeats"]
+    count = f"{summary.n:,}" + (f" of {summary.total:,}" if summary.n < summary.total else "")
+    facts = [
+        f"{count} {'runs' if repeats > 1 else 'rows'}" + f" ({repeats} a row)" * (repeats > 1),
+        f"{summary.errors:,} failed",
+        f"{summary.tokens_per_row:,.0f} tokens each",
+        *([f"${summary.cost:,.4f}"] if summary.cost else []),
+    ]
+    score = f"{percent(summary.score)} by {preview(summary.scorer, 80)}" if summary.score else ""
+    return f"{preview(summary.name, 40)}: {score or 'no score'}; {', '.join(facts)}"
+
+
+def command_line(words: str) -> str:
+    """Return an `ice` command that reads the store in use."""
+    folder = settings.current().traces
+    flag = "" if folder == Path("traces").absolute() else f" --traces {shlex.quote(str(folder))}"
+    return f"ice {words}{flag}"
+
+
+def _print_json(
+    store: "Store", summary: "Summary", more: dict[str, Any], wrong: bool, limit: int | None
+) -> None:
+    import msgspec
+
+    from ice.evals import read_rows
+
+    # A row at a time, so that a large evaluation is never all in memory.
+    head = json.dumps(msgspec.to_builtins(summary) | msgspec.to_builtins(more), indent=2)
+    print(head.removesuffix("\n}") + ',\n  "rows": [', end="")
+    for index, row in enumerate(read_rows(store, summary.id, wrong=wrong, limit=limit)):
+        print("," * bool(index) + "\n    " + json.dumps(msgspec.structs.asdict(row)), end="")
+    print("\n  ]\n}")
+
+
+def _print_rows(store: "Store", summary: "Summary", wrong: bool, limit: int) -> None:
+    from ice.evals import read_rows
+
+    cells = [
+        [
+            preview(row.id, 16),
+            row.run[:8],
+            preview(next(iter(row.args.values()), ""), 30),
+            preview(row.error or row.answer, 24 if summary.scorer else 48),
+            *([preview(row.expected, 18), f"{row.score:.2g}"] if summary.scorer else []),
+        ]
+        for row in read_rows(store, summary.id, wrong=wrong, limit=limit)
+    ]
+    if cells:
+        scored = ["EXPECTED", "SCORE"] if summary.scorer else []
+        print_table(["ROW", "RUN", "INPUT", "ANSWER", *scored], cells)
+        more = (summary.wrong if wrong else summary.n) - len(cells)
+        print(f"… and {more:,} more\n" if more > 0 else "")
+
+
+def _print_classification(step: "Classification") -> None:
+    print(
+        f"{preview(step.step, 40)}: {step.accuracy:.1%} of {step.n:,} right,"
+        f" Brier score {step.brier:.3f}, calibration error {step.calibration_error:.3f}"
+    )
+    print_table(
+        ["LABEL ↓ CHOSEN →", *(preview(choice, 16) for choice in step.matrix)],
+        [[preview(name, 24), *map(str, counts.values())] for name, counts in step.matrix.items()],
+    )
+    print()
+    print_table(
+        ["PROBABILITY", "CALLS", "MEAN", "RIGHT"],
+        [
+            [f"{b.low:.0%} to {b.high:.0%}", f"{b.n:,}", f"{b.confidence:.1%}", f"{b.accuracy:.1%}"]
+            for b in step.calibration
+        ],
+    )
+    print()
+
+
+def _say_notes(store: "Store", summary: "Summary") -> None:
+    from ice.evals import read_rows
+
+    if summary.errors:
+        errors = Counter(row.error for row in read_rows(store, summary.id, wrong=True) if row.error)
+        for error, count in errors.most_common(3):
+            say(f"{count:,} failed with {preview(error, 300)}")
+        say(f"Run them again: {command_line(f'eval --resume {summary.id} --retry-failed')}")
+    if summary.changes:
+        say(f"Its rows are not all alike. Changed on the way: {'; '.join(summary.changes)}.")
+    if summary.status not in ("ok", "running"):
+        say(f"It stopped early. {summary.error or ''}".rstrip())
+        say(f"Go on: {command_line(f'eval --resume {summary.id}')}")
+    if summary.scorer is None:
+        say("There is no score, as no column holds expected answers. --answer-column names one.")
+
+
+def _check_score(summary: "Summary", least: float) -> None:
+    if summary.score is None:
+        raise UsageError("--fail-under needs a score. Name the answers with --answer-column.")
+    if summary.n < summary.total:
+        raise IceError(f"--fail-under needs every row, but only {summary.n:,} are stored.")
+    if not summary.score.mean >= least - 1e-9:
+        raise IceError(f"The score, {summary.score.mean:.4g}, is under {least:g}.")

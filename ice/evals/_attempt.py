@@ -1,0 +1,51 @@
+"""Run one row, and say how it failed if it did."""
+
+import asyncio
+from collections.abc import Mapping
+
+from ice.errors import IceError
+from ice.evals._scorers import Scorer
+from ice.trace import Recording
+from ice.utils import printable, shorten
+from ice.values import Plain
+
+
+async def attempt(recording: Recording, timeout: float | None) -> str | None:
+    """Execute a run, and return its error. Only what dooms the batch is raised."""
+    limit = asyncio.timeout(timeout)
+    try:
+        async with limit:
+            await recording.execute()
+    except (Exception, SystemExit, asyncio.CancelledError) as error:
+        task = asyncio.current_task()
+        if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
+            raise
+        if limit.expired():
+            return f"Timed out after {timeout:g} s. --timeout sets the limit."
+        return describe(error)
+    return None
+
+
+async def mark(
+    scorer: Scorer, answer: Plain, expected: Plain, data: Mapping[str, Plain]
+) -> tuple[float, str | None]:
+    """Return a score and no error, or zero and the scorer's error."""
+    try:
+        return await scorer(answer, expected, data), None
+    except Exception as error:
+        return 0.0, f"The scorer failed: {describe(error)}"
+
+
+def describe(error: BaseException) -> str:
+    """Return an error as one line, unless it is fatal, in which case it is raised."""
+    leaves = _leaves(error)
+    for leaf in leaves:
+        if isinstance(leaf, IceError) and leaf.fatal:
+            raise leaf
+    return printable(shorten(f"{type(leaves[0]).__name__}: {leaves[0]}".removesuffix(": "), 1000))
+
+
+def _leaves(error: BaseException) -> list[BaseException]:
+    if isinstance(error, BaseExceptionGroup):
+        return [leaf for each in error.exceptions for leaf in _leaves(each)]
+    return [error]

@@ -1,0 +1,145 @@
+"""Work through a plan, storing each row with the end of its run."""
+
+import asyncio
+import contextlib
+import functools
+import sqlite3
+import time
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from ice import settings
+from ice.errors import StoreError
+from ice.evals._attempt import attempt, mark
+from ice.evals._data import DataSet
+from ice.evals._plan import Plan, Task
+from ice.evals._pool import allowance, quiet_rows, width, work_through
+from ice.evals._scorers import Scorer
+from ice.store import Run, Writer
+from ice.store.evaluations import Evaluation, NewRow, write_evaluation, write_row, write_trace
+from ice.trace import Budget, Recording, shared_budget
+from ice.utils import printable
+
+if TYPE_CHECKING:
+    from ice.evals._cluster import Cluster
+
+_Recipe = Callable[..., Awaitable[Any]]
+
+
+class Progress(msgspec.Struct):
+    """How far an evaluation is. `tokens` counts what it has spent since it was last started."""
+
+    id: str
+    done: int
+    total: int
+    errors: int
+    points: float | None
+    tokens: int = 0
+
+    @property
+    def score(self) -> float | None:
+        return self.points / self.done if self.done and self.points is not None else None
+
+
+class Batch:
+    """One sitting of an evaluation: from its start or a resume, to its end or a stop."""
+
+    def __init__(
+        self,
+        evaluation: Evaluation,
+        plan: Plan,
+        scorer: Scorer | None,
+        on_progress: Callable[[Progress], None] | None,
+    ) -> None:
+        self._evaluation, self._plan, self._scorer = evaluation, plan, scorer
+        self._writer = Writer.of(settings.current().traces)
+        self._report = on_progress or (lambda progress: None)
+        points = plan.kept_score if scorer else None
+        self._progress = Progress(
+            evaluation.id, plan.kept, evaluation.total, plan.kept_errors, points
+        )
+
+    async def run(
+        self, function: _Recipe, data: DataSet, timeout: float | None, address: str | None
+    ) -> None:
+        """Run the rows here, or on the cluster at `address`."""
+        async with contextlib.AsyncExitStack() as stack:
+            stack.enter_context(quiet_rows())
+            budget = stack.enter_context(shared_budget())
+            if address is None:
+                here = functools.partial(self._run_here, function, data, allowance(timeout))
+                return await self._work(here, width())
+            from ice.evals._cluster import open_cluster
+
+            opening = open_cluster(address, self._evaluation, function, data, timeout)
+            cluster = await stack.enter_async_context(opening)
+            return await self._work(functools.partial(self._run_on, cluster, budget), cluster.width)
+
+    async def _work(self, work: Callable[[Task], Awaitable[None]], at_once: int) -> None:
+        evaluation = self._evaluation
+        evaluation.process = self._writer.process
+        try:
+            await self._commit(functools.partial(write_evaluation, evaluation=evaluation))
+            self._report(self._progress)
+            await work_through(self._plan, work, min(at_once, evaluation.total))
+            evaluation.status = "ok"
+        except Exception as error:
+            evaluation.status, evaluation.error = "error", printable(str(error))
+            raise
+        except BaseException:
+            evaluation.status = "cancelled"
+            raise
+        finally:
+            evaluation.ended = time.time()
+            await self._commit(functools.partial(write_evaluation, evaluation=evaluation))
+
+    async def _run_here(
+        self, function: _Recipe, data: DataSet, timeout: float | None, task: Task
+    ) -> None:
+        args = await data.parameters.prepare({**data.args, **task.item.cells})
+        recording = Recording(function, args, repeat=task.repeat)
+        try:
+            row = await self._score(task, recording.run, await attempt(recording, timeout))
+        except BaseException:
+            await recording.save()  # With no row, so that a resume runs it again.
+            raise
+        await recording.save(also=functools.partial(write_row, row=row))
+        if not recording.stored:
+            raise StoreError(f"Rows cannot be stored in {self._writer.folder}. Make room there.")
+        self._count(row, recording.run)
+
+    async def _run_on(self, cluster: "Cluster", budget: Budget, task: Task) -> None:
+        budget.check()
+        trace, error = await cluster.run(task)
+        run = trace.run
+        calls = sum(call.kind == "model" and call.served is None for call in trace.calls)
+        budget.spend(calls=calls, tokens=run.input_tokens + run.output_tokens, cost=run.cost)
+        row = await self._score(task, run, error)
+
+        def job(connection: sqlite3.Connection) -> None:
+            write_trace(connection, trace)
+            write_row(connection, row)
+
+        await self._commit(job)
+        self._count(row, run)
+
+    async def _score(self, task: Task, run: Run, error: str | None) -> NewRow:
+        item, score = task.item, 0.0 if self._scorer else None
+        if self._scorer and error is None:
+            score, error = await mark(self._scorer, run.result, item.expected, item.data)
+        place = (self._evaluation.id, item.id, task.repeat, item.position)
+        return NewRow(*place, run.id, score, error, item.expected, item.data)
+
+    def _count(self, row: NewRow, run: Run) -> None:
+        progress = self._progress
+        progress.done += 1
+        progress.errors += row.error is not None
+        progress.tokens += run.input_tokens + run.output_tokens
+        if progress.points is not None:
+            progress.points += row.score or 0
+        self._report(progress)
+
+    async def _commit(self, job: Callable[[sqlite3.Connection], object]) -> None:
+        await asyncio.wrap_future(self._writer.submit(job))

@@ -1,0 +1,208 @@
+"""A data set, checked whole and matched to a recipe's parameters."""
+
+import ast
+import contextlib
+import os
+from array import array
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+from ice.errors import IceError, UsageError
+from ice.evals._arguments import Parameters
+from ice.evals._columns import as_text, by_key, column_key, is_blank, missing_column
+from ice.evals._files import Records, open_records
+from ice.evals._layouts import flatten
+from ice.evals._metrics import has_number
+from ice.evals._scorers import accepted
+from ice.utils import printable
+from ice.values import Plain, capture, digest
+
+Data: TypeAlias = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
+
+_ANSWERS = (
+    *("answer", "answers", "expected", "expectedanswer", "target"),
+    *("gold", "goldanswer", "correctanswer", "groundtruth"),
+)
+
+
+class Item(NamedTuple):
+    """A row that is ready to run. `cells` holds the recipe's arguments, not yet converted."""
+
+    id: str
+    position: int
+    place: str
+    cells: dict[str, Plain]
+    expected: Plain
+    data: dict[str, Plain]
+
+
+class DataSet:
+    """Rows are made anew on each pass, so that they are never all in memory."""
+
+    def __init__(
+        self,
+        data: Data,
+        function: Callable[..., Any],
+        *,
+        args: Mapping[str, Any],
+        columns: Mapping[str, str],
+        answer_column: str | None,
+        id_column: str | None,
+    ) -> None:
+        self.path = Path(data).expanduser() if isinstance(data, (str, os.PathLike)) else None
+        self._name = str(self.path or "The data")
+        self.parameters = Parameters(function, self.path.parent if self.path else Path())
+        self.args = {self._parameter(name, function): value for name, value in args.items()}
+        mapped = {self._parameter(name, function): column for name, column in columns.items()}
+        if isinstance(data, (str, os.PathLike)):
+            names = [*self.parameters.types, *mapped.values(), answer_column, id_column]
+            wanted = {*map(column_key, filter(None, names)), *_ANSWERS, "id", "input"}
+            self._records = open_records(Path(data).expanduser(), wanted)
+        else:
+            self._records = _from_python(list(data))
+        self.columns = {column_key(name): name for _, row in self._records() for name in row}
+        if not self.columns:
+            raise UsageError(f"{self._name} has no rows. It needs one for each question.")
+
+        self._id = self.column(id_column) if id_column else "id" if "id" in self.columns else None
+        self.answer = self.column(answer_column) if answer_column else self._find_answer(mapped)
+        self._inputs = self._find_inputs(mapped)
+        self._alike: set[int] = set()
+        self.size = 0
+
+    def column(self, name: str, cure: str = "") -> str:
+        """Return the key of the column with this name."""
+        if column_key(name) not in self.columns:
+            raise missing_column(name, self._name, self.columns.values(), cure)
+        return column_key(name)
+
+    def check(self, *, numbers: bool = False) -> None:
+        """Refuse a broken row or a duplicate id. `numbers` wants a number in every answer."""
+        self.parameters.convert(self.args)
+        hashes = array("q")
+        for item in self:
+            try:
+                self.parameters.convert(item.cells)
+            except IceError as error:
+                raise self._broken(item.place, str(error)) from None
+            if numbers and not any(map(has_number, accepted(item.expected))):
+                raise self._broken(item.place, "the answer is not a number. Use --scorer auto.")
+            hashes.append(hash(item.id))
+        self.size = len(hashes)
+        self._alike = _repeated(hashes)
+        places: dict[str, str] = {}
+        for item in self if self._alike else ():
+            if (
+                hash(item.id) in self._alike
+                and places.setdefault(item.id, item.place) != item.place
+            ):
+                raise self._broken(
+                    item.place,
+                    f"the id {item.id!r} is a duplicate of that in {places[item.id]}."
+                    " Give each row its own, or name another column with --id-column.",
+                )
+
+    def __iter__(self) -> Iterator[Item]:
+        copies: Counter[str] = Counter()
+        for position, (place, data) in enumerate(self._records()):
+            row = by_key(data)
+            if len(row) < len(data):
+                raise self._broken(place, "two columns differ only in case or spacing. Rename one.")
+            if self._id:
+                id = printable(as_text(self._filled(row, self._id, place)).strip())
+            else:
+                # By contents, so that a row keeps its id when the file is reordered.
+                id = digest(sorted(pair for pair in row.items() if pair[0] != self.answer))[:12]
+                if hash(id) in self._alike:
+                    copies[id] += 1
+                    id += f"-{copies[id]}" if copies[id] > 1 else ""
+            expected = self.answer and expected_in(self._filled(row, self.answer, place))
+            if expected == []:
+                raise self._broken(place, "the list of answers is empty. Fill it in.")
+            yield Item(id, position, place, self._cells(row, place), expected, data)
+
+    def _cells(self, row: Mapping[str, Plain], place: str) -> dict[str, Plain]:
+        cells = {}
+        for name, key in self._inputs.items():
+            if not is_blank(row.get(key)):
+                cells[name] = row[key]
+            elif name in self.parameters.required:
+                others = any(not is_blank(row.get(other)) for other in self._inputs.values())
+                cells[name] = "" if key in row and others else self._filled(row, key, place)
+        return cells
+
+    def _filled(self, row: Mapping[str, Plain], key: str, place: str) -> Plain:
+        if is_blank(row.get(key)):
+            state = "empty" if key in row else "missing"
+            raise self._broken(
+                place, f"{self.columns[key]!r} is {state}. Fill it in, or remove the row."
+            )
+        return row[key]
+
+    def _broken(self, place: str, problem: str) -> UsageError:
+        return UsageError(f"{self._name}, {place}: {problem}")
+
+    def _parameter(self, name: str, function: Callable[..., Any]) -> str:
+        for parameter in self.parameters.types:
+            if column_key(parameter) == column_key(name):
+                return parameter
+        raise UsageError(
+            f"{function.__name__} has no parameter {name!r}."
+            f" It has: {', '.join(self.parameters.types) or 'none'}."
+        )
+
+    def _find_answer(self, mapped: Mapping[str, str]) -> str | None:
+        # In `translate(text, target)`, the column `target` is an input.
+        inputs = {column_key(mapped.get(name, name)) for name in self.parameters.types}
+        usable = (key for key in _ANSWERS if key != "target" or key not in inputs)
+        return next((key for key in usable if key in self.columns), None)
+
+    def _find_inputs(self, mapped: Mapping[str, str]) -> dict[str, str]:
+        inputs = {name: self.column(column) for name, column in mapped.items()}
+        for name in [each for each in self.parameters.types if each not in {*inputs, *self.args}]:
+            key = column_key(name)
+            if key == "question" and key not in self.columns and "input" in self.columns:
+                key = "input"  # BIG-Bench Hard
+            cure = f"Map one with --column {name}=COLUMN, or give a value with --arg {name}=VALUE."
+            if key in self.columns and key != self.answer:
+                inputs[name] = key
+            elif name in self.parameters.required and key == self.answer:
+                raise UsageError(f"The expected answer is not passed to {name} unasked. {cure}")
+            elif name in self.parameters.required:
+                raise missing_column(name, self._name, self.columns.values(), cure)
+        if not inputs:
+            name = next((name for name in self.parameters.types if name not in self.args), None)
+            if name is None:
+                raise UsageError("The recipe has no parameter left for a column to fill.")
+            cure = f"Map one with --column {name}=COLUMN."
+            raise missing_column(name, self._name, self.columns.values(), cure)
+        return inputs
+
+
+def expected_in(cell: Plain) -> Plain:
+    """Return the answer in a cell, or the list of accepted ones that it spells out."""
+    if isinstance(cell, dict) and isinstance(cell.get("text"), list):  # SQuAD, on the Hub
+        return cell["text"] or ["I don't know", ""]
+    if isinstance(cell, str) and cell.startswith(('["', "['")):
+        with contextlib.suppress(ValueError, SyntaxError, RecursionError, MemoryError):
+            if isinstance(answers := ast.literal_eval(cell), list):
+                return capture(answers, whole=True)
+    return cell
+
+
+def _from_python(rows: list[Mapping[str, Any]]) -> Callable[[], Records]:
+    return lambda: (
+        (f"row {index}", flatten(capture(row, whole=True), f"The data, row {index}"))
+        for index, row in enumerate(rows, 1)
+    )
+
+
+def _repeated(hashes: "array[int]") -> set[int]:
+    # A sixteenth at a time: a set of them all would take ten times the array's memory.
+    repeated: set[int] = set()
+    for part in range(16):
+        counts = Counter(value for value in hashes if value & 15 == part)
+        repeated.update(value for value, count in counts.items() if count > 1)
+    return repeated

@@ -1,0 +1,204 @@
+"""Read a data file as records, each with the place to name if it is broken."""
+
+import csv
+import datetime
+import itertools
+import json
+import re
+import warnings
+import zipfile
+from collections.abc import Callable, Collection, Iterator
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from ice.errors import UsageError
+from ice.evals._columns import column_key
+from ice.evals._layouts import flatten, records_in
+from ice.evals._metrics import number
+from ice.utils import decode_text
+from ice.values import Plain
+
+MAX_BYTES = 1_000_000_000
+_HEADER_WITHIN = 20
+
+Records: TypeAlias = Iterator[tuple[str, dict[str, Plain]]]
+_Cells: TypeAlias = Iterator[tuple[int, list[str]]]
+
+
+def open_records(path: Path, wanted: Collection[str]) -> Callable[[], Records]:
+    """Return a function that goes through the file's records, as they were when it was opened.
+
+    `wanted` holds the keys of columns to look for, by which a table's header is known.
+    """
+    suffix = path.suffix.lower()
+    try:
+        if path.is_dir():
+            raise UsageError(f"{path} is a folder. Name one data file in it.")
+        if suffix not in (".csv", ".tsv", ".tab", ".txt", ".json", ".jsonl", ".ndjson", ".xlsx"):
+            path.stat()
+            raise UsageError(f"Cannot read {path}. Save it as .csv, .tsv, .json, .jsonl or .xlsx.")
+        _check_size(path, path.stat().st_size)
+        if suffix == ".xlsx":
+            return _workbook(path, wanted)
+        with path.open("rb") as file:
+            text = decode_text(file.read())
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    if text is None or "\0" in text:
+        raise UsageError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    if not text or text.isspace():
+        raise UsageError(f"{path} is empty. It needs a row for each question.")
+    return _json(path, text) if "json" in suffix else _delimited(path, text, wanted)
+
+
+def _check_size(path: Path, size: int) -> None:
+    if size > MAX_BYTES:
+        raise UsageError(f"{path} holds {size / 1e9:.1f} GB, and the limit is 1 GB. Split it.")
+
+
+def _lines(text: str) -> Iterator[str]:
+    # Not `splitlines`, which copies the text, and also splits at characters that a cell may hold.
+    return (match[0] for match in re.finditer(r"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+", text))
+
+
+def _json(path: Path, text: str) -> Callable[[], Records]:
+    def parse(source: str, line: int) -> Plain:
+        try:
+            return _decode(source)
+        except json.JSONDecodeError as error:
+            place = f"line {line + error.lineno - 1}, column {error.colno}"
+            raise UsageError(f"{path}, {place}: this is not JSON ({error.msg}). Mend it.") from None
+        except (ValueError, RecursionError) as error:
+            raise UsageError(f"{path}, from line {line}: {error}. Mend it.") from None
+
+    def lines() -> Records:
+        for line, source in enumerate(_lines(text), 1):
+            if source := source.strip("\ufeff \t\r\n"):
+                yield f"line {line}", flatten(parse(source, line), f"{path}, line {line}")
+
+    # Either layout turns up under either extension, so the first two lines decide.
+    head = [*itertools.islice(filter(None, map(str.strip, _lines(text))), 2)]
+    if head[0].startswith("{") and head[0].endswith("}") and len(head) > 1:
+        return lines
+    if path.suffix.lower() != ".json" and head[0][0] != "[" and head[0] != "{":
+        return lines
+    records = records_in(parse(text, 1), path)
+    return lambda: (
+        (f"record {index}", flatten(record, f"{path}, record {index}"))
+        for index, record in enumerate(records, 1)
+    )
+
+
+def _object(pairs: list[tuple[str, Plain]]) -> dict[str, Plain]:
+    if len(found := dict(pairs)) < len(pairs):
+        names = [name for name, _ in pairs]
+        raise ValueError(f"an object has the key {max(found, key=names.count)!r} twice")
+    return found
+
+
+_decode = json.JSONDecoder(object_pairs_hook=_object, parse_constant=lambda _: None).decode
+
+
+def _delimited(path: Path, text: str, wanted: Collection[str]) -> Callable[[], Records]:
+    csv.field_size_limit(MAX_BYTES)
+
+    def cells(delimiter: str, **dialect: Any) -> _Cells:
+        pad = delimiter != "\t"  # As typed by hand: a, "b, c"
+        reader = csv.reader(_lines(text), delimiter=delimiter, skipinitialspace=pad, **dialect)
+        line = 1
+        try:
+            for row in reader:
+                if any(map(str.strip, row)):
+                    yield line, row
+                line = reader.line_num + 1
+        except csv.Error as error:
+            raise UsageError(
+                f"{path}, line {line}: a quotation mark is out of place ({error})."
+                ' Put the whole cell in quotes, and write any " inside it twice.'
+            ) from None
+
+    order = ",\t;|" if path.suffix.lower() == ".csv" else "\t,;|"
+    headers = {delimiter: _find_header(cells(delimiter), wanted) for delimiter in order}
+    delimiter = max(order, key=lambda delimiter: headers[delimiter][:2])
+    matches, _, start = headers[delimiter]
+    first = next(_lines(text)).rstrip().split("\t")
+    if not matches and len(first) == 2 and number(first[1]) is not None:
+        # MGSM has no header, and takes quotation marks as they stand.
+        header = [(0, ["question", "answer"])]
+        return lambda: _table(path, itertools.chain(header, cells("\t", quoting=csv.QUOTE_NONE)), 0)
+    return lambda: _table(path, cells(delimiter, strict=True), start)
+
+
+def _find_header(rows: _Cells, wanted: Collection[str]) -> tuple[int, int, int]:
+    """Return the likeliest header's number of wanted names, its width and its line."""
+    candidates = [
+        (len({*map(column_key, row)} & {*wanted}), sum(map(bool, map(str.strip, row))), line)
+        for line, row in itertools.islice(rows, _HEADER_WITHIN)
+    ]
+    if not any(matches for matches, _, _ in candidates):
+        return next((each for each in candidates if each[1] > 1), (0, 1, 0))
+    return max(candidates, key=lambda candidate: candidate[0])
+
+
+def _table(path: Path, rows: _Cells, start: int, unit: str = "line") -> Records:
+    rows = itertools.dropwhile(lambda row: row[0] < start, rows)
+    line, header = next(rows, (0, []))
+    names = [name.strip() for name in header]
+    keys = [column_key(name) for name in names if name]
+    if len(set(keys)) < len(keys):
+        twice = max(filter(None, names), key=lambda name: keys.count(column_key(name)))
+        raise UsageError(f"{path}, {unit} {line}: two columns are called {twice!r}. Rename one.")
+    width = max((index + 1 for index, name in enumerate(names) if name), default=0)
+    for line, row in rows:
+        if row == header:  # Files that were joined end to end.
+            continue
+        if unit == "row":
+            row = [*row, *[""] * (width - len(row))]
+        elif len(row) < width or any(map(str.strip, row[len(names) :])):
+            raise UsageError(
+                f"{path}, line {line}: the header has {width} columns, but this row has"
+                f" {len(row)}. Add what is missing, or put quotes round a cell with a separator."
+            )
+        record = {name: cell.strip() for name, cell in zip(names, row, strict=False) if name}
+        yield f"{unit} {line}", flatten(record, "")
+
+
+def _workbook(path: Path, wanted: Collection[str]) -> Callable[[], Records]:
+    import openpyxl
+
+    try:
+        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+            _check_size(path, sum(part.file_size for part in zipfile.ZipFile(file).infolist()))
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+            shown = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+            headers = [_find_header(_sheet(sheet), wanted) for sheet in shown]
+            best = max(range(len(shown)), key=lambda index: headers[index][0])
+            rows = list(_sheet(shown[best]))
+    except (UsageError, OSError):
+        raise
+    except Exception as error:  # A damaged workbook fails in many ways, from zip to XML.
+        raise UsageError(
+            f"{path} is not a workbook that can be read ({error}). Save it again, or as CSV."
+        ) from None
+    return lambda: _table(path, iter(rows), headers[best][2], "row")
+
+
+def _sheet(sheet: Any) -> _Cells:
+    sheet.reset_dimensions()  # Some programs record a wrong size, which would hide rows.
+    for line, cells in enumerate(sheet.iter_rows(), 1):
+        if any(map(str.strip, row := [_shown(cell) for cell in cells])):
+            yield line, row
+
+
+def _shown(cell: Any) -> str:
+    """Return a cell as text, keeping the zeros and the per cent sign that its format shows."""
+    value = cell.value
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        return value.date().isoformat()
+    if isinstance(value, bool) or not isinstance(value, (int, float)):
+        return "" if value is None else str(value)
+    style = cell.number_format or ""
+    if style.endswith("%"):
+        return f"{value * 100:.15g}%"
+    text = str(value) if isinstance(value, int) else f"{value:.15g}"
+    return text.zfill(len(style)) if set(style) == {"0"} else text

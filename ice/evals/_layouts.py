@@ -1,0 +1,67 @@
+"""The original layouts of public data sets, as flat rows."""
+
+import re
+from pathlib import Path
+
+from ice.errors import UsageError
+from ice.values import Plain
+
+_WORKED = re.compile(r"\n#### *([-\d.,]+)\s*$")
+
+
+def records_in(document: Plain, path: Path) -> list[Plain]:
+    """Return the records of a JSON document: itself, or the one list of objects in it."""
+    if isinstance(document, dict):
+        lists = [name for name, value in document.items() if _holds_objects(value)]
+        if len(lists) > 1:
+            raise UsageError(f"{path} holds several lists ({', '.join(lists)}). Keep one in it.")
+        if lists and "question" not in document:
+            document = document[lists[0]]
+    if not isinstance(document, list):
+        return [] if not document or document == {"data": []} else [document]
+    if not (_holds_objects(document) and _holds_objects(document[0].get("paragraphs"))):
+        return document
+    try:
+        return _squad(document) if "qas" in document[0]["paragraphs"][0] else document
+    except (KeyError, TypeError, AttributeError) as error:
+        raise UsageError(f"{path} looks like SQuAD, but a part is broken ({error!r}).") from None
+
+
+def flatten(record: Plain, place: str) -> dict[str, Plain]:
+    """Return a record with GSM8K's worked solution, or HotpotQA's context, made usable."""
+    if not isinstance(record, dict):
+        raise UsageError(f'{place}: a row must be an object, such as {{"question": "..."}}.')
+    for name in ("answer", "Answer"):
+        if isinstance(answer := record.get(name), str) and (final := _WORKED.search(answer)):
+            record = {**record, name: final[1].replace(",", ""), "solution": answer}
+    if "supporting_facts" in record and _is_hotpot(context := record.get("context")):
+        paragraphs = (f"{title}: {''.join(map(str, sentences))}" for title, sentences in context)
+        record = {**record, "context": "\n\n".join(paragraphs)}
+    return record
+
+
+def _holds_objects(value: Plain) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
+
+
+def _is_hotpot(context: Plain) -> bool:
+    return isinstance(context, list) and all(
+        isinstance(each, list) and len(each) == 2 and isinstance(each[1], list) for each in context
+    )
+
+
+def _squad(articles: list[Plain]) -> list[Plain]:
+    return [
+        {
+            "id": question["id"],
+            "title": article.get("title", ""),
+            "context": paragraph["context"],
+            "question": question["question"],
+            # SQuAD 2 lists no answer for a question that has none.
+            "answer": [*dict.fromkeys(answer["text"] for answer in question["answers"])]
+            or ["I don't know", ""],
+        }
+        for article in articles
+        for paragraph in article["paragraphs"]
+        for question in paragraph["qas"]
+    ]

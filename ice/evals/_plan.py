@@ -1,0 +1,117 @@
+"""Work out which rows are left to run, and what has changed since an evaluation began."""
+
+import heapq
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import msgspec
+
+from ice.evals._code import fingerprint
+from ice.evals._columns import as_text, by_key
+from ice.evals._data import DataSet, Item
+from ice.store.evaluations import Evaluation, Evaluations
+from ice.values import digest, redact
+
+# These say where things are kept and how much may be spent. They change no answer.
+_INCIDENTAL = ("traces", "cache", "trace", "concurrency", "budget_")
+
+
+class Options(msgspec.Struct, kw_only=True):
+    """What an evaluation must remember in order to be resumed. `evaluate` explains them."""
+
+    args: dict[str, Any] = {}
+    columns: dict[str, str] = {}
+    answer_column: str | None = None
+    id_column: str | None = None
+    limit: int | None = None
+    sample: int | None = None
+    seed: int = 0
+    repeats: int = 1
+    timeout: float | None = None
+
+
+class Task(NamedTuple):
+    item: Item
+    repeat: int
+
+
+class Plan:
+    """The rows to run. `kept` counts the stored ones that stay as they are."""
+
+    def __init__(self, data: DataSet, options: Options) -> None:
+        self._data, self._options = data, options
+        self._chosen = bytearray(data.size)
+        self._done = bytearray(data.size * options.repeats)
+        self.kept = self.kept_errors = 0
+        self.kept_score = 0.0
+        self.changes: list[str] = []
+
+    def subtract(self, stored: Evaluations, id: str, *, retry_failed: bool) -> None:
+        """Leave out what is stored, and note the rows that have been edited or removed."""
+        repeats = self._options.repeats
+        totals = stored.totals(id)
+        self.kept, self.kept_errors = totals.n, totals.errors
+        self.kept_score = sum(row.score or 0 for row in stored.rows(id))
+        found, edited = 0, set[str]()
+        for item in self._data:
+            for row in stored.repeats(id, item.id):
+                found += 1
+                self._chosen[item.position] = True
+                if not (same := by_key(row.data) == by_key(redact(item.data))):
+                    edited.add(item.id)
+                if row.repeat >= repeats:
+                    continue
+                if same and not (retry_failed and row.error is not None):
+                    self._done[item.position * repeats + row.repeat] = True
+                else:
+                    self.kept -= 1
+                    self.kept_errors -= row.error is not None
+                    self.kept_score -= row.score or 0
+        if edited:
+            self.changes.append(f"rows edited in the data: {len(edited)}, such as {min(edited)!r}")
+        if found < totals.n:
+            self.changes.append(f"stored rows that are no longer in the data: {totals.n - found}")
+
+    def choose(self) -> int:
+        """Fill the limit or the sample, counting stored rows first. Return the number of tasks."""
+        options = self._options
+        size = min(filter(None, (self._data.size, options.limit, options.sample)))
+        room = max(0, size - self._chosen.count(True))
+        if options.sample:  # By a hash of the id, so that the order of the file does not matter.
+            drawn = (
+                (digest(options.seed, item.id), item.position)
+                for item in self._data
+                if not self._chosen[item.position]
+            )
+            for _, position in heapq.nsmallest(room, drawn):
+                self._chosen[position] = True
+        else:
+            position = 0
+            for _ in range(room):
+                position = self._chosen.index(False, position)
+                self._chosen[position] = True
+        return self._chosen.count(True) * options.repeats - self._done.count(True)
+
+    def __iter__(self) -> Iterator[Task]:
+        repeats, last = self._options.repeats, self._chosen.rfind(True)
+        for position, item in zip(range(last + 1), self._data, strict=False):
+            for repeat in range(repeats if self._chosen[position] else 0):
+                if not self._done[position * repeats + repeat]:
+                    yield Task(item, repeat)
+
+
+def changes(before: Evaluation, now: Evaluation, function: Callable[..., Any]) -> list[str]:
+    """Name what would make the rest of an evaluation unlike its start."""
+    code = fingerprint(function, before.code)
+    found = [f"the code of {name}" for name in before.code if code.get(name) != before.code[name]]
+    pairs = {"recipe": (before.name, now.name)}
+    for name in ("args", "columns", "answer_column", "id_column", "seed"):
+        pairs[name] = before.options.get(name), redact(now.options)[name]
+    for name, value in redact(now.settings).items():
+        if not name.startswith(_INCIDENTAL):
+            pairs[name] = before.settings.get(name, value), value
+    return found + [
+        f"{name} ({as_text(old) or 'none'} → {as_text(new) or 'none'})"
+        for name, (old, new) in pairs.items()
+        if old != new
+    ]

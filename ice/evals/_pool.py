@@ -1,0 +1,80 @@
+"""What any batch needs: a pool of tasks, and a terminal that its rows do not flood."""
+
+import asyncio
+import contextlib
+import logging
+import re
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from typing import TypeVar
+
+from ice import settings
+from ice.models import load_model
+
+T = TypeVar("T")
+
+_MAX_WARNINGS = 5
+
+
+def capacity() -> int:
+    """Return how many requests can be answered at once. A person takes one."""
+    now = settings.current()
+    if now.mode not in ("machine", "fake"):
+        return 1
+    return load_model(now.model if now.mode == "machine" else "fake").concurrency
+
+
+def width() -> int:
+    """Return how many rows to run at once."""
+    return settings.current().concurrency or capacity()
+
+
+def allowance(timeout: float | None) -> float | None:
+    """Return a row's time limit, stretched where rows must wait their turn inside the model."""
+    return timeout and timeout * max(1, width() / capacity())
+
+
+async def work_through(items: Iterable[T], work: Callable[[T], Awaitable[None]], n: int) -> None:
+    """Await `work` for each item, `n` at a time. A failure cancels the rest, and is raised."""
+    waiting = iter(items)
+    failures: list[Exception] = []
+
+    async def worker() -> None:
+        for item in waiting:
+            try:
+                await work(item)
+            except Exception as error:
+                failures.append(error)
+                raise
+            if failures:  # The group's cancellation may come a step late.
+                return
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            for _ in range(n):
+                group.create_task(worker())
+    except ExceptionGroup as raised:
+        failures += raised.exceptions
+    if failures:
+        raise failures[0]
+
+
+@contextlib.contextmanager
+def quiet_rows() -> Iterator[None]:
+    """Keep rows' notices to their traces, and let each of the first few warnings through once."""
+    seen: set[str] = set()
+
+    def wanted(record: logging.LogRecord) -> bool:
+        if record.funcName != "notice":  # Not from a row: a download, say.
+            return True
+        kind = re.sub(r"[\d.]+", "", record.getMessage())
+        if record.levelno < logging.WARNING or kind in seen or len(seen) >= _MAX_WARNINGS:
+            return False
+        seen.add(kind)
+        return True
+
+    logger = logging.getLogger("ice")
+    logger.addFilter(wanted)
+    try:
+        yield
+    finally:
+        logger.removeFilter(wanted)

@@ -1,0 +1,91 @@
+"""Read a stored evaluation. A `reference` is an id, a unique prefix, or `last`."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+import msgspec
+
+from ice.evals._columns import as_text, by_key, column_key, missing_column
+from ice.evals._statistics import Interval, score_interval
+from ice.store import Store
+from ice.store.evaluations import Evaluation, Evaluations, Row
+from ice.values import Plain
+
+
+class Summary(Evaluation, kw_only=True):
+    """An evaluation and its totals so far: `n` of `total`, which count each repeat."""
+
+    n: int
+    errors: int
+    wrong: int
+    """Those that failed, or scored under 1."""
+    score: Interval | None
+    tokens: int
+    """What the rows take, whether or not the cache served them."""
+    tokens_per_row: float
+    spent_tokens: int
+    cost: float | None
+
+
+def find_evaluation(store: Store, reference: str) -> Evaluation:
+    """Return an evaluation without working out its totals."""
+    return Evaluations(store).find(reference)
+
+
+def summarize(store: Store, reference: str) -> Summary:
+    """Return an evaluation's totals. While it runs, they are its progress."""
+    return _summary(store, find_evaluation(store, reference))
+
+
+def list_evaluations(store: Store, limit: int | None = None) -> list[Summary]:
+    """Return evaluations, newest first."""
+    return [_summary(store, evaluation) for evaluation in Evaluations(store).all(limit)]
+
+
+def read_rows(
+    store: Store, reference: str, *, offset: int = 0, limit: int | None = None, wrong: bool = False
+) -> Iterator[Row]:
+    """Yield rows in the data set's order, or only those that failed or scored under 1."""
+    id = find_evaluation(store, reference).id
+    return Evaluations(store).rows(id, offset=offset, limit=limit, wrong=wrong)
+
+
+def breakdown(store: Store, reference: str, column: str) -> dict[str, Interval]:
+    """Return the score for each value of a column."""
+    groups: defaultdict[str, array[float]] = defaultdict(lambda: array("d"))
+    for row, value in with_column(merge_repeats(read_rows(store, reference)), column):
+        if row.score is not None:
+            groups[as_text(value).strip()].append(row.score)
+    return {name: score for name in sorted(groups) if (score := score_interval(groups[name]))}
+
+
+def merge_repeats(rows: Iterable[Row]) -> Iterator[Row]:
+    """Yield the first repeat of each row, with the mean score of them all."""
+    for _, group in groupby(rows, lambda row: row.id):
+        first, *rest = group
+        if first.score is not None:
+            first.score = sum(row.score or 0 for row in (first, *rest)) / (1 + len(rest))
+        yield first
+
+
+def with_column(rows: Iterable[Row], column: str) -> Iterator[tuple[Row, Plain]]:
+    """Yield each row with its cell in a column, and complain at the end if none had one."""
+    names: dict[str, None] = {}
+    for row in rows:
+        names |= dict.fromkeys(row.data)
+        yield row, by_key(row.data).get(column_key(column))
+    if names and column_key(column) not in map(column_key, names):
+        raise missing_column(column, "The data", names)
+
+
+def _summary(store: Store, evaluation: Evaluation) -> Summary:
+    stored = Evaluations(store)
+    totals = stored.totals(evaluation.id)
+    return Summary(
+        **msgspec.structs.asdict(evaluation),
+        **msgspec.structs.asdict(totals),
+        score=score_interval(stored.scores(evaluation.id)),
+        tokens_per_row=totals.tokens / max(totals.n, 1),
+    )
