@@ -1,5 +1,6 @@
 """`recipe`: make a function a program, run it from Python, and get an agent to ask."""
 
+import abc
 import inspect
 import sys
 from collections.abc import Awaitable, Callable
@@ -8,12 +9,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from ice.settings import Settings, override
-from ice.trace import Recording, trace_module
+from ice.trace import Recording, trace, trace_module
 
 if TYPE_CHECKING:
     from ice.agents import Agent
 
-__all__ = ["FinishedRun", "recipe"]
+__all__ = ["FinishedRun", "Recipe", "recipe"]
 
 R = TypeVar("R")
 
@@ -57,6 +58,25 @@ class _Recipe:
     def settings(self, **values: Any) -> AbstractContextManager[Settings]:
         """Change settings within a `with` block, for this context only."""
         return override(**values)
+
+
+class Recipe(abc.ABC):
+    """ICE's recipe as a class. A subclass's public methods are traced."""
+
+    def __init__(self, mode: str | None = None) -> None:
+        self.mode = mode
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        trace(cls)
+
+    def agent(self, agent_name: str | None = None) -> "Agent":
+        """Return an agent, as `recipe.agent` does."""
+        return recipe.agent(agent_name)
+
+    @abc.abstractmethod
+    async def run(self, *args: Any, **kwargs: Any) -> Any:
+        """Do the recipe's work."""
 
 
 def _prepare(function: Callable[..., Awaitable[R]], caller: str) -> Callable[..., Awaitable[R]]:

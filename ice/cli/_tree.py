@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from rich.console import Console
 from rich.text import Text
 
-from ice.cli._output import duration, preview
+from ice.cli._output import count, duration, preview
 from ice.store import Call, Run
+from ice.values import is_whole
 
 _MAX_INDENT = 60
 _STYLES = {"ok": "green", "error": "red", "died": "red", "cancelled": "yellow", "running": "cyan"}
@@ -17,21 +18,31 @@ def print_tree(run: Run, calls: list[Call]) -> None:
     console = Console(soft_wrap=True)
     width = max(24, (console.width if console.is_terminal else 140) // 3 - 4)
     tokens = run.input_tokens + run.output_tokens
-    facts = [duration(run.started, run.ended), f"{run.calls:,} calls", f"{tokens:,} tokens"]
+    facts = [duration(run.started, run.ended), count(run.calls, "call"), count(tokens, "token")]
+    if run.origin:
+        facts.append(f"{'fork' if run.fork else 'replay'} of {preview(run.origin, 16)}")
+    if run.imported:
+        facts.append("imported")
     status = (run.status, _STYLES[run.status])
     console.print(Text.assemble(f"Run {run.id}  ", status, "  ", "  ".join(filter(None, facts))))
     digits = len(str(run.calls))
     for call, branch, trunk in _walk(calls):
         console.print(Text.assemble((f"{call.id:>{digits}} {branch}", "dim"), _line(call, width)))
-        for message in (call.fields or {}).get("notices", ()):
+        for message in _notices(call):
             console.print(Text(f"{'':>{digits}} {trunk}{preview(message, width * 3)}", "dim"))
+
+
+def _notices(call: Call) -> list[object]:
+    notices = (call.fields or {}).get("notices")
+    return notices if isinstance(notices, list) else []
 
 
 def _walk(calls: list[Call]) -> Iterator[tuple[Call, str, str]]:
     """Yield each call, depth first, with the lines to draw before it and under it."""
     children: defaultdict[int | None, list[Call]] = defaultdict(list)
-    for call in calls:
-        children[call.parent].append(call)
+    stored = {call.id for call in calls}
+    for call in calls:  # A full disk may have lost a call's parent.
+        children[call.parent if call.parent in stored else None].append(call)
     stack = [(call, "", "") for call in reversed(children[None])]
     while stack:
         call, branch, trunk = stack.pop()
@@ -66,7 +77,9 @@ def _input(call: Call, width: int) -> object:
 
 
 def _result(call: Call) -> object:
-    if call.kind and call.name == "classify":
+    if not (call.kind and is_whole(call.result)):
+        return call.result
+    if call.kind == "model" and call.name == "classify":
         ranked = sorted(call.result["probabilities"].items(), key=lambda pair: -pair[1])
         return ", ".join(f"{choice.strip()} {probability:.0%}" for choice, probability in ranked)
     if call.kind == "search":

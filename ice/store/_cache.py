@@ -1,6 +1,7 @@
 """Outcomes of effects, by key. They live in a file of their own, which is safe to delete."""
 
 import asyncio
+import contextlib
 import functools
 import logging
 import math
@@ -11,13 +12,16 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ice.errors import StoreError
-from ice.store._database import connect, explained, use_wal
+from ice.store._database import compact, connect, explained, use_wal
 from ice.store._writer import Writer
 from ice.values import Plain, dumps, loads, redact
 
 logger = logging.getLogger("ice")
 
 CACHE = "cache.db"
+
+_FOR_EVER = 1e10
+"""Finite, so that an entry's expiry also tells when it was made."""
 
 
 @functools.cache
@@ -51,7 +55,7 @@ class Cache:
         if redact(outcome) is not outcome:  # A redacted copy must not be served as the real one.
             return
         query = "REPLACE INTO cache VALUES (?, ?, ?)"
-        await self._execute(query, key, dumps(outcome), time.time() + seconds)
+        await self._execute(query, key, dumps(outcome), time.time() + min(seconds, _FOR_EVER))
 
     async def _execute(self, query: str, *values: object) -> str | None:
         def execute() -> str | None:
@@ -78,3 +82,18 @@ class Cache:
                 " (key TEXT PRIMARY KEY, outcome TEXT NOT NULL, expires REAL NOT NULL)"
             )
         return self._connection
+
+
+def prune_cache(folder: Path, made_before: float, dry_run: bool) -> int:
+    """Delete the entries that have expired or were made before this time, and count them."""
+    path = folder / CACHE
+    if not path.exists():
+        return 0
+    stale = "FROM cache WHERE expires < ?1 OR expires BETWEEN ?2 AND ?3"
+    times = (time.time(), _FOR_EVER, _FOR_EVER + made_before)
+    with explained(path), contextlib.closing(connect(path)) as connection:
+        if dry_run:
+            return int(connection.execute(f"SELECT count(*) {stale}", times).fetchone()[0])
+        deleted = connection.execute(f"DELETE {stale}", times).rowcount
+        compact(connection)
+        return deleted

@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import itertools
+import logging
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
@@ -21,6 +22,8 @@ _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
 # A folder of scripts for each format version. A released folder never changes: add the next.
 _MIGRATIONS = Path(__file__).with_name("migrations")
 VERSION = 1
+
+logger = logging.getLogger("ice")
 
 
 def open_store(folder: Path) -> sqlite3.Connection:
@@ -58,6 +61,18 @@ def use_wal(connection: sqlite3.Connection) -> None:
                 raise
             time.sleep(0.01)
     connection.execute("PRAGMA synchronous = NORMAL")
+
+
+def compact(connection: sqlite3.Connection) -> None:
+    """Give a database's free pages back to the system."""
+    if connection.execute("PRAGMA freelist_count").fetchone()[0]:
+        try:
+            connection.execute("VACUUM")
+        except sqlite3.OperationalError as error:  # It needs room for a copy of what is left.
+            logger.warning("The file could not shrink (%s). New runs will reuse its space.", error)
+    connection.execute("PRAGMA busy_timeout = 2000")  # A reader may stay for as long as it likes.
+    connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    connection.execute(f"PRAGMA busy_timeout = {LOCK_SECONDS * 1000}")
 
 
 def is_busy(error: sqlite3.Error) -> bool:

@@ -1,7 +1,12 @@
-"""Store long strings, and the starts of long lists, once: in `texts`, by their hash."""
+"""Store long strings and lists once, in `texts`.
+
+A text is a chain of pieces, each named by a hash of all up to its end. So a prompt or a list of
+messages that grows turn by turn adds only its new end.
+"""
 
 import contextlib
 import hashlib
+import re
 import sqlite3
 
 from ice.store._database import insert
@@ -10,7 +15,18 @@ from ice.values import MARK, Mark, Plain, dumps, loads, mark
 LONG_TEXT = 4096
 TEXT_START = 200
 LONG_LIST = 32
-LIST_PIECE = 1024
+MAX_PIECES = 2000
+
+# A piece ends with a line, or failing that a word, so that it can be searched by itself.
+_PIECE = re.compile(r".{1,1024}[^\n]{0,2048}\S{0,1024}", re.DOTALL)
+
+_PIECES = """
+    WITH RECURSIVE chain (id, depth) AS (
+        SELECT ?, 0 UNION ALL
+        SELECT base, depth + 1 FROM chain JOIN text_bases ON text = id WHERE depth < ?
+    )
+    SELECT text FROM chain LEFT JOIN texts USING (id) ORDER BY depth DESC
+"""
 
 
 class Texts:
@@ -18,85 +34,78 @@ class Texts:
 
     def __init__(self) -> None:
         self._ids: dict[str, str] = {}
-        self._parts: set[tuple[str, str]] = set()
+        self._pieces: dict[str, str] = {}
+        self._bases: dict[str, str] = {}
         self._uses: set[tuple[str, str]] = set()
 
     def cell(self, value: Plain, run: str) -> str:
         """Return the JSON to store for a value of this run."""
         cell = dumps(value)
-        if len(cell) < LONG_TEXT:
-            return cell
-        used: list[str] = []
-        cell = dumps(self._share(value, used))
-        self._uses.update((run, text) for text in used)
-        return cell
+        return cell if len(cell) < LONG_TEXT else dumps(self._share(value, run))
 
     def write(self, connection: sqlite3.Connection) -> None:
-        texts = [(name, text) for text, name in self._ids.items()]
-        insert(connection, "INSERT OR IGNORE INTO texts", texts)
-        insert(connection, "INSERT OR IGNORE INTO text_parts", list(self._parts))
+        insert(connection, "INSERT OR IGNORE INTO texts", list(self._pieces.items()))
+        insert(connection, "INSERT OR IGNORE INTO text_bases", list(self._bases.items()))
         insert(connection, "INSERT OR IGNORE INTO run_texts", list(self._uses))
 
-    def _share(self, value: Plain, used: list[str]) -> Plain:
+    def _share(self, value: Plain, run: str) -> Plain:
         if isinstance(value, dict):
-            return {key: self._share(item, used) for key, item in value.items()}
+            return {key: self._share(item, run) for key, item in value.items()}
         if isinstance(value, list):
             if len(value) >= LONG_LIST and isinstance(value[0], (dict, str)):
-                return self._share_list(value, used)
-            return [self._share(item, used) for item in value]
+                text = "[" + ",\n".join(map(dumps, value)) + "]"
+                if len(text) >= LONG_TEXT:
+                    return self._mark("list", text, len(value), run)
+            return [self._share(item, run) for item in value]
         if isinstance(value, str) and len(value) >= LONG_TEXT:
             with contextlib.suppress(UnicodeEncodeError):  # Only JSON can hold a lone surrogate.
-                used.append(self._add(value))
-                return mark("text", id=used[-1], length=len(value), start=value[:TEXT_START])
+                return self._mark("text", value, len(value), run)
         return value
 
-    def _share_list(self, items: list[Plain], used: list[str]) -> Plain:
-        """Chain pieces, each naming the one before, so that a longer list adds only its end."""
-        previous, piece, size = None, [], 0
-        parts: list[str] = []
-        for item in items:
-            piece.append(self._share(item, parts))
-            size += len(dumps(piece[-1]))
-            if size >= LIST_PIECE:
-                previous = self._add(dumps(mark("list", id=previous, rest=piece)))
-                self._parts.update((previous, part) for part in parts)
-                piece, size, parts = [], 0, [previous]
-        used += parts
-        return mark("list", id=previous, length=len(items), rest=piece) if previous else piece
+    def _mark(self, kind: str, text: str, length: int, run: str) -> Plain:
+        if text not in self._ids:
+            self._ids[text] = self._add(text)
+        self._uses.add((run, self._ids[text]))
+        return mark(kind, id=self._ids[text], length=length, start=text[:TEXT_START])
 
     def _add(self, text: str) -> str:
-        if text not in self._ids:
-            self._ids[text] = hashlib.blake2b(text.encode(), digest_size=16).hexdigest()
-        return self._ids[text]
+        pieces = [
+            match[0] for _, match in zip(range(MAX_PIECES), _PIECE.finditer(text), strict=False)
+        ]
+        pieces[-1] += text[sum(map(len, pieces)) :]
+        hashed = hashlib.blake2b(digest_size=16)
+        base = ""
+        for piece in pieces:
+            hashed.update(piece.encode())
+            name = hashed.hexdigest()
+            self._pieces[name] = piece
+            if base:
+                self._bases[name] = base
+            base = name
+        return base
 
 
 def read_value(connection: sqlite3.Connection, cell: str | None) -> Plain:
     """Return the value in a JSON column, with its long strings and lists put back."""
+
+    def expand(value: dict[str, Plain]) -> Plain:
+        if (kind := value.get(MARK)) == "text":
+            return _text(connection, value["id"])
+        if kind == "list":
+            return loads(_text(connection, value["id"]), object_hook=_marked)
+        return _marked(value)
+
     if cell is None:
         return None
-    value = loads(cell)
-    return _expand(connection, value) if MARK in cell else value
+    return loads(cell, object_hook=expand) if MARK in cell else loads(cell)
 
 
-def _expand(connection: sqlite3.Connection, value: Plain) -> Plain:
-    if isinstance(value, list):
-        return [_expand(connection, item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    kind = value.get(MARK)
-    if kind == "text":
-        return _text(connection, value["id"])
-    if kind == "list":
-        pieces = {None: value["rest"]}
-        while (name := value["id"]) not in pieces:
-            value = loads(_text(connection, name))
-            pieces[name] = value["rest"]
-        return [_expand(connection, item) for piece in reversed(pieces.values()) for item in piece]
-    expanded = {key: _expand(connection, item) for key, item in value.items()}
-    return Mark(expanded) if kind else expanded
+def _marked(value: dict[str, Plain]) -> Plain:
+    return Mark(value) if MARK in value else value
 
 
 def _text(connection: sqlite3.Connection, name: str) -> str:
-    for (text,) in connection.execute("SELECT text FROM texts WHERE id = ?", (name,)).fetchall():
-        return str(text)
-    raise sqlite3.IntegrityError(f"text {name} is missing")
+    pieces = [piece for (piece,) in connection.execute(_PIECES, (name, MAX_PIECES))]
+    if None in pieces:
+        raise sqlite3.IntegrityError(f"text {name} is missing")
+    return "".join(pieces)

@@ -24,7 +24,9 @@ _SURE_NAME = re.compile(rf"(?:^|[_-])(?:{_SURE})$")
 # A token may be a word from a model, so these count only when the value looks like a key.
 _LIKELY_NAME = re.compile(r"(?:^|[_-])(?:token|cookie|auth)$")
 _IN_URL = re.compile(
-    rf"[?&](?:{_SURE})=([^\s&#\"'<>]{{12,}})|://[^\s/:@]{{0,99}}:([^\s/@]{{12,200}})@", re.I
+    rf"[?&](?:{_SURE})=([^\s&#\"'<>\\]{{12,}})"
+    r"|://[^\s/:@\"]{0,99}:([^\s/@\"\\]{12,200})@",
+    re.I,
 )
 _ASSIGNED = re.compile(
     rf"(?:{_SURE}|token)[\"']?(?:: ?str)? ?[=:] ?[\"']([^\s\"'{{}}]{{12,}})[\"']"

@@ -34,7 +34,7 @@ async def test_a_run_is_found_by_id_prefix_or_last(store):
 async def test_a_long_text_is_stored_once_and_reads_back(store):
     text = "long " * 2000
     runs = [await recipe.run(echo, text=text) for _ in range(2)]
-    assert sql("SELECT count(*) FROM texts") == [(1,)]
+    assert sql("SELECT sum(length(text)) FROM texts") == [(len(text),)]
     assert store.call(runs[1].id, 1).args == {"text": text}
 
 

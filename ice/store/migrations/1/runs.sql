@@ -62,18 +62,17 @@ CREATE TABLE calls (
 );
 CREATE INDEX calls_by_parent ON calls (run, parent, id);
 
--- A long string is stored once. In JSON it stands as {"$ice": "text", "id", "length", "start"}.
--- So is the start of a long list: {"$ice": "list", "id", "length", "rest"} is the items in the
--- text `id`, which is such a mark itself, followed by those in `rest`.
+-- A long string is stored once. In JSON it stands as {"$ice": "text", "id", "length", "start"},
+-- and a long list, whose JSON is the text, as {"$ice": "list", ...}. The id is its last piece's.
 CREATE TABLE texts (
-    id   TEXT PRIMARY KEY,  -- a hash of the text
-    text TEXT NOT NULL
+    id   TEXT PRIMARY KEY,  -- a hash of the whole text, up to the end of this piece
+    text TEXT NOT NULL      -- the piece
 );
 
-CREATE TABLE text_parts (
-    text TEXT NOT NULL REFERENCES texts (id),  -- a piece of a list
-    part TEXT NOT NULL REFERENCES texts (id),  -- a text that it refers to
-    PRIMARY KEY (text, part)
+-- Texts that start alike share their first pieces.
+CREATE TABLE text_bases (
+    text TEXT PRIMARY KEY REFERENCES texts (id),
+    base TEXT NOT NULL REFERENCES texts (id)  -- the piece before it
 ) WITHOUT ROWID;
 
 CREATE TABLE run_texts (

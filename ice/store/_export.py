@@ -1,0 +1,137 @@
+"""Write runs and evaluations to a file: a header, a JSON line for each row, and a checksum."""
+
+import contextlib
+import hashlib
+import json
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from ice.errors import IceError
+from ice.store._database import DATABASE, VERSION, explained
+from ice.store._reader import Store
+from ice.values import known_keys, without_secrets
+
+FORMAT = "ice-export"
+
+_CHOSEN = "(SELECT value FROM json_each(:runs))"
+_CHOSEN_EVALUATIONS = "(SELECT value FROM json_each(:evaluations))"
+
+TABLES = {
+    "runs": f"id IN {_CHOSEN} ORDER BY started",
+    "functions": f"id IN (SELECT function FROM calls WHERE run IN {_CHOSEN})",
+    "texts": "id IN used",
+    "text_bases": "text IN used",
+    "run_texts": f"run IN {_CHOSEN}",
+    # A call's `seq` is not written, but its order is: a replay follows it.
+    "calls": f"seq IN (SELECT seq FROM calls WHERE run IN {_CHOSEN}) ORDER BY seq",
+    "evaluations": f"id IN {_CHOSEN_EVALUATIONS} ORDER BY started",
+    "evaluation_rows": f"evaluation IN {_CHOSEN_EVALUATIONS}",
+}
+"""The tables of an export, in order, and which of their rows belong."""
+
+_USED = (
+    f"WITH RECURSIVE used (id) AS (SELECT text FROM run_texts WHERE run IN {_CHOSEN}"
+    " UNION SELECT base FROM text_bases JOIN used ON text = used.id)"
+)
+
+
+def export_runs(store: Store, references: Iterable[str], path: str | os.PathLike[str]) -> None:
+    """Write runs, or evaluations with all their runs, to a file that `import_runs` reads.
+
+    An earlier export at `path` is replaced once the new one is whole. No other file is.
+    """
+    path = Path(path)
+    lines = export_lines(store, references)
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        if path.exists():
+            with path.open("rb") as file:
+                if (start := file.read(64)) and FORMAT.encode() not in start:
+                    raise IceError(f"{path} exists, and is not an export. Choose another name.")
+        with partial.open("w", encoding="ascii", newline="\n") as output:
+            output.writelines(f"{line}\n" for line in lines)
+        partial.replace(path)
+    except OSError as error:
+        raise IceError(f"Cannot write {path}: {error.strerror}. Choose another file.") from error
+    finally:
+        with contextlib.suppress(OSError):
+            partial.unlink()
+
+
+def export_lines(store: Store, references: Iterable[str]) -> Iterator[str]:
+    """Return the lines of an export. Each reference names a run or an evaluation."""
+    runs, evaluations = resolve(store, references)
+    if not (store.connection and (runs or evaluations)):
+        raise IceError(f"There are no runs in {store.folder} to export.")
+    return _sealed(_records(store, store.connection, runs, evaluations))
+
+
+def everything(store: Store) -> list[str]:
+    """Return the id of every evaluation, and of every run that is not part of one."""
+    query = (
+        "id FROM evaluations UNION ALL"
+        " SELECT id FROM runs WHERE id NOT IN (SELECT run FROM evaluation_rows)"
+    )
+    return [found for (found,) in store._select(query)]
+
+
+def resolve(store: Store, references: Iterable[str]) -> tuple[list[str], list[str]]:
+    """Return the ids of the runs and of the evaluations named, an evaluation's runs included."""
+    runs, evaluations = [], []
+    for reference in references:
+        prefix = reference.strip().lower()
+        query = (
+            "id, 1 FROM evaluations WHERE id >= ?1 AND id < ?2 UNION ALL"
+            " SELECT id, 0 FROM runs WHERE id >= ?1 AND id < ?2 LIMIT 2"
+        )
+        match list(store._select(query, prefix, prefix + "~")) if prefix else []:
+            case []:
+                runs.append(store.run(reference).id)
+            case [(run, 0)]:
+                runs.append(run)
+            case [(evaluation, 1)]:
+                evaluations.append(evaluation)
+                runs += _runs_of(store, evaluation)
+            case _:
+                raise IceError(f"More than one id starts with {reference!r}. Give more of it.")
+    return list(dict.fromkeys(runs)), evaluations
+
+
+def _runs_of(store: Store, evaluation: str) -> list[str]:
+    query = "run FROM evaluation_rows WHERE evaluation = ?"
+    return [run for (run,) in store._select(query, evaluation)]
+
+
+def _records(
+    store: Store, connection: sqlite3.Connection, runs: list[str], evaluations: list[str]
+) -> Iterator[dict[str, Any]]:
+    yield {"format": FORMAT, "version": VERSION}
+    known_keys()  # A key that is known now may not have been when the run was stored.
+    with explained(store.folder / DATABASE), connection:
+        connection.execute("BEGIN")  # One snapshot, even of an evaluation in progress.
+        runs = runs + [run for each in evaluations for run in _runs_of(store, each)]
+        chosen = {"runs": json.dumps(runs), "evaluations": json.dumps(evaluations)}
+        for table, condition in TABLES.items():
+            cursor = connection.execute(f"{_USED} SELECT * FROM {table} WHERE {condition}", chosen)
+            names = [column[0] for column in cursor.description]
+            for cells in cursor:
+                row = dict(zip(names, map(without_secrets, cells), strict=True))
+                row.pop("seq", None)
+                yield {"table": table, "row": row}
+
+
+def _sealed(records: Iterator[dict[str, Any]]) -> Iterator[str]:
+    checksum = hashlib.sha256()
+    for record in records:
+        line = json.dumps(record, separators=(",", ":"))
+        checksum.update(line.encode())
+        yield line
+    yield seal(checksum.hexdigest())
+
+
+def seal(checksum: str) -> str:
+    """Return the last line of an export."""
+    return f'{{"sha256":"{checksum}"}}'
