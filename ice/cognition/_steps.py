@@ -1,0 +1,120 @@
+"""The cognitive steps that ship. Each appends one assistant entry."""
+
+import enum
+from collections.abc import Callable, Collection
+from typing import Any, TypeAlias, TypeVar, overload
+
+from ice.cognition._entry import Entry, brief
+from ice.cognition._mind import CognitiveStep, Mind, Thought, cognitive_step
+from ice.cognition._step import CortexStep
+from ice.errors import UsageError
+
+T = TypeVar("T")
+Command: TypeAlias = str | Callable[[CortexStep[Any]], str]
+
+
+@cognitive_step
+async def external_dialog(mind: Mind, instructions: str = "", verb: str = "said") -> Thought[str]:
+    """Say something aloud."""
+    text = await mind.say(
+        f"You are {mind.name}. Give only the words that you say next.{_aim(instructions)}"
+    )
+    return Thought(text, _note(mind, f'{verb}: "{text}"'))
+
+
+@cognitive_step
+async def internal_monologue(
+    mind: Mind, instructions: str = "", verb: str = "thought"
+) -> Thought[str]:
+    """Think something that nobody hears."""
+    text = await mind.say(
+        f"You are {mind.name}. Give only your next private thought, in a sentence or two."
+        f"{_aim(instructions)}"
+    )
+    return Thought(text, _note(mind, f'{verb}: "{text}"'))
+
+
+@cognitive_step
+async def decision(mind: Mind, description: str, choices: Collection[T]) -> Thought[T]:
+    """Pick one of a list, or a member of an enum. The value is the choice itself."""
+    labels = [] if isinstance(choices, str) else [_label(choice) for choice in choices]
+    if not labels:
+        raise UsageError(f'A decision needs choices, such as ["go", "stay"], not {brief(choices)}.')
+    probabilities = await mind.choose(
+        f"{mind.name} must decide: {description}\nOptions: {', '.join(labels)}\n"
+        f"The option that {mind.name} picks:",
+        labels,
+    )
+    best = probabilities.best
+    choice = list(choices)[labels.index(best)]
+    return Thought(choice, _note(mind, f'decided: "{best}"'), probabilities)
+
+
+@cognitive_step
+async def mental_query(mind: Mind, statement: str) -> Thought[bool]:
+    """Judge a statement, or answer a yes-or-no question."""
+    question = statement if statement.rstrip().endswith("?") else f'Is it true that "{statement}"?'
+    probabilities = await mind.choose(
+        f"Question: {question}\nAnswer (yes or no):",
+        ("yes", "no"),
+    )
+    verdict = probabilities.best == "yes"
+    return Thought(
+        verdict, _note(mind, f'judged: "{statement}" is {str(verdict).lower()}'), probabilities
+    )
+
+
+@cognitive_step
+async def brainstorm(mind: Mind, description: str) -> Thought[list[str]]:
+    """List ideas."""
+    ideas = await mind.fill(
+        f"You are {mind.name}. List a few different ideas, each in a few words.{_aim(description)}",
+        list[str],
+    )
+    ideas = [" ".join(idea.split()) for idea in ideas if idea.strip()]
+    return Thought(ideas, _note(mind, "\n".join(["brainstormed:", *ideas])))
+
+
+@cognitive_step
+async def query_memory(mind: Mind, question: str) -> Thought[str]:
+    """Answer a question from what the memory holds."""
+    answer = await mind.say(f"Answer briefly, using only the conversation above: {question}")
+    return Thought(answer, _note(mind, f'recalled: "{question}" The answer: "{answer}"'))
+
+
+@cognitive_step
+async def summarize(mind: Mind, extra: str = "") -> Thought[str]:
+    """Sum the memory up. Nothing is removed; `compact` does that."""
+    text = await mind.say(
+        "Summarize the conversation above in one short paragraph. Keep names, numbers and"
+        f" whatever was agreed.{_aim(extra)}"
+    )
+    return Thought(text, _note(mind, f'summarized: "{text}"'))
+
+
+@overload
+def instruction(command: Command) -> CognitiveStep[str]: ...
+@overload
+def instruction(command: Command, returns: type[T]) -> CognitiveStep[T]: ...
+@cognitive_step
+async def instruction(mind: Mind, command: Command, returns: Any = None) -> Thought[Any]:
+    """Send a command of your own. The reply is stored as it came, or as JSON if it is typed."""
+    from pydantic_core import to_json
+
+    text = command if isinstance(command, str) else command(mind.step)
+    value = await (mind.write(text) if returns is None else mind.fill(text, returns))
+    return Thought(value, Entry("assistant", value if returns is None else to_json(value).decode()))
+
+
+def _aim(instructions: str) -> str:
+    return f"\nYour aim: {instructions}" if instructions else ""
+
+
+def _note(mind: Mind, text: str) -> Entry:
+    return Entry("assistant", f"{mind.name} {text}")
+
+
+def _label(choice: object) -> str:
+    if isinstance(choice, enum.Enum):
+        return choice.value if isinstance(choice.value, str) else choice.name
+    return str(getattr(choice, "__name__", choice))
