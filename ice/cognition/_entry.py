@@ -66,7 +66,7 @@ def as_entry(entry: EntryLike) -> Entry:
 
 def as_entries(entries: Entries) -> tuple[Entry, ...]:
     if isinstance(entries, (Mapping, str)) or not isinstance(entries, Iterable):
-        return (as_entry(entries),)  # type: ignore[arg-type]
+        return (as_entry(entries),)
     return tuple(map(as_entry, entries))
 
 

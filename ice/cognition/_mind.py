@@ -63,8 +63,11 @@ class Mind:
         """Return the reply as it came. If the step is streamed, this is its text."""
         return str((await self._chat(command, on_text=self._on_text)).text)
 
-    async def say(self, command: str) -> str:
-        """Like `write`, without a leading `Name said:` or the quotes around the reply."""
+    async def say(self, command: str, *, memory: Entries | None = None) -> str:
+        """Like `write`, without a leading `Name said:` or the quotes around the reply.
+
+        `memory`, such as worked examples, is sent in place of the step's.
+        """
         reply = sent = ""
 
         def send(text: str) -> None:
@@ -78,7 +81,8 @@ class Mind:
             reply += chunk
             send(bare_so_far(self.name, reply))
 
-        text = bare(self.name, (await self._chat(command, on_text=self._on_text and receive)).text)
+        whole = await self._chat(command, memory, on_text=self._on_text and receive)
+        text = bare(self.name, whole.text)
         send(text)
         return text
 
@@ -98,8 +102,9 @@ class Mind:
             unseen=[choice[1:] for choice in found.unseen],
         )
 
-    async def _chat(self, command: str, **request: Any) -> Any:
-        messages = [*map(_message, self.step), {"role": "system", "content": command}]
+    async def _chat(self, command: str, memory: Entries | None = None, **request: Any) -> Any:
+        entries = self.step.entries if memory is None else as_entries(memory)
+        messages = [*map(_message, entries), {"role": "system", "content": command}]
         return await self.agent.chat(messages=messages, **request, **self._options)
 
 

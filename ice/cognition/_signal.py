@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Awaitable
 from typing import TypeVar
 
+from ice.cognition._stream import Stream
+
 T = TypeVar("T")
 
 
@@ -36,5 +38,7 @@ class Signal:
         finally:
             raised.cancel()
             task.cancel()
+            if isinstance(work, Stream):  # It runs whether or not `task` ever started.
+                work.cancel()
             await asyncio.wait([task])
         return None if task.cancelled() and self.aborted else task.result()

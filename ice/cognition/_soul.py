@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import heapq
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
@@ -114,8 +115,9 @@ class Soul:
         if self._durable:
             await self._restore()
         self._arrived = asyncio.Event()
+        accepted, self._waiting = self._waiting, deque()
         self._agenda.start()
-        self._waiting = deque(sorted(self._waiting, key=lambda turn: turn._when))
+        self._waiting = deque(heapq.merge(accepted, self._waiting, key=lambda turn: turn._when))
         self._worker = asyncio.create_task(self._work())
         return self
 

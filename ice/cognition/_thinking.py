@@ -115,9 +115,7 @@ class Thinking:
         memory = storable(manager.process_memory, "process_memory")
         return move, memory, storable(manager.soul_memory, "soul_memory")
 
-    async def _read(
-        self, who: str, returned: Any, otherwise: Any = None
-    ) -> _Move:
+    async def _read(self, who: str, returned: Any, otherwise: Any = None) -> _Move:
         parts = returned if isinstance(returned, tuple) and len(returned) in (2, 3) else (returned,)
         step, process, options = (*parts, None, None)[:3]
         if process is None:

@@ -98,7 +98,11 @@ class SoulStore:
         """Remove the soul. Its runs stay."""
 
         def write(connection: sqlite3.Connection) -> None:
-            for rows in ("soul_entries WHERE soul", "soul_perceptions WHERE soul", "souls WHERE id"):
+            for rows in (
+                "soul_entries WHERE soul",
+                "soul_perceptions WHERE soul",
+                "souls WHERE id",
+            ):
                 connection.execute(f"DELETE FROM {rows} = ?", (self.id,))
 
         self._take()

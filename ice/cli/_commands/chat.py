@@ -1,0 +1,59 @@
+"""`ice chat`"""
+
+import time
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ice.cli._flags import with_settings
+from ice.cli._output import print_table, say
+from ice.errors import IceError, UsageError
+
+# Chats share the store with users' own souls.
+_PREFIX = "chat/"
+
+
+@with_settings()
+def command(
+    name: Annotated[
+        str | None,
+        Argument(
+            metavar="[NAME]", help="A chat to start or resume [a new one, named by the time]."
+        ),
+    ] = None,
+    recipe: Annotated[
+        str, Option(help="A file or module whose `converse` replies.", show_default=False)
+    ] = "ice.recipes._chat",
+    list_: Annotated[bool, Option("--list", help="List the stored chats.")] = False,
+    forget: Annotated[bool, Option("--forget", help="Delete the chat. Its runs stay.")] = False,
+) -> None:
+    """Hold a conversation, with follow-ups. It is stored, and resumes by name."""
+    from ice import settings
+    from ice.cli._conversation import hold
+    from ice.cli._loop import run_async
+    from ice.recipes import load_recipe
+    from ice.store import Store
+    from ice.store.souls import SoulStore, list_souls
+
+    with Store() as store:
+        souls = list_souls(store)
+    chats = {id.removeprefix(_PREFIX): when for id, when in souls if id.startswith(_PREFIX)}
+    if list_:
+        rows = [[chat, _time("%Y-%m-%d %H:%M", when)] for chat, when in chats.items()]
+        print_table(["name", "last turn"], rows)
+    elif forget:
+        if name is None:
+            raise UsageError("Name the chat to forget. `ice chat --list` lists them.")
+        if name not in chats:
+            raise IceError(f"There is no chat {name!r}. `ice chat --list` lists them.")
+        run_async(SoulStore(settings.current().traces, _PREFIX + name).delete())
+        say(f"Forgot {name}.")
+    else:
+        name = _time("%Y%m%d-%H%M%S", time.time()) if name is None else name
+        if not name.strip() or not name.isprintable():
+            raise UsageError(f"A chat cannot be called {name!r}. Use some printable text.")
+        run_async(hold(name, _PREFIX + name, load_recipe(f"{recipe}:converse")))
+
+
+def _time(form: str, when: float) -> str:
+    return time.strftime(form, time.localtime(when))

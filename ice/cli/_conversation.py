@@ -1,0 +1,105 @@
+"""A soul at the terminal, or at the end of a pipe."""
+
+import io
+import shlex
+import sys
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from ice import settings
+from ice.cli._output import say
+from ice.cli._running import announce
+from ice.cognition import Soul, Turn
+from ice.utils import in_daemon_thread, printable, shorten
+
+NAME = "Assistant"
+CORE = "You are a helpful assistant. You reply in a sentence or two."
+RECAP_ENTRIES = 6
+
+
+async def hold(name: str, id: str, process: Callable[..., Awaitable[Any]]) -> None:
+    """Converse until the input ends."""
+    screen = _Terminal() if sys.stdin.isatty() and sys.stdout.isatty() else _Pipe()
+    soul = Soul(NAME, process, core=CORE, id=id, on_text=screen.on_text, on_speak=screen.on_speak)
+    async with soul:
+        talk = soul.step.only_regions("default")
+        say(
+            f"{'Resuming' if len(talk) else 'New'} chat. To come back: ice chat {shlex.quote(name)}"
+        )
+        for entry in talk[-RECAP_ENTRIES:]:
+            say(f"  {shorten(entry.content, 200)}")
+        last = await screen.converse(soul)
+    if last and last.run and settings.current().trace:
+        announce(last.run)
+    if screen.failed:
+        raise SystemExit(1)
+
+
+class _Pipe:
+    """A line is a message. Each is answered before the next is read."""
+
+    failed = False
+
+    def on_text(self, chunk: str) -> None:
+        print(printable(chunk), end="", flush=True)
+
+    def on_speak(self, text: str) -> None:
+        print(flush=True)
+
+    async def converse(self, soul: Soul) -> Turn | None:
+        turn = None
+        await soul.idle()
+        # Unbuffered, because a daemon thread that holds a buffer's lock aborts Python's exit.
+        with io.FileIO(sys.stdin.fileno(), closefd=False) as lines:
+            while line := await in_daemon_thread(lines.readline):
+                if message := line.decode("utf-8-sig", "replace").strip():
+                    turn = await soul.perceive(message)
+                    await turn
+                    self.failed = self.failed or turn.status == "failed"
+                    if getattr(turn.error, "fatal", False):
+                        break
+        return turn
+
+
+class _Terminal:
+    """The reply grows above the prompt, so a new message can be typed at any time."""
+
+    failed = False
+
+    def __init__(self) -> None:
+        from prompt_toolkit import PromptSession
+
+        self._partial = ""
+        self._turn: Turn | None = None
+        self._session: PromptSession[str] = PromptSession(self._prompt, refresh_interval=0.2)
+
+    def on_text(self, chunk: str) -> None:
+        self._partial += chunk
+        self._session.app.invalidate()
+
+    def on_speak(self, text: str) -> None:
+        self._partial = ""
+        print(f"{NAME}: {printable(text)}", flush=True)
+
+    async def converse(self, soul: Soul) -> Turn | None:
+        from prompt_toolkit.patch_stdout import patch_stdout
+
+        say("A new message interrupts the reply. Ctrl-D ends the chat.")
+        with patch_stdout():
+            while True:
+                if settings.current().mode != "machine":  # The agent needs the keyboard.
+                    await soul.idle()
+                try:
+                    message = (await self._session.prompt_async()).strip()
+                except EOFError:
+                    return self._turn
+                except KeyboardInterrupt:
+                    raise SystemExit(130) from None
+                if message:
+                    self._turn = await soul.perceive(message)
+
+    def _prompt(self) -> str:
+        busy = self._turn and self._turn.status in ("waiting", "running")
+        if (busy or self._partial) and not self._session.app.is_done:
+            return f"{NAME}: {printable(self._partial)}…\n> "
+        return "> "
