@@ -70,14 +70,18 @@ class ProcessManager:
         return self._scene.agenda.pending
 
     def speak(self, speech: str | AsyncIterable[str]) -> None:
-        """Send text, or a stream of it, to whoever listens. It does not go into the memory."""
+        """Send text, or a stream of it, to whoever listens. It does not go into the memory.
+
+        It is sent at once, but never across a stream that is still being spoken.
+        """
         self._check()
-        if isinstance(speech, str):
+        earlier = [task for task in self._speaking if not task.done()]
+        if isinstance(speech, str) and not earlier:
             self._scene.on_text(speech)
             self._scene.on_speak(speech)
-        elif isinstance(speech, AsyncIterable):
+        elif isinstance(speech, (str, AsyncIterable)):
             self._streams += [speech] if isinstance(speech, Stream) else []
-            self._speaking.append(asyncio.create_task(self._relay(speech)))
+            self._speaking.append(asyncio.create_task(self._relay(speech, earlier)))
         else:
             raise UsageError(
                 f"speak takes text or a stream, not {brief(speech)}. For a step, give its `.value`."
@@ -126,7 +130,15 @@ class ProcessManager:
         self._check()
         self._next = (process, {"params": params})
 
-    async def _relay(self, speech: AsyncIterable[str]) -> None:
+    async def _relay(
+        self, speech: str | AsyncIterable[str], earlier: list[asyncio.Task[None]]
+    ) -> None:
+        if earlier:
+            await asyncio.wait(earlier)
+        if isinstance(speech, str):
+            self._scene.on_text(speech)
+            self._scene.on_speak(speech)
+            return
         said = []
         try:
             async for chunk in speech:
@@ -138,6 +150,12 @@ class ProcessManager:
 
     async def _finish_speaking(self) -> None:
         await asyncio.gather(*self._speaking)
+
+    async def _break_off(self) -> None:
+        """Stop the model, and let what has been spoken so far reach the listener."""
+        for stream in self._streams:
+            stream.cancel()
+        await asyncio.gather(*self._speaking, return_exceptions=True)
 
     def _end(self) -> None:
         self._over = True

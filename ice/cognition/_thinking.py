@@ -110,6 +110,9 @@ class Thinking:
             returned = await self.scene.processes.traced[place.process](self.state.step, manager)
             move = await self._read(place.process, returned, manager._next)
             await manager._finish_speaking()
+        except Exception:
+            await manager._break_off()
+            raise
         finally:
             manager._end()
         memory = storable(manager.process_memory, "process_memory")

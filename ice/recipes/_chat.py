@@ -111,6 +111,19 @@ async def put_into_words(mind: Mind, question: str, answer: str) -> Thought[str]
     return Thought(text, {"role": "assistant", "content": f'{mind.name} said: "{text}"'})
 
 
+async def tell(
+    step: CortexStep[Any], manager: ProcessManager, question: str, answer: str
+) -> CortexStep[Any]:
+    """Speak a short answer as a sentence, and a long one as it is."""
+    if answer != UNKNOWN and len(answer.split()) <= 6:
+        manager.speak(sentence := step.stream(put_into_words(question, answer), max_tokens=128))
+        step = await sentence
+        if answer.rstrip(".").lower() in step.value.lower():  # A small model can lose it.
+            return step
+    manager.speak(answer)
+    return step.with_monologue(f'{step.name} said: "{answer}"')
+
+
 @trace
 async def reply(step: CortexStep[Any], manager: ProcessManager) -> CortexStep[Any]:
     """Answer the latest question, read in the light of those before it, or else just talk."""
@@ -127,14 +140,9 @@ async def reply(step: CortexStep[Any], manager: ProcessManager) -> CortexStep[An
         notice(f"Read as: {question}")
 
     answer = str(await dispatch(question))
+    step = await tell(step, manager, question, answer)
     memory["last"] = [question, answer[:200]]
-    if answer != UNKNOWN and len(answer.split()) <= 6:
-        manager.speak(sentence := step.stream(put_into_words(question, answer), max_tokens=128))
-        step = await sentence
-        if answer.rstrip(".").lower() in step.value.lower():  # A small model can lose it.
-            return step
-    manager.speak(answer)
-    return step.with_monologue(f'{step.name} said: "{answer}"')
+    return step
 
 
 async def converse(step: CortexStep[Any], manager: ProcessManager) -> CortexStep[Any]:

@@ -124,10 +124,7 @@ class SoulStore:
                 ) from None
 
     async def _submit(self, job: Callable[[sqlite3.Connection], T]) -> T:
-        results: list[T] = []
-        writer = Writer.of(self._folder)
-        await asyncio.wrap_future(writer.submit(lambda connection: results.append(job(connection))))
-        return results[-1]
+        return await asyncio.wrap_future(Writer.of(self._folder).submit(job))
 
 
 def list_souls(store: Store) -> list[tuple[str, float]]:

@@ -1,0 +1,81 @@
+import asyncio
+import shutil
+import subprocess
+
+import pytest
+
+from ice.cognition import Soul
+from ice.recipes import _chat
+
+
+@pytest.fixture
+def asked(scripted, monkeypatch):
+    """The questions that reach `dispatch`. One about Spain is never answered."""
+
+    async def dispatch(question):
+        questions.put_nowait(question)
+        if "Spain" in question:
+            await asyncio.Event().wait()
+        return "Paris"
+
+    questions = asyncio.Queue()
+    monkeypatch.setattr(_chat, "dispatch", dispatch)
+    scripted.likes = lambda prompt: ["thanks" if "cheers" in prompt else "question"]
+    return questions
+
+
+async def test_a_follow_up_is_made_whole_and_small_talk_is_not_dispatched(scripted, asked):
+    scripted.replies = ["It is Paris.", "Any time.", "How big is Paris?", "It is Rome."]
+    async with Soul("Assistant", _chat.converse) as soul:
+        assert await soul.tell("Capital of France?") == ["It is Paris."]
+        assert await soul.tell("cheers") == ["Any time."]
+        assert await soul.tell("how big is it?") == ["It is Rome.", "Paris"]
+    assert [asked.get_nowait() for _ in range(2)] == ["Capital of France?", "How big is Paris?"]
+    assert any("Capital of France?" in p and "how big is it?" in p for p in scripted.prompts)
+
+
+async def test_it_gives_way_to_a_new_message(scripted, asked):
+    scripted.replies = ["Capital of France?", "It is Paris."]
+    async with Soul("Assistant", _chat.converse) as soul:
+        first = await soul.perceive("Capital of Spain?")
+        await asked.get()
+        assert await soul.tell("sorry, France") == ["It is Paris."]
+    assert (first.status, first.said) == ("done", [])
+    assert [entry.role for entry in soul.step] == ["system", "user", "user", "assistant"]
+    assert any("Capital of Spain?" in p and "sorry, France" in p for p in scripted.prompts)
+
+
+def test_a_chat_resumes_is_listed_and_is_forgotten(ice):
+    shutil.copy(_chat.__file__, "mine.py")
+    first = ice("chat", "trip", input="Where to?\r\n\n")
+    assert (first.returncode, "New chat" in first.stderr) == (0, True)
+    assert first.stdout.strip()
+    again = ice("chat", "trip", "--recipe", "mine.py", input="And then?")
+    assert (again.returncode, 'User said: "Where to?"' in again.stderr) == (0, True)
+    assert "trip" in ice("chat", "--list").stdout
+    assert ice("chat", "trip", "--forget").returncode == 0
+    assert "There is no chat 'trip'" in ice("chat", "trip", "--forget").stderr
+
+
+def test_a_failed_turn_is_a_message_and_an_exit_code(ice):
+    done = ice("chat", "--model", "local:./missing.gguf", input="Hello\nAgain\n")
+    assert done.returncode == 1
+    assert done.stderr.count("missing.gguf") == 1
+    assert "Traceback" not in done.stderr
+
+
+@pytest.mark.model
+def test_the_real_model_follows_up_after_a_kill(ice, small_model):
+    child = ice.start("-m", "ice", "chat", "sums", stdin=subprocess.PIPE)
+    for message, answer in [("What is 12 times 12?", "144"), ("and plus 6?", "150")]:
+        print(message, file=child.stdin, flush=True)
+        assert answer in child.stdout.readline()
+    child.kill()
+    child.wait()
+    assert (
+        "50"
+        in ice("chat", "sums", input="divide that by 3\n")
+        .stdout.splitlines()[-1]
+        .split(".")[0]
+        .split()
+    )
