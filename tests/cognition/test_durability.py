@@ -115,7 +115,7 @@ async def test_a_renamed_process_is_named_and_can_be_mapped():
 
     async with ada() as soul:
         await soul.tell("a")
-    with pytest.raises(SoulError, match="called 'second'.*renamed="):
+    with pytest.raises(SoulError, match=r"called 'second'.*renamed="):
         async with Soul("Ada", first, processes=[successor]):
             pass
     async with Soul("Ada", first, renamed={"second": successor}, clock=ManualClock()) as soul:
