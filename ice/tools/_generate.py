@@ -1,39 +1,15 @@
-"""The loop: ask the model, run the tools that it asks for, and repeat until it answers."""
+"""Ways to put a question to a model that has tools."""
 
-import asyncio
-import dataclasses
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextvars import ContextVar
+from collections.abc import Awaitable, Callable
 from typing import Any
 
-from ice.errors import IceError, UsageError
 from ice.recipe import recipe
-from ice.tools._choosing import Step, choose_tool, with_results, write_arguments
-from ice.tools._context import Context, Message, Source, current_context, sources
-from ice.tools._offer import offer
-from ice.tools._signature import to_plain, to_text
-from ice.tools._tool import AnyTool, ToolError, tool
-from ice.trace import add_fields, notice, trace
-from ice.utils import shorten
-
-MAX_DEPTH = 3
-MAX_RESULT = 16_000
-MAX_PLAIN_HISTORY = 6_000
-"""Characters of history for a model with no native tools, whose context is usually short."""
-
-_depth: ContextVar[int] = ContextVar("ice.tools.depth", default=0)
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class Options:
-    """How to ask."""
-
-    model: str | None = None
-    system: str | None = None
-    max_rounds: int = 8
-    max_tokens: int = 512
-    temperature: float = 0.0
-    on_text: Callable[[str], None] | None = None
+from ice.tools._choosing import write_arguments
+from ice.tools._context import Source, current_context, sources
+from ice.tools._signature import to_text
+from ice.tools._tool import tool
+from ice.tools._turn import Options, call_apart, converse
+from ice.trace import trace
 
 
 @trace
@@ -52,32 +28,6 @@ async def generate(
     return await converse(prompt, granted, {"prompt": prompt}, returns, Options(**options))
 
 
-async def converse(
-    prompt: str,
-    granted: Sequence[Source],
-    arguments: Mapping[str, Any],
-    returns: Any,
-    options: Options,
-) -> Any:
-    """Take one turn. The history changes only once it has ended well."""
-    if not isinstance(prompt, str) or not prompt.strip():
-        raise UsageError(f"The prompt must be some text, but it is {prompt!r}.")
-    context = current_context() or Context()
-    history = list(context.history)
-    if granted and _depth.get() >= MAX_DEPTH:
-        notice(f"Tools are nested {MAX_DEPTH} deep, so this prompt is offered none.")
-        granted = []
-    prompts = [message["content"] for message in history if message["role"] == "user"]
-    tools = await offer(granted, arguments, [*prompts, prompt])
-    if tools:
-        add_fields(tools=list(tools))
-    turn = _Turn(prompt, history, tools, returns, options)
-    value = await turn.take()
-    text = value if returns is None else to_text(to_plain(value))
-    context.history += [*turn.messages, {"role": "assistant", "content": text}]
-    return value
-
-
 def as_recipe(function: Callable[..., Any]) -> Callable[[str], Awaitable[str]]:
     """Return a recipe that answers a question with one call of a tool, as an `Action` needs."""
     chosen = tool(function)
@@ -87,144 +37,8 @@ def as_recipe(function: Callable[..., Any]) -> Callable[[str], Awaitable[str]]:
             arguments = {"question": question}
         else:
             arguments = await write_arguments(recipe.agent(), chosen, question)
-        result = await _call(chosen, arguments)
+        result = await call_apart(chosen, arguments)
         return "" if result is None else result if isinstance(result, str) else to_text(result)
 
     answer.__name__ = f"use_{chosen.name}"
     return trace(answer)
-
-
-class _Turn:
-    def __init__(
-        self,
-        prompt: str,
-        history: list[Message],
-        tools: dict[str, AnyTool],
-        returns: Any,
-        options: Options,
-    ) -> None:
-        self._prompt, self._history, self._tools = prompt, history, tools
-        self._returns, self._options = returns, options
-        self._agent = recipe.agent(options.model)
-        self._system = [{"role": "system", "content": options.system}] if options.system else []
-        self._steps: list[Step] = []
-        self.messages: list[Message] = [{"role": "user", "content": prompt}]
-
-    async def take(self) -> Any:
-        for _ in range(self._options.max_rounds if self._tools else 0):
-            if self._agent.native_tools:
-                offered = [_declaration(each) for each in self._tools.values()]
-                reply = await self._chat([*self._history, *self.messages], offered)
-                if not reply.tool_calls:
-                    return self._value(reply)
-                asked = [Step(each.id, each.name, each.arguments) for each in reply.tool_calls]
-                await self._run(asked, reply.text)
-            elif step := await self._choose():
-                await self._run([step], "")
-            else:
-                break
-        else:
-            if self._tools:
-                notice(
-                    f"Stopped calling tools after {self._options.max_rounds} rounds. For more,"
-                    " raise max_rounds.",
-                    warning=True,
-                )
-        request = {"role": "user", "content": with_results(self._prompt, self._steps)}
-        return self._value(await self._chat([*self._plain_history(), request], []))
-
-    async def _chat(self, messages: list[Message], tools: list[dict[str, Any]]) -> Any:
-        return await self._agent.chat(
-            messages=[*self._system, *messages],
-            returns=self._returns,
-            tools=tools,
-            on_text=self._options.on_text,
-            max_tokens=self._options.max_tokens,
-            temperature=self._options.temperature,
-        )
-
-    def _value(self, reply: Any) -> Any:
-        if reply.truncated:
-            notice(f"The reply was cut at {self._options.max_tokens} tokens.", warning=True)
-        return reply.text if self._returns is None else reply.value
-
-    async def _choose(self) -> Step | None:
-        before = self._plain_history()[-2:]
-        earlier = before[0]["content"] if before else ""
-        chosen = await choose_tool(self._agent, self._prompt, self._tools, self._steps, earlier)
-        if chosen is None:
-            return None
-        request = with_results(self._prompt, self._steps)
-        arguments = await write_arguments(self._agent, chosen, request, [*self._system, *before])
-        if any((step.name, step.arguments) == (chosen.name, arguments) for step in self._steps):
-            return None  # The model is going round in circles.
-        return Step(f"call_{len(self._history) + len(self.messages)}", chosen.name, arguments)
-
-    async def _run(self, asked: list[Step], text: str) -> None:
-        for step in asked:
-            if step.name not in self._tools:
-                raise ToolError(
-                    f"The model asked for the tool {step.name!r}, but was offered only:"
-                    f" {', '.join(self._tools)}. Grant that tool, or ask again."
-                )
-        try:
-            async with asyncio.TaskGroup() as group:
-                tasks = [group.create_task(self._result(step)) for step in asked]
-        except ExceptionGroup as failures:
-            raise failures.exceptions[0] from None
-        calls = [
-            {
-                "id": step.id,
-                "type": "function",
-                "function": {"name": step.name, "arguments": to_text(step.arguments)},
-            }
-            for step in asked
-        ]
-        self.messages.append({"role": "assistant", "content": text, "tool_calls": calls})
-        for step, task in zip(asked, tasks, strict=True):
-            self._steps.append(dataclasses.replace(step, result=task.result()))
-            self.messages.append(
-                {"role": "tool", "tool_call_id": step.id, "content": task.result()}
-            )
-
-    async def _result(self, step: Step) -> str:
-        try:
-            if not isinstance(step.arguments, Mapping):
-                raise ToolError(f"Bad arguments for {step.name}: they must be a JSON object.")
-            text = to_text(await _call(self._tools[step.name], step.arguments))
-        except IceError as error:
-            if error.fatal:
-                raise
-            text = f"Error: {error}"
-            notice(f"The model is told: {shorten(str(error), 200)}")
-        if len(text) > MAX_RESULT:
-            return f"{text[:MAX_RESULT]} [cut: {len(text) - MAX_RESULT:,} more characters]"
-        return text
-
-    def _plain_history(self) -> list[Message]:
-        """Return earlier prompts and answers, without the calls between them."""
-        said = [m for m in self._history if m["role"] != "tool" and not m.get("tool_calls")]
-        if self._agent.native_tools:
-            return said
-        start, room = len(said), MAX_PLAIN_HISTORY
-        for position in reversed(range(len(said))):
-            if (room := room - len(said[position]["content"])) < 0:
-                break
-            if said[position]["role"] == "user":
-                start = position
-        return said[start:]
-
-
-async def _call(chosen: AnyTool, arguments: Mapping[str, Any]) -> Any:
-    """Call a tool one level down, in a context with no tools and no history."""
-    token = _depth.set(_depth.get() + 1)
-    try:
-        with Context():
-            return await chosen.call(arguments)
-    finally:
-        _depth.reset(token)
-
-
-def _declaration(offered: AnyTool) -> dict[str, Any]:
-    parameters = offered.parameters or {"type": "object", "properties": {}}
-    return {"name": offered.name, "description": offered.description, "parameters": parameters}

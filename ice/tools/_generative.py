@@ -8,9 +8,9 @@ from typing import Any, ParamSpec, TypeVar, overload
 
 from ice.errors import UsageError
 from ice.tools._context import Context, Source, current_context, sources
-from ice.tools._generate import Options, converse
 from ice.tools._signature import describe_fields, to_plain, to_text
 from ice.tools._tool import Tool
+from ice.tools._turn import Options, converse
 
 P = ParamSpec("P")
 R = TypeVar("R")

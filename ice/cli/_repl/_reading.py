@@ -25,7 +25,7 @@ _STARTS_LIKE_CODE = re.compile(
       {_TARGET} (?:\s*,\s*{_TARGET})* (?:\s*:\s*\w[\w.\[\], |]*)? \s* [-+*/%|&^]*=
     | [^\W\d][\w.]* [(\[] | @\w | \#
     | (?:async\s+)? def\s | class\s+\w+\s*(?:[(:]|$) | print\s+["']
-    | from\s+[\w.]+\s+im | import\s+[\w.]+\s*(?:$|,|as\b) | await\s+[\w.]+\(
+    | from\s+[\w.]+\s+im\w{{3,4}}\b | import\s+[\w.]+\s*(?:$|,|as\b) | await\s+[\w.]+\(
     | (?:async\s+)? for\s+[\w, ()]+\sin\s+(?:\S+$|[\w.]*[(\[{{"'])
     | (?:if|elif|while|with|assert|return|raise|except|lambda)\s.*(?:[=<>]|\w[(\[]|:$)
     | (?:if|elif|while)\s+(?:not\s+)?[\w.]+$
@@ -55,7 +55,7 @@ def read(text: str, bound: Container[str]) -> Reading:
     if isinstance(opening, ast.Module):
         prose = _parses_by_chance(first, opening, bound)
     elif opening is None:
-        prose = _asks(first, bound) or first.endswith("?")
+        prose = _asks(first, bound)
     else:
         prose = _reads_as_prose(text.strip(), bound)
     return "prose" if prose else "unfinished" if is_unfinished(text) else "code"
@@ -117,16 +117,18 @@ def _parses_by_chance(line: str, tree: ast.Module, bound: Container[str]) -> boo
 def _reads_as_prose(text: str, bound: Container[str]) -> bool:
     """Judge text that is not valid Python."""
     first = text.partition("\n")[0]
-    if _asks(first, bound) or first.endswith("?"):
+    if _asks(first, bound) or _outline(first).endswith("?"):
         return True
     head = re.match(r"\w*", first)[0]  # type: ignore[index]
     if _STARTS_LIKE_CODE.match(first) or (head in bound and first.startswith(f"{head}.")):
-        return _longest_run(_outline(first), bound) >= 3
+        return head != "from" and _longest_run(_outline(first), bound) >= 3
+    if first.endswith("?"):
+        return True
     if _misspells_keyword(first):
         return False
     outline = _outline(text)
     words = re.findall(r"[^\W\d]\w*", outline)
-    if words and all(_known(word, bound) or keyword.iskeyword(word) for word in words):
+    if words and all(word in bound or word == "print" or keyword.iskeyword(word) for word in words):
         return False
     return bool(
         re.search(r"""[^\w\s()\[\]{}.,:;=+\-*/%<>&|^~@"\\]|[.?]$|\w\s+\"""", outline)
