@@ -145,7 +145,7 @@ async def test_sources_are_resolved_for_each_prompt(native, store):
         await generate("one")
         run = await recipe.run(generate, prompt="two")
     assert [offered(c) for c in native.chats] == [["double", "awaited", n] for n in ("one", "two")]
-    assert "skipped: OSError: down" in str(list(store.calls(run.id))[0].fields["notices"])
+    assert "skipped: OSError: down" in str(store.call(run.id, 1).fields["notices"])
 
 
 async def test_without_native_tools_classify_picks_and_a_schema_writes(scripted, store):

@@ -50,6 +50,7 @@ class Repl:
         self.script: str | None = None
         self._standing = standing
         """The tools that the command line granted."""
+        self.number = 1
         self._cells = 0
         self._last_run: str | None = None
         # A real module, as dataclasses and pydantic look up a class's names through one.
