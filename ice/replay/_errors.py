@@ -23,6 +23,10 @@ class NewEffectError(ReplayError):
     """A strict replay met an effect that the recorded run cannot serve."""
 
 
+class NotReachedError(ReplayError):
+    """A fork ended without making the call that it was to change."""
+
+
 def revive(error: dict[str, Plain], recipe_module: str) -> Exception:
     """Return a recorded failure as an exception of its type, with its message.
 

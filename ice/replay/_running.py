@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 from ice import settings
 from ice.errors import UsageError
 from ice.recipes import load_recipe
-from ice.replay._errors import ReplayError
+from ice.replay._errors import NotReachedError, ReplayError
 from ice.replay._forks import UNSET, Fork
 from ice.replay._recorded import Recorded, recipe_refusal
 from ice.replay._serving import Policy, Server
@@ -24,7 +24,7 @@ from ice.values import Plain, is_whole
 Recipe: TypeAlias = Callable[..., Awaitable[Any]]
 
 # These say who is asked, so they are part of a request. The others are today's.
-_RESTORED = ("model", "embedding_model", "search", "mode")
+RESTORED_SETTINGS = ("model", "embedding_model", "search", "mode")
 
 
 @dataclass(frozen=True)
@@ -61,13 +61,9 @@ class Replay:
         self._origin = origin = recorded.run
         self._point: Call | None
         self._point, result, note = fork.resolve(recorded) if fork else (None, None, None)
-        function = _recipe(origin, recipe)
+        function = recipe_of(origin, recipe)
         own = vars(settings.current())
-        restored = {
-            name: value
-            for name in _RESTORED
-            if (value := origin.settings.get(name)) and is_whole(value) and not _is_given(name)
-        }
+        restored = inherited_settings(origin.settings)
         untrusted = {name: value for name, value in restored.items() if value != own[name]}
         forced = {self._point.id: result} if self._point else {}
         policy = Policy(forced, strict, retry_failed, untrusted if origin.imported else {})
@@ -110,7 +106,7 @@ class Replay:
             if self._server.refusal:
                 raise self._server.refusal
             if self._point and self._server.unreached:
-                raise ReplayError(
+                raise NotReachedError(
                     f"The fork never reached call {self._point.id} ({self._point.name}): the recipe"
                     " no longer makes it with the same arguments, so nothing was changed. Fork a"
                     f" call of the new run instead: ice show {self.recording.run.id}."
@@ -159,11 +155,17 @@ async def _read(run: str | os.PathLike[str]) -> Recorded:
     return await asyncio.to_thread(read)
 
 
-def _is_given(setting: str) -> bool:
-    return settings.origin(setting) == "flag"
+def inherited_settings(recorded: Mapping[str, Plain]) -> dict[str, Plain]:
+    """Return the recorded settings that a replay takes on: a flag or an override wins."""
+    return {
+        name: value
+        for name in RESTORED_SETTINGS
+        if (value := recorded.get(name)) and is_whole(value) and settings.origin(name) != "flag"
+    }
 
 
-def _recipe(run: Run, named: Recipe | str | None) -> Recipe:
+def recipe_of(run: Run, named: Recipe | str | None) -> Recipe:
+    """Load the recipe that is named, or else the run's own."""
     if named is not None:
         return load_recipe(named) if isinstance(named, str) else trace_module(named)
     if reason := recipe_refusal(run):

@@ -1,0 +1,130 @@
+"""`ice blame`"""
+
+import contextlib
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from ice.cli._evaluations import EvalReference, command_line
+from ice.cli._flags import Json, with_settings
+from ice.cli._output import preview, print_json, print_table, say
+from ice.cli._replaying import NamedRecipe, working_in
+from ice.errors import BudgetError
+
+if TYPE_CHECKING:
+    from ice.evals.blame import Report, WrongRow
+
+_SHOWN = 5
+
+
+@with_settings()
+def command(
+    evaluation: EvalReference = "last",
+    limit: Annotated[
+        int | None,
+        Option(min=0, metavar="N", help="Run at most N more forks; 0 only prints the report."),
+    ] = None,
+    recipe: NamedRecipe = None,
+    everything: Annotated[bool, Option("--all", help="List every fork and row.")] = False,
+    json: Json = False,
+) -> None:
+    """Find the step that costs an evaluation the most rows."""
+    from ice.cli._loop import run_async
+    from ice.cli._progress import ProgressDisplay
+    from ice.evals import find_evaluation
+    from ice.evals.blame import blame, report
+    from ice.recipes import load_recipe
+    from ice.store import Store
+
+    with Store() as store:
+        found = find_evaluation(store, evaluation)
+    resume = f"Go on with: {command_line(f'blame {found.id}')}"
+    display = ProgressDisplay()
+    try:
+        # What a recipe prints is not the result.
+        with contextlib.redirect_stdout(sys.stderr), display:
+            function = load_recipe(recipe) if recipe else None
+            with working_in(None if found.imported else found.folder):
+                work = blame(found.id, recipe=function, limit=limit, on_progress=display)
+                result = run_async(work)
+    except BaseException as error:
+        if isinstance(error, BudgetError):
+            with Store() as store:
+                _print(report(store, found.id), json, everything)
+        if display.latest:
+            say(resume)
+        raise
+    _print(result, json, everything)
+    if result.forks_done < result.forks_total:
+        say(resume)
+
+
+def _print(report: "Report", as_json: bool, everything: bool) -> None:
+    from msgspec import to_builtins
+
+    if as_json:
+        return print_json(to_builtins(report))
+    if not report.wrong:
+        return print(f"Evaluation {report.evaluation} has no wrong rows.")
+    print(
+        f"Evaluation {report.evaluation}: {report.wrong:,} of {report.rows:,} rows are wrong."
+        f" Another choice fixes {report.fixed:,}.\n{report.forks_done:,} of"
+        f" {report.forks_total:,} forks have run, for {report.tokens:,} tokens.\n"
+    )
+    shown = None if everything else _SHOWN
+    if report.steps:
+        _print_steps(report, shown)
+    else:
+        print("No wrong row has a classify step, so there is no other choice to try.\n")
+    if report.raised:
+        print_table(
+            ["RAISED", "ERROR", "ROWS"],
+            [
+                [preview(each.name, 40), preview(each.error, 40), _rows(each.rows, shown)]
+                for each in report.raised
+            ],
+        )
+        print()
+    for title, rows in (("No choice fixes", report.unfixed), ("Still to try", report.pending)):
+        if rows:
+            print(f"{title}: {_rows(rows, shown)}")
+    if report.unreached:
+        print(
+            f"{report.unreached:,} forks never reached their step. Mark whatever reads a clock or"
+            " draws at random with @effect."
+        )
+    return print(report.caveat)
+
+
+def _print_steps(report: "Report", shown: int | None) -> None:
+    print_table(
+        ["STEP", "CHOICES", "WRONG ROWS", "FIXED"],
+        [
+            [
+                preview(" > ".join([*step.path[-3:-1], step.name]), 60),
+                preview(", ".join(map(str.strip, step.choices)) or "(vary)", 40),
+                f"{step.reached:,}",
+                f"{step.fixed:,}",
+            ]
+            for step in report.steps
+        ],
+    )
+    for step in report.steps:
+        if step.fixes:
+            print(f"\nFixed at {preview(step.name, 60)}:")
+        for fix in step.fixes[:shown]:
+            link = command_line(f"diff {fix.run[:8]} {fix.fork[:8]}")
+            print(
+                f"  row {preview(fix.row, 40)}, by {preview(fix.choice, 30)}: {preview(link, 500)}"
+            )
+        if more := len(step.fixes) - len(step.fixes[:shown]):
+            print(f"  and {more:,} more, which --all lists")
+    print()
+
+
+def _rows(rows: "list[WrongRow]", shown: int | None) -> str:
+    names = [preview(each.row, 30) for each in rows[:shown]] + ["…"] * (
+        len(rows[:shown]) < len(rows)
+    )
+    return f"{len(rows):,} ({', '.join(names)})"

@@ -1,0 +1,117 @@
+import itertools
+import json
+from pathlib import Path
+
+import pytest
+
+from ice.errors import BudgetError, IceError
+from ice.evals import evaluate, rescore
+from ice.evals.blame import blame, report
+from ice.recipe import recipe
+
+ROWS = [{"n": n, "answer": f"{n % 2 == 0} {n > 5} {n % 3 == 0}"} for n in range(12)]
+TRUTHS = {"even": lambda n: n % 2 == 0, "large": lambda n: n > 5, "triple": lambda n: n % 3 == 0}
+
+
+async def ask(prompt):
+    odds, _ = await recipe.agent().classify(prompt=prompt, choices=(" Yes", " No"))
+    return odds.best == " Yes"
+
+
+async def describe(n: int):
+    facts = [await ask(f"{name} {n}") for name in TRUTHS]
+    if n == 11:
+        raise ArithmeticError("eleven")
+    return await recipe.agent().complete(prompt=" ".join(map(str, facts)))
+
+
+def plant(model, fault):
+    """Make one step wrong on rows 0 to 4, and the first step wrong on row 7."""
+
+    def likes(prompt):
+        name, n = prompt.split()
+        wrong = (name == fault and int(n) < 5) or (name == "even" and n == "7")
+        return ["Yes" if TRUTHS[name](int(n)) != wrong else "No"]
+
+    model.likes, model.replies = likes, str
+
+
+@pytest.fixture
+async def evaluation(scripted):
+    plant(scripted, "large")
+    return (await evaluate(describe, ROWS, scorer="exact")).id
+
+
+@pytest.mark.parametrize("number", [1, 2, 3])
+async def test_the_step_with_the_planted_fault_ranks_first(scripted, store, number):
+    plant(scripted, list(TRUTHS)[number - 1])
+    summary = await evaluate(describe, ROWS, scorer="exact")
+    scripted.prompts.clear()
+    found = await blame(summary.id, recipe=describe)
+    first = found.steps[0]
+    assert (first.name, first.reached, first.fixed) == (f"ask #{number}", 7, 5 + (number == 1))
+    assert (found.wrong, found.fixed, found.forks_done, found.forks_total) == (7, 6, 21, 21)
+    assert [row.row for row in found.unfixed] == [row.row for row in found.raised[0].rows]
+    assert (found.raised[0].name, found.raised[0].error) == ("describe", "ArithmeticError")
+    assert store.run(first.fixes[0].fork).result == ROWS[0]["answer"]
+    assert not any(prompt.startswith(tuple(TRUTHS)) for prompt in scripted.prompts)
+    assert report(store, summary.id) == found
+
+
+async def test_a_budget_stops_it_and_it_goes_on_from_there(evaluation, store):
+    assert len(report(store, evaluation).pending) == 7
+    with recipe.settings(budget_calls=4), pytest.raises(BudgetError):
+        await blame(evaluation, recipe=describe)
+    done = report(store, evaluation).forks_done
+    assert 0 < done < 19
+    assert (await blame(evaluation, recipe=describe, limit=2)).forks_done == done + 2
+    before = len(store.runs())
+    found = await blame(evaluation, recipe=describe)
+    assert (found.fixed, found.pending, len(store.runs())) == (6, [], before + 19 - done)
+
+
+async def test_scores_by_another_scorer_do_not_count(evaluation, store):
+    await blame(evaluation, recipe=describe)
+    await rescore(store, evaluation, "contains")
+    assert report(store, evaluation).forks_done == 0
+
+
+async def test_a_loop_is_one_step_and_a_step_that_is_not_reached_is_counted(scripted):
+    counter = itertools.count()
+
+    async def restless(n: int):
+        return [await ask(f"{next(counter)}") for _ in range(10)]
+
+    summary = await evaluate(restless, ROWS[:1], scorer="exact")
+    found = await blame(summary.id, recipe=restless, limit=1)
+    assert [(step.name, step.reached) for step in found.steps] == [("ask", 1)]
+    assert (found.unreached, found.fixed, found.forks_total) == (1, 0, 10)
+
+
+async def test_without_expected_answers_there_is_nothing_to_blame(scripted):
+    scripted.replies = str
+    summary = await evaluate(describe, [{"n": 1}])
+    with pytest.raises(IceError, match="no expected answers"):
+        await blame(summary.id)
+
+
+def test_the_command_links_to_forks_and_notices_an_edit(ice):
+    source = """
+from ice.recipe import recipe
+
+async def pick(question: str):
+    odds, _ = await recipe.agent().classify(prompt=question, choices=(" up", " down", " on"))
+    return odds.best.strip()
+"""
+    Path("pick.py").write_text(source)
+    rows = [{"question": "Which way?", "answer": answer} for answer in ("up", "down", "on", "back")]
+    Path("rows.json").write_text(json.dumps(rows))
+    ice.json("eval", "pick.py", "rows.json")
+    Path("pick.py").write_text(source.replace("prompt=question", "prompt=question * 2"))
+    assert "no longer runs as it did" in ice("blame").stderr
+    Path("pick.py").write_text(source + "# Only a comment.\n")
+    shown = ice("blame").stdout
+    assert "3 of 4 rows are wrong. Another choice fixes 2." in shown
+    assert "upper bound" in shown
+    link = next(line for line in shown.splitlines() if "ice diff" in line).split(": ice ")[1]
+    assert "first part at classify" in ice(*link.split()).stdout
