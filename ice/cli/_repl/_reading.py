@@ -9,6 +9,7 @@ import codeop
 import difflib
 import keyword
 import re
+import textwrap
 import unicodedata
 import warnings
 from collections.abc import Container
@@ -63,7 +64,7 @@ def read(text: str, bound: Container[str]) -> Reading:
 
 def is_unfinished(code: str) -> bool:
     """A bracket or a string is open, or a block or a comment has not met a blank line."""
-    tree = _parse(code.lstrip())
+    tree = _parse(textwrap.dedent(code))
     if not isinstance(tree, ast.Module):
         return tree is None
     last = code.rpartition("\n")[2].strip()

@@ -156,7 +156,7 @@ class Repl:
 
     async def _py(self, code: str) -> None:
         """CODE  Run as Python, whatever it looks like."""
-        await self._execute(textwrap.dedent(code).strip(), "all")
+        await self._execute(textwrap.dedent(code) if code[:1].isspace() else code, "all")
 
     async def _say(self, text: str) -> None:
         """TEXT  Send to the model, whatever it looks like."""

@@ -17,6 +17,7 @@ from ice.errors import UsageError
 from ice.tools import Index, Tool, mcp_tools
 from ice.utils import decode_text, in_daemon_thread
 
+_LONG_BLOCK = 50
 _CONTINUES_BLOCK = re.compile(r"\s|$|#|(else|elif|except|finally)\b")
 
 
@@ -72,9 +73,12 @@ async def _feed(repl: Repl, lines: AsyncIterator[str]) -> None:
     """Group lines into inputs. As in a file, a block ends at a dedent, not at a blank line."""
     pending: list[str] = []
     async for line in lines:
+        continues = _CONTINUES_BLOCK.match(line)
+        if continues and len(pending) > _LONG_BLOCK:  # Too long to parse anew at every line.
+            pending.append(line)
+            continue
         held = "\n".join(pending)
-        ended = pending and not _CONTINUES_BLOCK.match(line)
-        if ended and repl.reading(held + "\n") != "unfinished":
+        if pending and not continues and repl.reading(held + "\n") != "unfinished":
             await repl.handle(held)
             pending = []
         if repl.exited:
