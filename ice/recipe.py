@@ -71,8 +71,8 @@ class Recipe(abc.ABC):
         trace(cls)
 
     def agent(self, agent_name: str | None = None) -> "Agent":
-        """Return an agent, as `recipe.agent` does."""
-        return recipe.agent(agent_name)
+        """Return the named agent, or else the one for this recipe's mode."""
+        return recipe.agent(agent_name or (None if self.mode == "machine" else self.mode))
 
     @abc.abstractmethod
     async def run(self, *args: Any, **kwargs: Any) -> Any:

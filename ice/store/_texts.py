@@ -107,5 +107,7 @@ def _marked(value: dict[str, Plain]) -> Plain:
 def _text(connection: sqlite3.Connection, name: str) -> str:
     pieces = [piece for (piece,) in connection.execute(_PIECES, (name, MAX_PIECES))]
     if None in pieces:
-        raise sqlite3.IntegrityError(f"text {name} is missing")
+        error = sqlite3.DatabaseError(f"text {name} is missing")
+        error.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
+        raise error
     return "".join(pieces)

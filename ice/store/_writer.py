@@ -5,7 +5,7 @@ import logging
 import os
 import sqlite3
 import threading
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from pathlib import Path
@@ -21,6 +21,7 @@ from ice.store._records import Call, Function, Run
 
 BATCH_SECONDS = 0.05
 IDLE_BATCHES = 10
+FORK_SECONDS = 5
 MAX_BACKLOG = 4_000_000
 """Bytes that may wait for the disk before the program has to."""
 
@@ -30,6 +31,7 @@ Job: TypeAlias = Callable[[sqlite3.Connection], object]
 logger = logging.getLogger("ice")
 
 _writers: dict[Path, "Writer"] = {}
+_paused: defaultdict[int, list["Writer"]] = defaultdict(list)  # By the thread that is forking.
 _inherited: list["Writer"] = []
 
 
@@ -58,6 +60,7 @@ class Writer:
         self._drained = threading.Event()
         self._thread: threading.Thread | None = None
         self._connection: sqlite3.Connection | None = None
+        self._connected = threading.RLock()
         self._exiting = False
 
     @staticmethod
@@ -130,9 +133,7 @@ class Writer:
             exiting = self._exiting
             idle = 0 if self._write_batch() or self._open_runs else idle + 1
             if idle >= IDLE_BATCHES or exiting:
-                if self._connection:  # Closing folds the log back into the one file.
-                    self._connection.close()
-                    self._connection = None
+                self._disconnect()  # That folds the log back into the one file.
                 if not (self._stay_present or self._open_calls):
                     self._presence.release()
                 with self._lock:
@@ -175,8 +176,8 @@ class Writer:
 
     def _commit(self, job: Job) -> object:
         path = self.folder / DATABASE
-        connection = self._connection = self._connection or open_store(self.folder)
-        with explained(path):
+        with self._connected, explained(path):
+            connection = self._connection = self._connection or open_store(self.folder)
             self._presence.hold()
             while True:
                 try:
@@ -186,6 +187,12 @@ class Writer:
                     if not is_busy(error) or self._exiting:
                         raise
                     logger.warning("Still waiting for another program to unlock %s.", path)
+
+    def _disconnect(self) -> None:
+        with self._connected:
+            if self._connection:
+                self._connection.close()
+                self._connection = None
 
     def _warn(self, error: Exception) -> None:
         if not self.warned:
@@ -206,14 +213,28 @@ def _finish_all() -> None:
         writer._finish()
 
 
+def _pause_all() -> None:
+    # SQLite's locking goes wrong in a child that inherits a connection to a file that it uses.
+    for writer in list(_writers.values()):
+        if writer._connected.acquire(timeout=FORK_SECONDS):
+            _paused[threading.get_ident()].append(writer)
+            writer._disconnect()
+
+
+def _resume_all() -> None:
+    for writer in _paused.pop(threading.get_ident(), ()):
+        writer._connected.release()
+
+
 def _disown_all() -> None:
-    # A forked child has none of the threads, and must not even close the connections.
+    # A forked child has none of the threads, and must not release its parent's presence.
+    _paused.clear()
     _inherited.extend(_writers.values())
     _writers.clear()
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_disown_all)
+    os.register_at_fork(before=_pause_all, after_in_parent=_resume_all, after_in_child=_disown_all)
 
 
 def _drain(queue: deque[T]) -> list[T]:

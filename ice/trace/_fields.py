@@ -38,6 +38,7 @@ recorder = Recorder()
 
 def _append(name: str, value: object) -> None:
     if (context := current.get()) and (call := context[1]):
-        earlier = (call.fields or {}).get(name)
-        items = earlier if isinstance(earlier, list) else []
-        call.fields = {**(call.fields or {}), name: [*items, capture(value)]}
+        if isinstance(items := (call.fields or {}).get(name), list):
+            items.append(capture(value))
+        else:
+            add_fields(**{name: [value]})

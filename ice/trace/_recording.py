@@ -30,6 +30,13 @@ HIDDEN = mark("hidden")
 
 _SHORT_TEXT = 1_000
 _CALL_BYTES = 600
+_STACK_FULL: dict[str, Plain] = {
+    "type": "RecursionError",
+    "module": "builtins",
+    "message": "",
+    "fatal": False,
+    "traceback": "",
+}
 
 if hasattr(os, "register_at_fork"):  # A forked child would reuse the run's call ids.
     os.register_at_fork(after_in_child=lambda: current.set(None))
@@ -183,7 +190,10 @@ class Recording:
         if error is None:
             call.status = "ok"
         else:
-            call.status, call.error = _failure(error, hidden)
+            try:
+                call.status, call.error = _failure(error, hidden)
+            except RecursionError:  # No room to describe it; a call further out will.
+                call.status, call.error = "error", _STACK_FULL
             size += len(call.error["traceback"]) if call.error else 0
         if writer := self._writer:
             writer.ended.append(call)

@@ -15,11 +15,11 @@ from typing import Any
 from ice.values._marks import MARK, Mark, Plain, mark
 from ice.values._secrets import known_keys, scrub, without_secrets
 
-MAX_DEPTH = 50
+MAX_DEPTH = 100
 MAX_ITEMS = 10_000
 MAX_TEXT = 1_000_000
 MAX_REPR = 1_000
-MAX_REPEATED_ITEMS = 500_000
+MAX_REPEATED_ITEMS = 200_000
 """Even a whole copy has this limit, or shared parts could make it exponentially large."""
 
 _ITEM_BYTES = 64
@@ -44,10 +44,11 @@ def capture_sized(value: object, whole: bool) -> tuple[Plain, int]:
 
 
 class _Copier:
-    __slots__ = ("_ancestors", "_items_left", "_seen", "_text_left", "size")
+    __slots__ = ("_ancestors", "_keys_read", "_items_left", "_seen", "_text_left", "size")
 
     def __init__(self, whole: bool) -> None:
         self.size = 0
+        self._keys_read = False
         self._items_left = MAX_REPEATED_ITEMS if whole else MAX_ITEMS
         self._text_left = sys.maxsize if whole else MAX_TEXT
         self._ancestors: set[int] = set()
@@ -121,7 +122,7 @@ class _Copier:
             # An address would make equal calls look different from run to run.
             text = _ADDRESS.sub("", repr(value)[: MAX_REPR + _KEY_MARGIN])
             if len(text) > MAX_REPR:
-                known_keys()
+                self._read_keys()
             described["repr"] = scrub(text)[:MAX_REPR]
             self.size += len(described["repr"])
         return described
@@ -135,7 +136,7 @@ class _Copier:
         kept, self._text_left = max(self._text_left, MAX_REPR), 0
         self.size += kept
         # Redacted first: half of a key could not be recognised later.
-        known_keys()
+        self._read_keys()
         return mark("cut", length=length, start=without_secrets(text[: kept + _KEY_MARGIN])[:kept])
 
     def _bytes(self, value: Any) -> Plain:
@@ -143,11 +144,16 @@ class _Copier:
         self._text_left -= 2 * len(data)
         self.size += 2 * len(data)
         text = data.decode("latin-1")
-        known_keys()
+        self._read_keys()
         if without_secrets(text) is not text:  # In hex, it would not be recognised later.
             return mark("secret")
         kept = mark("bytes", hex=data.hex())
         return kept if len(data) >= len(value) else mark("cut", length=len(value), start=kept)
+
+    def _read_keys(self) -> None:
+        if not self._keys_read:
+            self._keys_read = True
+            known_keys()
 
     def _room(self, container: object, length: int) -> int:
         """Return how many of a container's items to copy."""

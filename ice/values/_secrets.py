@@ -72,7 +72,7 @@ def without_secrets(value: Plain) -> Plain:
         return value
     if isinstance(value, dict):
         return _clean_dict(value)
-    if isinstance(value, list):
+    if isinstance(value, (list, tuple)):
         items = [without_secrets(item) for item in value]
         for new, old in zip(items, value, strict=False):
             if new is not old:
@@ -86,7 +86,7 @@ def scrub(text: str) -> str:
 
 
 def _clean_dict(value: dict[str, Plain]) -> Plain:
-    if MARK in value and value[MARK] == "dict":
+    if type(value) is Mark and value[MARK] == "dict":
         pairs = [[without_secrets(key), _clean_field(key, item)] for key, item in value["items"]]
         return value if pairs == value["items"] else mark("dict", items=pairs)
     clean, changed = {}, False

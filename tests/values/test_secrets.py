@@ -1,0 +1,138 @@
+import asyncio
+import contextlib
+import dataclasses
+import os
+from pathlib import Path
+
+import pytest
+from fvalues import F
+
+from ice.recipe import recipe
+from ice.store import Cache, export_runs
+from ice.trace import add_fields, trace
+from ice.values import MARK, capture, dumps, is_whole, redact
+
+
+@pytest.fixture
+def key():
+    return f"sk-{os.urandom(12).hex()}"
+
+
+def files_with(text):
+    return [
+        path
+        for path in Path().rglob("*.*")
+        if path.is_file() and text.encode() in path.read_bytes()
+    ]
+
+
+@dataclasses.dataclass
+class Client:
+    api_key: str
+    max_tokens: int = 5
+    keyword: str = "tell-me-a-story-2"
+
+
+class Opaque:
+    def __init__(self, key):
+        self.key = key
+
+    def __repr__(self):
+        return f"Opaque(api_key={self.key!r})"
+
+
+async def test_a_key_given_by_name_is_removed_wherever_else_it_goes(store, key):
+    async def fetch(note, client):
+        add_fields(url=f"/path/{key}")
+        raise ValueError(f"401 for https://example.invalid/{key}")
+
+    with pytest.raises(ValueError, match=key):
+        await recipe.run(fetch, note=f"use {key}", client=[Client(key)])
+    export_runs(store, ["last"], "run.jsonl")
+    assert files_with(key) == []
+    assert store.run("last").args["client"] == [
+        {"api_key": {MARK: "secret"}, "max_tokens": 5, "keyword": "tell-me-a-story-2"}
+    ]
+
+
+async def test_an_unknown_key_is_removed_from_reprs_urls_and_source(store, key):
+    async def fetch(client, url):
+        headers = "Accept", "Bearer abcd1234efgh5678"
+        raise ValueError(f"401 for https://example.invalid/?q=1&key={key}&n={len(headers)}")
+
+    with pytest.raises(ValueError, match=key):
+        await recipe.run(fetch, client=Opaque(key), url=f"https://me:{key}@example.invalid")
+    assert files_with(key) == files_with("abcd1234efgh5678") == []
+    assert store.run("last").error["message"].endswith("*]&n=2")
+
+
+@pytest.mark.parametrize("source", ["environment", ".env"])
+async def test_a_known_key_is_masked_and_spans_still_line_up(store, key, monkeypatch, source):
+    if source == ".env":
+        Path(".env").write_text(f"SOME_API_KEY={key}")
+    else:
+        monkeypatch.setenv("SOME_API_KEY", key)
+    monkeypatch.setenv("OTHER_API_KEY", "ollama")
+
+    async def ask(city):
+        await recipe.agent().complete(prompt=F(f"ollama {key} in {city}?"))
+        return [key.encode(), {key: 1}, "x" * 999_000 + key * 100]
+
+    call = store.call((await recipe.run(ask, city="Oslo")).id, 2)
+    prompt, (start, end, _) = call.args["prompt"], call.interpolations["prompt"][1]
+    assert (prompt[:7], prompt[start:end], is_whole(prompt)) == ("ollama ", "Oslo", False)
+    for trace_of_it in (key[:14], key.encode().hex()):
+        assert [path for path in files_with(trace_of_it) if path.name != ".env"] == []
+
+
+async def test_a_key_that_is_known_only_later_is_left_out_of_exports(store, key, monkeypatch):
+    async def echo(text):
+        return text
+
+    await recipe.run(echo, text=key)
+    monkeypatch.setenv("LATE_API_KEY", key)
+    export_runs(store, ["last"], "run.jsonl")
+    assert key not in Path("run.jsonl").read_text()
+
+
+async def test_the_cache_skips_an_outcome_with_a_secret(key, monkeypatch):
+    monkeypatch.setenv("SOME_API_KEY", key)
+    cache = Cache.of(Path("traces").absolute())
+    await asyncio.gather(cache.put("a", {"result": f"is {key}"}), cache.put("b", {"result": "b"}))
+    assert (await cache.get("a"), await cache.get("b")) == (None, {"result": "b"})
+
+
+@pytest.mark.parametrize("name", ["password", "X-Api-Key", "accessToken", "client_secret", "token"])
+def test_names_of_secrets(name, key):
+    assert key not in dumps(redact(capture({"outer": {name: key, 1: 2}})))
+
+
+def test_ordinary_data_survives():
+    plain = {
+        "max_tokens": 5,
+        "keyword": "a-long-keyword-1",
+        "key": "row-0000000001",
+        "token": "internationalization",
+        "tokens": ["a"],
+        "password": 0.7,
+        "api_key": None,
+        "url": "https://example.invalid/a?key=0123456789abcdef",
+    }
+    assert redact(plain) is plain
+
+
+async def test_a_function_can_keep_its_values_out(store):
+    @trace(values=False)
+    def check(diagnosis):
+        raise ValueError(diagnosis)
+
+    @trace(values=False)
+    async def intake(diagnosis):
+        with contextlib.suppress(ValueError):
+            check(diagnosis)
+        return diagnosis
+
+    run = await recipe.run(intake, diagnosis="lupus")
+    assert run.result == "lupus"
+    assert [call.status for call in store.calls(run.id)] == ["ok", "error"]
+    assert files_with("lupus") == []
