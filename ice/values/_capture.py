@@ -44,7 +44,7 @@ def capture_sized(value: object, whole: bool) -> tuple[Plain, int]:
 
 
 class _Copier:
-    __slots__ = ("_ancestors", "_keys_read", "_items_left", "_seen", "_text_left", "size")
+    __slots__ = ("_ancestors", "_items_left", "_keys_read", "_seen", "_text_left", "size")
 
     def __init__(self, whole: bool) -> None:
         self.size = 0
