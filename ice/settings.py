@@ -15,7 +15,7 @@ from typing import Any
 from ice.errors import UsageError
 from ice.utils import decode_text
 
-__all__ = ["Settings", "current", "number", "origin", "override", "variable"]
+__all__ = ["Settings", "current", "number", "origin", "override", "variable", "variables"]
 
 
 @dataclass(frozen=True)
@@ -145,6 +145,11 @@ def override(**values: Any) -> Iterator[Settings]:
 def variable(name: str) -> str | None:
     """Return a variable from the environment or from `.env`. An empty one is unset."""
     return _lookup(name, _dotenv())
+
+
+def variables() -> Mapping[str, str | None]:
+    """Return every variable: the environment's, over those in `.env`."""
+    return {**_dotenv(), **{name: value for name, value in os.environ.items() if value}}
 
 
 def number(name: str, default: int, *, least: int = 1) -> int:

@@ -51,7 +51,7 @@ class Agent:
         """
         check_text(prompt)
         check_sampling(max_tokens, temperature)
-        request = {
+        request: dict[str, Any] = {
             "prompt": prompt,
             "stop": [text for text in ([stop] if isinstance(stop, str) else stop or ()) if text],
             "max_tokens": max_tokens,
@@ -183,7 +183,7 @@ class Agent:
         """Return the probability that `context` helps to answer `question`."""
         check_text(context, "context")
         check_text(question, "question")
-        request = {"context": context, "question": question}
+        request: dict[str, Any] = {"context": context, "question": question}
         probability: float = await self._ask(
             Agent.relevance,
             request,

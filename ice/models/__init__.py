@@ -14,6 +14,7 @@ from ice.models._protocol import (
     Usage,
 )
 from ice.models._registry import load_embedder, load_model
+from ice.models._retry import TransientError, address, retrying
 from ice.models._text import as_plain_turns
 
 __all__ = [
@@ -27,8 +28,11 @@ __all__ = [
     "Prediction",
     "Scores",
     "ToolCall",
+    "TransientError",
     "Usage",
+    "address",
     "as_plain_turns",
     "load_embedder",
     "load_model",
+    "retrying",
 ]

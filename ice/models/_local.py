@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, TypeVar
 from ice.errors import ModelError, UsageError
 from ice.models._exact import score_exactly
 from ice.models._protocol import Chat, Completion, Prediction, Scores, Usage
-from ice.models._text import Answer, as_plain_turns, with_schema
+from ice.models._schemas import closed, with_schema
+from ice.models._text import Answer, as_plain_turns
 from ice.models._weights import Weights, find_weights
 from ice.utils import in_daemon_thread
 
@@ -66,8 +67,8 @@ class LocalModel:
                 "The local model has no tool calls of its own. Check agent.native_tools, or use"
                 " ice.tools, which works on any model."
             )
-        messages = as_plain_turns(with_schema(request.messages, request.schema))
-        grammar = {} if request.schema is None else {"json_schema": request.schema}
+        messages = as_plain_turns(with_schema(request.messages, request.schema, brief=True))
+        grammar = {} if request.schema is None else {"json_schema": closed(request.schema)}
         loop, answer = asyncio.get_running_loop(), Answer(request.on_text)
         chunks: asyncio.Queue[str | None] = asyncio.Queue()
 

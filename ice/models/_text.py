@@ -1,9 +1,7 @@
 """Text on its way to and from a chat model: instructions in, thinking and echoes out."""
 
-import json
 import re
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
 from ice.models._protocol import Message
 
@@ -58,18 +56,6 @@ def without_echo(prompt: str, text: str) -> str:
         if lead_in or len(ending.split()) >= 3:
             return rest
     return text
-
-
-def with_schema(messages: Sequence[Message], schema: Mapping[str, Any] | None) -> list[Message]:
-    """Show the model the schema too: a grammar enforces one, but does not explain it."""
-    if schema is None:
-        return list(messages)
-    shown = json.dumps(schema, ensure_ascii=False)
-    instruction = f"Reply with JSON alone, a value that follows this schema: {shown}"
-    first, *rest = messages
-    if first["role"] == "system":
-        return [{"role": "system", "content": f"{text_of(first)}\n\n{instruction}"}, *rest]
-    return [{"role": "system", "content": instruction}, *messages]
 
 
 def as_plain_turns(messages: Sequence[Message]) -> list[dict[str, str]]:

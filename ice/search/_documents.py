@@ -1,4 +1,4 @@
-"""Split JSONL, Markdown and text files into passages."""
+"""Split JSONL, Markdown, text and PDF files into passages."""
 
 import json
 import re
@@ -7,9 +7,10 @@ from pathlib import Path
 
 from ice.errors import SearchError
 from ice.search._hit import Hit
+from ice.trace import notice
 from ice.utils import decode_text
 
-SUFFIXES = (".jsonl", ".md", ".markdown", ".txt")
+SUFFIXES = (".jsonl", ".md", ".markdown", ".txt", ".pdf")
 MAX_FILE_BYTES = 256 * 2**20
 PASSAGE_CHARACTERS = 2000
 
@@ -18,9 +19,12 @@ _HEADING = re.compile(r"#{1,6}\s+(.+)")
 
 
 def passages(path: Path) -> Iterator[Hit]:
-    """Yield a file's passages, each with the line that it starts on."""
+    """Yield a file's passages, each with the line or the page that it starts on."""
     if path.stat().st_size > MAX_FILE_BYTES:
         raise SearchError(f"{path} is over {MAX_FILE_BYTES >> 20} MB. Split it.", fatal=True)
+    if path.suffix.lower() == ".pdf":
+        yield from _pages(path)
+        return
     text = decode_text(path.read_bytes())
     if text is None:
         raise SearchError(f"{path} is not text. Save it as UTF-8, or move it away.", fatal=True)
@@ -29,6 +33,20 @@ def passages(path: Path) -> Iterator[Hit]:
     for number, title, body in split(path, lines):
         for piece in _pieces(" ".join(body.split())):
             yield Hit(title, piece, f"{path}:{number}")
+
+
+def _pages(path: Path) -> Iterator[Hit]:
+    from ice.paper import Paper, PaperError
+
+    try:
+        paper = Paper.load(path)
+    except PaperError as error:  # One scan among a folder of papers should not stop every search.
+        notice(f"A document is left out of the search. {error}", warning=True)
+        return
+    for paragraph in paper.paragraphs:
+        title = ": ".join([path.stem, *(section.title for section in paragraph.sections[-1:])])
+        for piece in _pieces(" ".join(str(paragraph).split())):
+            yield Hit(title, piece, f"{path}#page={paragraph.page}")
 
 
 def _records(path: Path, lines: list[str]) -> Iterator[tuple[int, str, str]]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Hit:
-    """A passage. Its `source` is a URL, or a file and line."""
+    """A passage. Its `source` is a URL, or a file and its line or page."""
 
     title: str
     text: str

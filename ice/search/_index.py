@@ -2,56 +2,104 @@
 
 import contextlib
 import os
-import re
 import sqlite3
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from ice.errors import SearchError
 from ice.search._documents import SUFFIXES, passages
 from ice.search._hit import Hit
+from ice.search._words import keywords
 from ice.values import digest
 
-_FORMAT = 1
-_MAX_QUERY_WORDS = 200
+_FORMAT = 2
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, stamp TEXT, first INTEGER, last INTEGER);
 CREATE VIRTUAL TABLE IF NOT EXISTS passages USING fts5(
     title, text, source UNINDEXED, tokenize = 'porter unicode61 remove_diacritics 2'
 );
+-- The key is a hash of the model and the text.
+CREATE TABLE IF NOT EXISTS vectors (passage INTEGER, key TEXT, vector BLOB, UNIQUE (passage, key));
 """
 
-# Left out of a query, so that a passage which shares only these with it is not a hit.
-_COMMON_WORDS = re.compile(
-    "a|an|and|are|as|at|be|by|did|do|does|for|from|had|has|have|how|in|is|it|many|much|of|on|or|s"
-    "|that|the|to|was|were|what|when|where|which|who|whom|whose|why|with"
-)
+
+@dataclass
+class Candidate:
+    """A passage that may be a hit, with its BM25 score and any embedding that the index has."""
+
+    id: int
+    hit: Hit
+    words: float
+    vector: bytes | None = None
+
+    @property
+    def text(self) -> str:
+        return f"{self.hit.title}. {self.hit.text}"
 
 
-def search_documents(root: Path, store: Path, query: str, limit: int) -> list[Hit]:
-    """Rank the passages under `root` by BM25."""
-    words = list(dict.fromkeys(re.findall(r"[^\W_]+", query.lower())))
-    words = [word for word in words if not _COMMON_WORDS.fullmatch(word)] or words
-    path = store / "indexes" / f"{digest(_FORMAT, str(root), str(root.absolute()))}.db"
-    try:
-        stamps = _stamps(root)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with contextlib.closing(sqlite3.connect(path, timeout=600, isolation_level=None)) as index:
-            index.executescript(_SCHEMA)
+class Index:
+    """The index of the documents under `root`. Its methods block."""
+
+    def __init__(self, root: Path, store: Path) -> None:
+        self._root = root
+        self._path = store / "indexes" / f"{digest(_FORMAT, str(root), str(root.absolute()))}.db"
+
+    def candidates(self, query: str, count: int, model: str = "", few: int = 0) -> list[Candidate]:
+        """Return the best `count` passages by BM25 or, where there are only `few`, all."""
+        # Quoted, so that AND, NEAR and * in a question are only words.
+        match = " OR ".join(f'"{word}"' for word in keywords(query)) or '""'
+        with self._explained():
+            stamps = _stamps(self._root)
+        with self._open() as index:
             _refresh(index, stamps)
-            # Quoted, so that AND, NEAR and * in a question are only words.
-            match = " OR ".join(f'"{word}"' for word in words[:_MAX_QUERY_WORDS]) or '""'
+            [total] = index.execute("SELECT sum(last - first + 1) FROM files").fetchone()
+            columns = "SELECT rowid, title, text, source"
             rows = index.execute(
-                "SELECT title, text, source FROM passages(?) ORDER BY rank LIMIT ?", (match, limit)
-            )
-            return [Hit(*row) for row in rows]
-    except OSError as error:
-        raise SearchError(
-            f"Cannot search {root}: {error}. Check its permissions.", fatal=True
-        ) from None
-    except sqlite3.Error as error:
-        raise SearchError(f"The index {path} failed: {error}. Delete it.", fatal=True) from None
+                f"{columns}, -rank FROM passages(?) ORDER BY rank LIMIT ?",
+                (match, -1 if total <= few else count),
+            ).fetchall()
+            if total <= few:
+                rows += index.execute(f"{columns}, 0.0 FROM passages")
+            found: dict[int, Candidate] = {}
+            for number, title, text, source, score in rows:
+                found.setdefault(number, Candidate(number, Hit(title, text, source), score))
+            for candidate in found.values() if model else ():
+                [candidate.vector] = index.execute(
+                    "SELECT vector FROM vectors WHERE passage = ? AND key = ?",
+                    (candidate.id, digest(model, candidate.text)),
+                ).fetchone() or [None]
+            return list(found.values())
+
+    def keep(self, model: str, embedded: list[Candidate]) -> None:
+        """Store embeddings, so that each passage is embedded once."""
+        if rows := [(each.id, digest(model, each.text), each.vector) for each in embedded]:
+            with self._open() as index, index:
+                index.execute("BEGIN IMMEDIATE")
+                index.executemany("REPLACE INTO vectors VALUES (?, ?, ?)", rows)
+
+    @contextlib.contextmanager
+    def _open(self) -> Iterator[sqlite3.Connection]:
+        with self._explained():
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            index = sqlite3.connect(self._path, timeout=600, isolation_level=None)
+            with contextlib.closing(index):
+                index.executescript(_SCHEMA)
+                yield index
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise SearchError(
+                f"Cannot search {self._root}: {error}. Check its permissions.", fatal=True
+            ) from None
+        except sqlite3.Error as error:
+            raise SearchError(
+                f"The index {self._path} failed: {error}. Delete it.", fatal=True
+            ) from None
 
 
 def _stamps(root: Path) -> dict[str, str]:
@@ -89,6 +137,7 @@ def _refresh(index: sqlite3.Connection, stamps: dict[str, str]) -> None:
                 known.add(path)
             else:
                 index.execute("DELETE FROM passages WHERE rowid BETWEEN ? AND ?", (first, last))
+                index.execute("DELETE FROM vectors WHERE passage BETWEEN ? AND ?", (first, last))
                 index.execute("DELETE FROM files WHERE path = ?", (path,))
         [last] = index.execute("SELECT coalesce(max(last), 0) FROM files").fetchone()
         for path in (path for path in stamps if path not in known):

@@ -1,5 +1,6 @@
 """Send a query to the service in the `search` setting, as an effect."""
 
+import re
 from dataclasses import asdict
 from pathlib import Path
 
@@ -7,7 +8,6 @@ from ice import settings
 from ice.errors import UsageError
 from ice.search._hit import Hit
 from ice.trace import Effect, Outcome, perform
-from ice.utils import in_daemon_thread
 
 WEB_CACHE_SECONDS = 3600
 
@@ -17,13 +17,24 @@ async def retrieve(query: str, limit: int = 5) -> list[Hit]:
     if limit < 1:
         raise UsageError(f"limit must be at least 1, but it is {limit}.")
     service = settings.current().search
+    name, _, place = service.partition(":")
+    name, place = name.strip().lower(), place.strip()
 
     async def execute(seed: int) -> Outcome:
-        hits = await _search(service, query, limit)
-        return Outcome([asdict(hit) for hit in hits], model=service)
+        if name == "docs" and place and query.strip():
+            from ice.search._ranking import search_documents
+
+            hits, usage = await search_documents(Path(place).expanduser(), query, limit)
+            if usage and usage.cost != 0:  # A hosted embedding model is paid for.
+                return Outcome(_plain(hits), **{**vars(usage), "model": service})
+        elif (name == "docs" and place) or (name, place) == ("none", ""):
+            hits = []
+        else:
+            hits = await _search_web(name, _url(service, name, place), query, limit)
+        return Outcome(_plain(hits), model=service)
 
     async def identity() -> str:
-        return service
+        return _url(service, name, place)
 
     found = await perform(
         Effect(
@@ -32,29 +43,50 @@ async def retrieve(query: str, limit: int = 5) -> list[Hit]:
             request={"query": query, "limit": limit},
             execute=execute,
             provider=service,
-            identity=identity if service.lower() == "ddgs" else None,
+            identity=None if name in ("docs", "none") else identity,
             cache_seconds=WEB_CACHE_SECONDS,
         )
     )
     return [Hit(**hit) for hit in found]
 
 
-async def _search(service: str, query: str, limit: int) -> list[Hit]:
-    name, _, place = service.partition(":")
-    match name.lower(), place.strip():
-        case "none", "":
-            return []
+def _plain(hits: list[Hit]) -> list[dict[str, str]]:
+    return [asdict(hit) for hit in hits]
+
+
+async def _search_web(name: str, url: str, query: str, limit: int) -> list[Hit]:
+    if not query.strip():
+        return []
+    if name == "ddgs":
+        from ice.search._ddgs import search_ddgs
+
+        return await search_ddgs(query, limit)
+    from ice.search import _web
+
+    search = {
+        "wikipedia": _web.wikipedia,
+        "serpapi": _web.serpapi,
+        "tavily": _web.tavily,
+        "searxng": _web.searxng,
+    }[name]
+    return (await search(url, query, limit))[:limit]
+
+
+def _url(service: str, name: str, place: str) -> str:
+    chosen = (settings.variable(f"{name.upper()}_BASE_URL") or "").rstrip("/")
+    match name, place:
         case "ddgs", "":
-            from ice.search._ddgs import search_ddgs
-
-            return await search_ddgs(query, limit)
-        case "docs", path if path:
-            from ice.search._index import search_documents
-
-            root, store = Path(path).expanduser(), settings.current().traces
-            return await in_daemon_thread(lambda: search_documents(root, store, query, limit))
+            return "ddgs"
+        case "wikipedia", language if re.fullmatch("[a-z-]*", language := language.lower()):
+            return chosen or f"https://{language or 'en'}.wikipedia.org"
+        case "serpapi", "":
+            return chosen or "https://serpapi.com"
+        case "tavily", "":
+            return chosen or "https://api.tavily.com"
+        case "searxng", url if url or chosen:
+            return url.rstrip("/") or chosen
     raise UsageError(
-        f"Unknown search {service!r}. Set --search or ICE_SEARCH to ddgs, docs:<file or folder>"
-        " or none.",
+        f"Unknown search {service!r}. Set --search or ICE_SEARCH to ddgs, wikipedia, serpapi,"
+        " tavily, searxng:<url>, docs:<file or folder> or none.",
         fatal=True,
     )

@@ -3,7 +3,7 @@
 from ice.trace._budget import Budget, shared_budget
 from ice.trace._decorator import trace, trace_module
 from ice.trace._effects import Effect, Outcome, charged, perform
-from ice.trace._fields import add_fields, notice
+from ice.trace._fields import Recorder, add_fields, notice, recorder
 from ice.trace._loops import loop_local
 from ice.trace._recording import Interceptor, Recording
 
@@ -12,12 +12,14 @@ __all__ = [
     "Effect",
     "Interceptor",
     "Outcome",
+    "Recorder",
     "Recording",
     "add_fields",
     "charged",
     "loop_local",
     "notice",
     "perform",
+    "recorder",
     "shared_budget",
     "trace",
     "trace_module",

@@ -49,7 +49,9 @@ class Budget:
 
     async def admit(self, limits: Settings) -> None:
         """Wait until one more call may start, or raise. Follow it with `settle`."""
-        async with loop_local(Budget, weakref.WeakKeyDictionary).setdefault(self, asyncio.Lock()):
+        queues: weakref.WeakKeyDictionary[Budget, asyncio.Lock]
+        queues = loop_local(Budget, weakref.WeakKeyDictionary)
+        async with queues.setdefault(self, asyncio.Lock()):
             while self._in_flight and self._at_risk(limits):
                 await asyncio.sleep(0.005)
             self.check(limits)

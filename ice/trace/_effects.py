@@ -107,7 +107,10 @@ def _sample(effect: Effect, key: str, occurrences: Counter[str], repeat: int) ->
 async def _obtain(effect: Effect, key: str, sample: list[int] | None) -> Outcome:
     seed = int(digest(key, sample)[:7], 16)
     if effect.identity is None:
-        return await effect.execute(seed)
+        outcome = await effect.execute(seed)
+        if outcome.input_tokens and (budget := budget_here(settings.current())):
+            budget.spend(tokens=_tokens(outcome), cost=outcome.cost)
+        return outcome
     now = settings.current()
     if effect.sampled and not now.cache:
         return await _execute(effect, seed, now)
@@ -164,7 +167,11 @@ async def _execute(effect: Effect, seed: int, limits: settings.Settings) -> Outc
         spent = vars(error).get("spent", spent)
         raise
     finally:
-        budget.settle((spent.input_tokens or 0) + (spent.output_tokens or 0), spent.cost)
+        budget.settle(_tokens(spent), spent.cost)
+
+
+def _tokens(outcome: Outcome) -> int:
+    return (outcome.input_tokens or 0) + (outcome.output_tokens or 0)
 
 
 def _account(outcome: Outcome, call: Call, run: Run) -> None:
@@ -180,5 +187,6 @@ def _deliver(outcome: Outcome) -> Plain:
     if outcome.fields:
         add_fields(**outcome.fields)
     if outcome.warning:
+        add_fields(warning=outcome.warning)
         notice(outcome.warning, warning=True)
     return outcome.result

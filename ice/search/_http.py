@@ -1,0 +1,89 @@
+"""One JSON request to a search service, with its faults told apart."""
+
+import logging
+import re
+from collections.abc import Callable
+from typing import Any
+
+import httpx2
+
+from ice import __version__, settings
+from ice.errors import SearchError
+from ice.models import TransientError, address, retrying
+from ice.trace import loop_local
+from ice.utils import shorten
+
+_SECONDS = 15
+
+
+class Service:
+    """A search service at `url`, which the variable `setting` changes."""
+
+    def __init__(self, name: str, url: str, setting: str, key_setting: str | None = None) -> None:
+        self._name, self._url, self._setting = name, url.rstrip("/"), setting
+        self._shown = address(url, setting)
+        self._key_setting = key_setting
+        self.key = settings.variable(key_setting) if key_setting else None
+        if key_setting and not (self.key and self.key.isascii() and self.key.isprintable()):
+            raise SearchError(f"Set {key_setting} to your key, or change --search.", fatal=True)
+
+    async def ask(
+        self,
+        path: str,
+        refusal: Callable[[int, str], str | None] = lambda status, text: None,
+        **request: Any,
+    ) -> dict[str, Any]:
+        """Return the reply. `refusal` words the failures that trying again cannot mend."""
+
+        async def attempt() -> dict[str, Any]:
+            client = loop_local(Service, _client, httpx2.AsyncClient.aclose)
+            method = "POST" if "json" in request else "GET"
+            try:
+                response = await client.request(method, self._url + path, **request)
+            except httpx2.HTTPError as error:  # Its text may hold the address, and so the key.
+                cause = f"could not be reached at {self._shown} ({type(error).__name__})"
+                failure = self.error(f"{cause}. Check the network and {self._setting}")
+                slow = isinstance(error, httpx2.TimeoutException)
+                raise TransientError(failure, retries=0 if slow else None) from None
+            return self._read(response, refusal(response.status_code, response.text))
+
+        return await retrying(attempt, retries=2, patience=20)
+
+    def error(self, what: str, *, fatal: bool = False) -> SearchError:
+        what = what.replace(self.key, "[key]") if self.key else what
+        return SearchError(f"{self._name} {shorten(what, 400)}.", fatal=fatal)
+
+    def _read(self, response: httpx2.Response, refusal: str | None) -> dict[str, Any]:
+        status = response.status_code
+        if refusal:
+            raise self.error(refusal, fatal=True)
+        if status == 401 and self._key_setting:
+            raise self.error(f"refused the key. Check {self._key_setting}", fatal=True)
+        if status in (401, 403, 429):
+            blocked = self.error(f"blocked the search (HTTP {status}). Wait, or change --search")
+            raise TransientError(blocked, response.headers) if status == 429 else blocked
+        if status >= 500:
+            failure = self.error(f"failed (HTTP {status}). Try again later")
+            raise TransientError(failure, response.headers)
+        try:
+            body = response.json()
+        except ValueError:
+            body = None
+        if not isinstance(body, dict):
+            raise self.error(f"sent a page (HTTP {status}) and no results. Check {self._setting}")
+        if not response.is_success:
+            raise self.error(f"refused the search (HTTP {status}): {response.text}")
+        return body
+
+
+def _client() -> httpx2.AsyncClient:
+    logging.getLogger("httpx2").addFilter(_without_key)
+    agent = {"User-Agent": f"ice-recipes/{__version__}"}
+    return httpx2.AsyncClient(timeout=_SECONDS, headers=agent, follow_redirects=True)
+
+
+def _without_key(record: logging.LogRecord) -> bool:
+    """The library logs each address, and SerpAPI takes its key there."""
+    if "api_key=" in (message := record.getMessage()):
+        record.msg, record.args = re.sub(r"api_key=[^&\s]+", "api_key=[key]", message), None
+    return True
