@@ -5,6 +5,7 @@ from ice.trace._decorator import trace, trace_module
 from ice.trace._effects import Effect, Outcome, charged, perform
 from ice.trace._fields import Recorder, add_fields, notice, recorder
 from ice.trace._loops import loop_local
+from ice.trace._marking import effect
 from ice.trace._recording import Interceptor, Recording
 
 __all__ = [
@@ -16,6 +17,7 @@ __all__ = [
     "Recording",
     "add_fields",
     "charged",
+    "effect",
     "loop_local",
     "notice",
     "perform",
