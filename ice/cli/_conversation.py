@@ -70,8 +70,7 @@ class _Terminal:
         from prompt_toolkit import PromptSession
 
         self._partial = ""
-        self._turn: Turn | None = None
-        self._session: PromptSession[str] = PromptSession(self._prompt, refresh_interval=0.2)
+        self._session: PromptSession[str] = PromptSession(refresh_interval=0.2)
 
     def on_text(self, chunk: str) -> None:
         self._partial += chunk
@@ -85,21 +84,21 @@ class _Terminal:
         from prompt_toolkit.patch_stdout import patch_stdout
 
         say("A new message interrupts the reply. Ctrl-D ends the chat.")
+        turn = None
         with patch_stdout():
             while True:
                 if settings.current().mode != "machine":  # The agent needs the keyboard.
                     await soul.idle()
                 try:
-                    message = (await self._session.prompt_async()).strip()
+                    message = (await self._session.prompt_async(lambda: self._prompt(soul))).strip()
                 except EOFError:
-                    return self._turn
+                    return turn
                 except KeyboardInterrupt:
                     raise SystemExit(130) from None
                 if message:
-                    self._turn = await soul.perceive(message)
+                    turn = await soul.perceive(message)
 
-    def _prompt(self) -> str:
-        busy = self._turn and self._turn.status in ("waiting", "running")
-        if (busy or self._partial) and not self._session.app.is_done:
+    def _prompt(self, soul: Soul) -> str:
+        if soul.busy and not self._session.app.is_done:
             return f"{NAME}: {printable(self._partial)}…\n> "
         return "> "

@@ -25,6 +25,8 @@ class Perception:
         for part in ("content", "name", "action"):
             if not isinstance(value := getattr(self, part), str):
                 raise UsageError(f"A perception's {part} must be text, not {brief(value)}.")
+            # No model takes a lone surrogate, so one in the memory would fail every later turn.
+            object.__setattr__(self, part, value.encode(errors="replace").decode())
 
 
 @dataclass(frozen=True)

@@ -100,6 +100,11 @@ class Soul:
         return self._processes.function(self._state.place.process)
 
     @property
+    def busy(self) -> bool:
+        """Whether a turn is running or waiting."""
+        return bool(self._running or self._waiting)
+
+    @property
     def soul_memory(self) -> dict[str, Any]:
         """A copy of what the processes have put in `manager.soul_memory`."""
         return copy.deepcopy(self._state.soul_memory)
@@ -155,6 +160,8 @@ class Soul:
         await turn
         if turn.error:
             raise turn.error
+        if turn.status == "dropped":
+            raise SoulError(f"The soul {self.id!r} closed before it replied. Keep it open longer.")
         return turn.said
 
     async def idle(self) -> None:

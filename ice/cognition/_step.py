@@ -166,6 +166,9 @@ class CortexStep(Generic[V]):
     def __bool__(self) -> bool:
         return True
 
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
     def __str__(self) -> str:
         return "\n".join(map(str, self))
 

@@ -1,7 +1,7 @@
 """The cognitive steps that ship. Each appends one assistant entry."""
 
 import enum
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias, TypeVar, overload
 
 from ice.cognition._entry import Entry, brief
@@ -35,9 +35,10 @@ async def internal_monologue(
 
 
 @cognitive_step
-async def decision(mind: Mind, description: str, choices: Collection[T]) -> Thought[T]:
+async def decision(mind: Mind, description: str, choices: Iterable[T]) -> Thought[T]:
     """Pick one of a list, or a member of an enum. The value is the choice itself."""
-    labels = [] if isinstance(choices, str) else [_label(choice) for choice in choices]
+    options = [] if isinstance(choices, str) else list(choices)
+    labels = [_label(option) for option in options]
     if not labels:
         raise UsageError(f'A decision needs choices, such as ["go", "stay"], not {brief(choices)}.')
     probabilities = await mind.choose(
@@ -46,7 +47,7 @@ async def decision(mind: Mind, description: str, choices: Collection[T]) -> Thou
         labels,
     )
     best = probabilities.best
-    choice = list(choices)[labels.index(best)]
+    choice = options[labels.index(best)]
     return Thought(choice, _note(mind, f'decided: "{best}"'), probabilities)
 
 

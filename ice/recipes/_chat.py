@@ -127,7 +127,7 @@ async def tell(
 @trace
 async def reply(step: CortexStep[Any], manager: ProcessManager) -> CortexStep[Any]:
     """Answer the latest question, read in the light of those before it, or else just talk."""
-    memory = manager.process_memory
+    step, memory = await compact(step, limit=6000), manager.process_memory
     question, answer = memory.get("last", (None, None))
     asked = [message for message in memory["unanswered"] if await wants_answer(message)]
     if not asked:
@@ -152,4 +152,4 @@ async def converse(step: CortexStep[Any], manager: ProcessManager) -> CortexStep
     if replied is None:
         return step
     manager.process_memory["unanswered"] = []
-    return await manager.signal.race(compact(replied, limit=6000)) or replied
+    return replied

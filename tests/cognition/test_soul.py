@@ -313,3 +313,12 @@ async def test_misuse_is_explained():
         Soul("Ada", a, processes=[other])
     with pytest.raises(SoulError, match="async with"):
         await walker().perceive("hi")
+
+
+async def test_a_broken_character_does_not_spoil_later_turns():
+    async def talker(step, manager):
+        return await step.next(external_dialog())
+
+    async with Soul("Ada", talker) as soul:
+        await soul.tell("caf\udce9")
+    assert contents(soul)[0] == 'User said: "caf?"'
