@@ -2,12 +2,13 @@
 
 import functools
 import inspect
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypedDict, TypeVar, cast
 
 from ice.agents import Probabilities
-from ice.cognition._entry import Entries, Entry, as_entries, brief, shown
+from ice.cognition._entry import Entries, Entry, EntryLike, as_entries, brief, shown
 from ice.cognition._speech import bare, bare_so_far
 from ice.errors import UsageError
 from ice.recipe import recipe
@@ -37,8 +38,8 @@ class Thought(Generic[V]):
     """What a cognitive step gives: its value, and the entries to append."""
 
     value: V
-    added: Entries = field(default=(), repr=False)
-    probabilities: Probabilities | None = field(default=None, repr=False)
+    added: EntryLike | Sequence[EntryLike] = ()
+    probabilities: Mapping[str, float] | None = None
 
 
 class Mind:
@@ -115,15 +116,19 @@ class CognitiveStep(Generic[V]):
     think: Callable[[Mind], Awaitable[Thought[V]]]
 
 
+_thinking: ContextVar[tuple[Mind, list[Thought[Any]]]] = ContextVar("ice.thinking")
+
+
 def cognitive_step(
     function: Callable[Concatenate[Mind, P], Awaitable[Thought[T]]],
 ) -> Callable[P, CognitiveStep[T]]:
     """Turn `async def f(mind, ...) -> Thought` into an `f(...)` to pass to `step.next`."""
-    signature = inspect.signature(function)
+    signature = inspect.Signature(list(inspect.signature(function).parameters.values())[1:])
 
-    @trace
-    @functools.wraps(function)
-    async def think(mind: Mind, /, *args: P.args, **kwargs: P.kwargs) -> Thought[T]:
+    # The trace sees the step as its user wrote it, and a result that a fork can give as JSON.
+    @functools.wraps(function, assigned=("__module__", "__name__", "__qualname__"))
+    async def think(*args: P.args, **kwargs: P.kwargs) -> dict[str, Any]:
+        mind, thoughts = _thinking.get()
         memory = mind.step.entries[-SHOWN_ENTRIES:]
         view: dict[str, Any] = {
             "name": mind.name,
@@ -131,30 +136,41 @@ def cognitive_step(
             "memory": list(map(shown, memory)),
         }
         add_fields(step=view, **({"tags": mind.step.tags} if mind.step.tags else {}))
-        thought = _checked(function, await function(mind, *args, **kwargs))
-        added = as_entries(thought.added)
+        thought = await function(mind, *args, **kwargs)
+        if not isinstance(thought, Thought):
+            raise UsageError(
+                f"The step {function.__name__} returned {brief(thought)}."
+                " Return `Thought(value, entries)`."
+            )
+        entries = as_entries(thought.added)
+        thoughts.append(Thought(thought.value, entries, thought.probabilities))
+        added = list(map(shown, entries))
         if thought.probabilities:
             view["probabilities"] = thought.probabilities
-        add_fields(step={**view, "added": list(map(shown, added))})
-        return Thought(thought.value, added, thought.probabilities)
+        add_fields(step={**view, "added": added})
+        return {"value": thought.value, "added": added}
+
+    think.__signature__ = signature  # type: ignore[attr-defined]
+    traced = trace(think)
 
     @functools.wraps(function)
     def make(*args: P.args, **kwargs: P.kwargs) -> CognitiveStep[T]:
-        signature.bind(None, *args, **kwargs)  # A wrong call fails where it is written.
-        return CognitiveStep(lambda mind: think(mind, *args, **kwargs))
+        signature.bind(*args, **kwargs)  # A wrong call fails where it is written.
 
-    without_mind = list(signature.parameters.values())[1:]
-    make.__signature__ = inspect.Signature(without_mind)  # type: ignore[attr-defined]
+        async def take(mind: Mind) -> Thought[T]:
+            thoughts: list[Thought[T]] = []
+            token = _thinking.set((mind, thoughts))
+            try:
+                result = await traced(*args, **kwargs)
+            finally:
+                _thinking.reset(token)
+            # A fork skips the call, and gives a `Thought` of its own.
+            return thoughts[0] if thoughts else cast(Thought[T], result)
+
+        return CognitiveStep(take)
+
+    make.__signature__ = signature  # type: ignore[attr-defined]
     return make
-
-
-def _checked(function: Callable[..., Any], thought: Thought[T]) -> Thought[T]:
-    if not isinstance(thought, Thought):
-        raise UsageError(
-            f"The step {function.__name__} returned {brief(thought)}."
-            " Return `Thought(value, entries)`."
-        )
-    return thought
 
 
 def _message(entry: Entry) -> dict[str, str]:

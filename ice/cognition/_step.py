@@ -185,10 +185,13 @@ class CortexStep(Generic[V]):
                 ' `step.next(external_dialog("Greets the guest"))`.'
             )
         thought = await step.think(Mind(self, options, on_text))
+        odds = thought.probabilities
+        if odds is not None and not isinstance(odds, Probabilities):
+            odds = Probabilities(odds, method="forced")
         child: Any = self._child(
             entries=self.with_memory(thought.added).entries,
             value=thought.value,
-            probabilities=thought.probabilities,
+            probabilities=odds,
         )
         return child  # type: ignore[no-any-return]
 

@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Callable, Iterable
-from typing import Any, TypeAlias, TypeVar, overload
+from typing import Annotated, Any, TypeAlias, TypeVar, overload
 
 from ice.cognition._entry import Entry, brief
 from ice.cognition._mind import CognitiveStep, Mind, Thought, cognitive_step
@@ -68,9 +68,13 @@ async def mental_query(mind: Mind, statement: str) -> Thought[bool]:
 @cognitive_step
 async def brainstorm(mind: Mind, description: str) -> Thought[list[str]]:
     """List ideas."""
-    ideas = await mind.fill(
+    from pydantic import Field
+
+    # Without a least number, a small model takes the easy way out, and lists nothing.
+    several: Any = Annotated[list[str], Field(min_length=2, max_length=12)]
+    ideas: list[str] = await mind.fill(
         f"You are {mind.name}. List a few different ideas, each in a few words.{_aim(description)}",
-        list[str],
+        several,
     )
     ideas = [" ".join(idea.split()) for idea in ideas if idea.strip()]
     return Thought(ideas, _note(mind, "\n".join(["brainstormed:", *ideas])))

@@ -43,39 +43,77 @@ Label: question
 Message: Tell me the height of Ben Nevis.
 Label: question"""
 
-REWRITES = """Rewrite each message as a whole question that needs no context. If it is whole already, copy it.
+REWRITES = """Rewrite each follow-up as a whole question.
 
-Before: What is the longest river in Africa? (The Nile)
-Message: and in Asia?
-Whole question: What is the longest river in Asia?
+Question: What is the longest river in Africa?
+Answer: The Nile
+Follow-up: and in Asia?
+The follow-up in full: What is the longest river in Asia?
 
-Before: Who painted The Night Watch? (Rembrandt)
-Message: How many legs does a spider have?
-Whole question: How many legs does a spider have?
+Question: Who painted The Night Watch?
+Answer: Rembrandt
+Follow-up: How many legs does a spider have?
+The follow-up in full: How many legs does a spider have?
 
-Before: Who discovered penicillin? (Alexander Fleming)
-Message: where did he study?
-Whole question: Where did Alexander Fleming study?
+Question: What is 18 plus 7?
+Answer: 25
+Follow-up: now divide that by 5
+The follow-up in full: What is 25 divided by 5?
 
-Before: What is 18 plus 7? (25)
-Message: now divide that by 5
-Whole question: What is 25 divided by 5?
+Question: Who discovered penicillin?
+Answer: Alexander Fleming
+Follow-up: where did he study?
+The follow-up in full: Where did Alexander Fleming study?
 
-Before: When did the war in Korea end? (unanswered)
-Message: sorry, I meant Vietnam
-Whole question: When did the war in Vietnam end?
+Question: What is the national dish of Hungary?
+Answer: Goulash
+Follow-up: and in Poland?
+The follow-up in full: What is the national dish of Poland?
 
-Before: How deep is Lake Baikal? (1,642 metres)
-Message: What is 9 times 14?
-Whole question: What is 9 times 14?
+Question: When did the war in Korea end?
+Answer: unanswered
+Follow-up: sorry, I meant Vietnam
+The follow-up in full: When did the war in Vietnam end?
 
-Before: What is the tallest building in Dubai? (The Burj Khalifa)
-Message: When was it finished?
-Whole question: When was the Burj Khalifa finished?
+Question: Where is the Taj Mahal?
+Answer: Agra
+Follow-up: what is the weather like there?
+The follow-up in full: What is the weather like in Agra?
 
-Before: What do pandas eat? (bamboo)
-Message: what about koalas
-Whole question: What do koalas eat?"""
+Question: What is 9 times 4?
+Answer: 36
+Follow-up: and minus 10?
+The follow-up in full: What is 36 minus 10?
+
+Question: How deep is Lake Baikal?
+Answer: 1,642 metres
+Follow-up: What is 9 times 14?
+The follow-up in full: What is 9 times 14?
+
+Question: What is the tallest building in Dubai?
+Answer: The Burj Khalifa
+Follow-up: When was it finished?
+The follow-up in full: When was the Burj Khalifa finished?
+
+Question: What is 20 + 5?
+Answer: 25
+Follow-up: And times 3?
+The follow-up in full: What is 25 times 3?
+
+Question: What is 50 minus 8?
+Answer: 42
+Follow-up: halve it
+The follow-up in full: What is half of 42?
+
+Question: What do pandas eat?
+Answer: bamboo
+Follow-up: what about koalas
+The follow-up in full: What do koalas eat?
+
+Question: Who is the patron saint of Wales?
+Answer: Saint David
+Follow-up: And Scotland?
+The follow-up in full: Who is the patron saint of Scotland?"""
 
 SENTENCES = [
     {"role": "system", "content": "Join the question and its answer into one short sentence."},
@@ -100,7 +138,9 @@ async def wants_answer(message: str) -> bool:
 @trace
 async def whole_question(message: str, before: str, answer: str) -> str:
     """Rewrite a follow-up so that it stands alone."""
-    prompt = F(f"{REWRITES}\n\nBefore: {before} ({answer})\nMessage: {message}\nWhole question:")
+    prompt = F(
+        f"{REWRITES}\n\nQuestion: {before}\nAnswer: {answer}\nFollow-up: {message}\nThe follow-up in full:"
+    )
     return await recipe.agent().complete(prompt=prompt, stop="\n", max_tokens=96) or message
 
 

@@ -166,3 +166,13 @@ async def test_the_store_grows_linearly(monkeypatch):
             if turn % 50 == 49:
                 sizes.append(size())
     assert sizes[3] - sizes[2] < 1.25 * (sizes[1] - sizes[0])
+
+
+async def test_a_turn_refuses_replay_and_pruning_leaves_the_soul(ice):
+    async with ada() as before:
+        await before.tell("a")
+    assert "turn of a conversation" in ice("replay", "last").stderr
+    assert ice("prune", "--keep", 0).returncode == 0
+    assert ice.json("runs") == []
+    async with ada() as after:
+        assert (after.step.entries, after.process) == (before.step.entries, second)

@@ -232,3 +232,9 @@ async def test_a_steps_call_shows_its_memory_and_what_it_added(scripted, store):
 async def test_every_example_runs(file, caplog):
     assert (await recipe.run(load_recipe(str(file)))).result
     assert "failed" not in caplog.text
+
+
+def test_a_step_can_be_forked(ice):
+    run = ice.json("run", EXAMPLES[0].with_name("five_whys.py"), "--depth", 2)["run"]
+    result = '{"value": "Cold", "added": [{"role": "assistant", "content": "Cold"}]}'
+    assert ice.json("fork", run, 2, "--result", result)["result"][0] == "Cold"
