@@ -45,30 +45,26 @@ def make_tools(with_examples: bool) -> dict:
     }
 
 
-async def tool_choice() -> dict[str, str]:
-    """Count right choices, with three examples for each tool and with descriptions alone."""
+async def tool_choice(examples: bool = True) -> str:
+    """Count right choices, with three examples for each tool or with descriptions alone."""
     lines = (Path(__file__).parent / "data/tool_requests.jsonl").read_text().splitlines()
     rows = [(row["question"], row["answer"]) for row in map(json.loads, lines)]
     needing = [(request, name) for request, name in rows if name != "answer"]
-    report = {}
-    for label, tools in [("examples", make_tools(True)), ("descriptions", make_tools(False))]:
-        right = {True: 0, False: 0}
-        for request, name in rows:
-            right[name in tools] += await choose_tool(recipe.agent(), request, tools) is tools.get(
-                name
-            )
-        stops = [
-            await choose_tool(recipe.agent(), request, tools, [Step("", name, {}, '"done"')])
-            for request, name in needing[:10]
-        ]
-        index = Index(tools.values(), limit=1)
-        nearest = sum([await index(request) == [tools[name]] for request, name in needing])
-        report[label] = (
-            f"right tool {right[True]}/{len(needing)}, no tool {right[False]}/"
-            f"{len(rows) - len(needing)}, then stops {stops.count(None)}/{len(stops)},"
-            f" index {nearest}/{len(needing)}"
-        )
-    return report
+    tools, agent = make_tools(examples), recipe.agent()
+    right = {True: 0, False: 0}
+    for request, name in rows:
+        right[name in tools] += await choose_tool(agent, request, tools) is tools.get(name)
+    stops = [
+        await choose_tool(agent, request, tools, [Step("", name, {}, '"done"')])
+        for request, name in needing[:5]
+    ]
+    index = Index(tools.values(), limit=1)
+    nearest = sum([await index(request) == [tools[name]] for request, name in needing])
+    return (
+        f"right tool {right[True]}/{len(needing)},"
+        f" no tool {right[False]}/{len(rows) - len(needing)},"
+        f" then stops {stops.count(None)}/{len(stops)}, index {nearest}/{len(needing)}"
+    )
 
 
 recipe.main(tool_choice)

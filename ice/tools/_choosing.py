@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 MAX_EXAMPLES = 4
 
 _NEEDS_NO_TOOL = (
-    "Good morning!",
+    "Good morning! How are you?",
     "Why do leaves change colour?",
     "thanks, that helps",
     "Who painted Guernica?",
@@ -41,20 +41,22 @@ async def choose_tool(
     earlier: str = "",
 ) -> AnyTool | None:
     """Return the tool to call next, or None when it is time to answer."""
-    answer = "answer"
-    while answer in tools:
-        answer += "_now"
+    # At first the word is not "answer", which a small model picks for any question.
+    done = "answer" if steps else "chat"
+    while done in tools:
+        done += "_now"
     # A tool with no parameters has nothing more to give.
     spent = {step.name for step in steps if not tools[step.name].parameters}
     choices = [f" {name}" for name in tools if name not in spent]
     if not choices:
         return None
-    prompt = _menu(tools, answer) + (f"Earlier: {shorten(earlier, 300)}\n" if earlier else "")
+    prompt = (_later_menu if steps else _first_menu)(tools, done)
+    prompt += f"Earlier request: {shorten(earlier, 300)}\n\n" if earlier else ""
     prompt += f"Request: {_ends(request, 1200)}\n"
     for step in steps:
         prompt += f"Action: {step.name}\nResult: {shorten(step.result, 200)}\n"
     probabilities, _ = await agent.classify(
-        prompt=prompt + "Action:", choices=[*choices, f" {answer}"]
+        prompt=prompt + "Action:", choices=[*choices, f" {done}"]
     )
     return tools.get(probabilities.best.strip())
 
@@ -79,31 +81,42 @@ async def write_arguments(
 
 
 def with_results(prompt: str, steps: Sequence[Step]) -> str:
-    """Put the results before the prompt, for a model that has no messages for tools."""
+    """Put the results with the prompt, for a model that has no messages for tools."""
     if not steps:
         return prompt
     lines = "\n".join(
-        f"{step.name}({to_text(step.arguments) if step.arguments else ''}) gave: {step.result}"
+        f"{step.name}({to_text(step.arguments) if step.arguments else ''}): {step.result}"
         for step in steps
     )
-    return f"Use these results in your reply.\n{lines}\n\n{prompt}"
+    return f"Information:\n{lines}\n\nBased on this information: {prompt}"
 
 
-def _menu(tools: Mapping[str, AnyTool], answer: str) -> str:
-    """Describe the choices, then show each at work. A small model goes by the latter."""
-    lines = [f"{name}: {shorten(tool.description, 300)}" for name, tool in tools.items()]
-    lines.append(f"{answer}: Reply now, as no tool is needed or the results are enough.")
-    shown = [
-        [
-            f"Request: {shorten(example, 300)}\nAction: {name}\nResult: ...\nAction: {answer}\n\n"
-            for example in tool.examples[:MAX_EXAMPLES] or [tool.description or name]
-        ]
+def _first_menu(tools: Mapping[str, AnyTool], done: str) -> str:
+    """Show each choice about equally often: a small model leans to the one that it sees most."""
+    shown = {name: _examples(tool) for name, tool in tools.items()}
+    shown[done] = _NEEDS_NO_TOOL[: max(map(len, shown.values()))]
+    blocks = [[f"Request: {text}\nAction: {name}\n\n" for text in shown[name]] for name in shown]
+    examples = "".join("".join(row) for row in zip_longest(*blocks, fillvalue=""))
+    return _menu(tools, f"{done}: Small talk or general knowledge, which needs no tool.") + examples
+
+
+def _later_menu(tools: Mapping[str, AnyTool], done: str) -> str:
+    """Lean towards stopping, since a call too many can do harm."""
+    examples = "".join(
+        f"Request: {_examples(tool)[0]}\nAction: {name}\nResult: ...\nAction: {done}\n\n"
         for name, tool in tools.items()
-    ]
-    count = max(2, *map(len, shown))
-    shown.append([f"Request: {text}\nAction: {answer}\n\n" for text in _NEEDS_NO_TOOL[:count]])
-    examples = "".join("".join(row) for row in zip_longest(*shown, fillvalue=""))
-    return "Choose the next action for each request.\n" + "\n".join(lines) + f"\n\n{examples}"
+    )
+    return _menu(tools, f"{done}: Reply, unless part of the request still needs a tool.") + examples
+
+
+def _menu(tools: Mapping[str, AnyTool], last: str) -> str:
+    lines = [f"{name}: {shorten(tool.description, 300)}" for name, tool in tools.items()]
+    return "\n".join(["Choose the next action for each request.", *lines, last, "", ""])
+
+
+def _examples(tool: AnyTool) -> Sequence[str]:
+    texts = tool.examples[:MAX_EXAMPLES] or [tool.description or tool.name]
+    return [shorten(text, 300) for text in texts]
 
 
 def _ends(text: str, width: int) -> str:

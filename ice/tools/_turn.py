@@ -112,7 +112,7 @@ class _Turn:
         )
 
     def _value(self, reply: Any) -> Any:
-        if reply.truncated:
+        if reply.truncated and self._returns is None:
             notice(f"The reply was cut at {self._options.max_tokens} tokens.", warning=True)
         return reply.text if self._returns is None else reply.value
 
