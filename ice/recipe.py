@@ -72,7 +72,10 @@ class Recipe(abc.ABC):
 
     def agent(self, agent_name: str | None = None) -> "Agent":
         """Return the named agent, or else the one for this recipe's mode."""
-        return recipe.agent(agent_name or (None if self.mode == "machine" else self.mode))
+        if agent_name or not self.mode:
+            return recipe.agent(agent_name)
+        with override(mode=self.mode) as chosen:  # That reads ICE's other names for modes.
+            return recipe.agent(None if chosen.mode == "machine" else chosen.mode)
 
     @abc.abstractmethod
     async def run(self, *args: Any, **kwargs: Any) -> Any:

@@ -16,6 +16,7 @@ def run_async(work: Coroutine[Any, Any, R]) -> R:
     """Run a command's work. Ctrl-C or SIGTERM cancels it, so that it can store how far it got."""
     if threading.current_thread() is not threading.main_thread():
         return asyncio.run(work)
+    task: asyncio.Task[Any] | None = None
     terminated = False
     # Code that never awaits cannot be cancelled. A second signal interrupts it.
     again = threading.Timer(GRACE_SECONDS, os.kill, (os.getpid(), signal.SIGTERM))
@@ -40,7 +41,6 @@ def run_async(work: Coroutine[Any, Any, R]) -> R:
         task = asyncio.current_task()
         return await work
 
-    task: asyncio.Task[Any] | None = None
     usual = signal.signal(signal.SIGTERM, terminate)
     try:
         return asyncio.run(watched())

@@ -135,13 +135,17 @@ def _check_header(path: Path, line: str) -> None:
     header = None
     with contextlib.suppress(ValueError):
         header = json.loads(line[:1000])
-    if not isinstance(header, dict) or header.get("format") != FORMAT:
+    if not (
+        isinstance(header, dict)
+        and header.get("format") == FORMAT
+        and type(header.get("version")) is int
+    ):
         raise IceError(
             f"{path} does not start as an export does. Give a file just as `ice export` wrote it."
         )
-    if header.get("version") != VERSION:
+    if header["version"] > VERSION:
         raise IceError(
-            f"{path} is from a newer release (format {header.get('version')}; this one reads"
+            f"{path} is from a newer release (format {header['version']}; this one reads"
             f" {VERSION}). Upgrade ICE Recipes."
         )
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any, TypeVar, overload
 
+from ice.errors import UsageError
 from ice.trace._functions import Site, is_hidden
 from ice.trace._generators import wrap_async_generator, wrap_generator
 from ice.trace._recording import HIDDEN, current, leave
@@ -37,6 +38,11 @@ def trace(target: Any = None, *, values: bool = True) -> Any:
     if getattr(function, "_ice_traced", None) is function:
         if hidden and (site := getattr(function, "_ice_site", None)):
             site.hidden = True
+        elif not values:
+            raise UsageError(
+                f"{function.__name__} is an effect, whose values a replay needs."
+                " Remove `values=False`, or `@effect`."
+            )
         return target
     site = Site(target, hidden=hidden)
     wrapper = functools.update_wrapper(_wrapping(target)(target, site), target)

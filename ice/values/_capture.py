@@ -118,7 +118,7 @@ class _Copier:
         described = mark("object", type=kind.__name__)
         if issubclass(kind, (type, FunctionType, MethodType)):
             described["repr"] = value.__qualname__
-        elif kind.__repr__ is not object.__repr__:  # type: ignore[comparison-overlap]
+        elif kind.__repr__ is not object.__repr__:
             # An address would make equal calls look different from run to run.
             text = _ADDRESS.sub("", repr(value)[: MAX_REPR + _KEY_MARGIN])
             if len(text) > MAX_REPR:

@@ -14,7 +14,7 @@ from ice.errors import UsageError
 def command(
     references: Annotated[
         list[str] | None,
-        Argument(metavar="[RUN|EVAL]...", help="Ids or unique prefixes; by default the last run."),
+        Argument(metavar="RUN|EVAL", help="Ids or unique prefixes; by default the last run."),
     ] = None,
     every: Annotated[bool, Option("--all", help="Export every run and evaluation.")] = False,
     output: Annotated[
