@@ -4,6 +4,7 @@ import collections.abc
 import contextlib
 import enum
 import inspect
+import sys
 import types
 import typing
 from collections.abc import Callable
@@ -69,10 +70,30 @@ def _flag(parameter: inspect.Parameter, annotation: Any) -> Any:
         if _is_scalar(item):
             option = Option(f"--{name}", help="Repeat it for each item.", show_default=shown)
             return Annotated[types.GenericAlias(list, item), option]
-    if callable(load := getattr(annotation, "load", None)):  # Such as a Paper.
+    if load := _file_reader(annotation):
         option = Option(f"--{name}", parser=lambda path: load(Path(path)), metavar="FILE")
         return Annotated[object, option]
+    if _is_recipe(annotation):
+        from ice.recipes import load_recipe
+
+        return Annotated[object, Option(f"--{name}", parser=load_recipe, metavar="RECIPE")]
     return None
+
+
+def _file_reader(annotation: Any) -> Callable[[Path], Any] | None:
+    # A recipe that names pandas has imported it.
+    if (pandas := sys.modules.get("pandas")) and annotation is pandas.DataFrame:
+        return typing.cast(Callable[[Path], Any], pandas.read_csv)
+    load = getattr(annotation, "load", None)  # As a Paper has.
+    return load if callable(load) else None
+
+
+def _is_recipe(annotation: Any) -> bool:
+    """Recognise `Callable[..., Awaitable[...]]`, and a protocol with an async `__call__`."""
+    if typing.get_origin(annotation) is collections.abc.Callable and typing.get_args(annotation):
+        result = typing.get_origin(typing.get_args(annotation)[-1])
+        return result in (collections.abc.Awaitable, collections.abc.Coroutine)
+    return inspect.isclass(annotation) and inspect.iscoroutinefunction(annotation.__call__)
 
 
 def _is_scalar(annotation: Any) -> bool:

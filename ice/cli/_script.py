@@ -46,7 +46,8 @@ def run_command(function: Callable[..., Awaitable[Any]], args: Sequence[str], na
         sys.exit(2)
     json = inspect.Parameter("json", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=Json)
     app = new_app()
-    app.command(help=inspect.getdoc(function) or "")(
+    help_flags = {"help_option_names": ["-h", "--help"]}
+    app.command(help=inspect.getdoc(function) or "", context_settings=help_flags)(
         with_settings()(with_parameters(command, [*parameters, json]))
     )
     invoke(app, args, name)

@@ -34,6 +34,8 @@ class Paper:
         found = list(paragraphs(_blocks(path)))
         if not found:
             raise PaperError(f"{path} holds no paragraphs. Check that it is the right file.")
+        if len(found) < 3:
+            notice(f"{path} has under three paragraphs. Check that it is whole.", warning=True)
         return cls(found, path.name)
 
     def __str__(self) -> str:

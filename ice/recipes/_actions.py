@@ -1,13 +1,17 @@
 """An action is a recipe, with what a model needs to know to choose it."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from ice.errors import UsageError
+from ice.errors import IceError, UsageError
+from ice.recipes._answer import UNKNOWN, QuestionRecipe
+from ice.recipes._debate import debate
+from ice.recipes._paper_qa import find, load_paper
 from ice.recipes._computation import computation
 from ice.recipes._reasoning import reasoning
 from ice.recipes._search import search
-from ice.trace import trace
+from ice.trace import notice, trace
 
 
 @dataclass(frozen=True)
@@ -16,7 +20,7 @@ class Action:
 
     name: str
     description: str
-    recipe: Callable[[str], Awaitable[str]]
+    recipe: QuestionRecipe
     examples: Sequence[str] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
@@ -72,3 +76,65 @@ ACTIONS = (
         ),
     ),
 )
+
+DEBATE = Action(
+    "debate",
+    "hear both sides of a contested question",
+    debate,
+    examples=(
+        "Should voting be compulsory?",
+        "is nuclear power worth the risk",
+        "Do the benefits of zoos outweigh the harms?",
+        "argue both sides: a four-day week",
+        "Is a sugar tax fair?",
+        "pros and cons of rent control",
+    ),
+)
+
+
+async def document_action(path: Path) -> Action:
+    """Return an action that looks for a phrase in this file."""
+    paper = await load_paper(path)
+
+    async def find_in_document(question: str) -> str:
+        return await find(question, paper)
+
+    examples = (
+        "How many people took part in the study?",
+        "what does the report say about costs",
+        'Where does the text mention "side effects"?',
+        "Who signed the agreement?",
+        "When was the survey carried out?",
+        "What method did the authors use?",
+    )
+    description = f"find a phrase in the user's document, {paper.document_id}"
+    return Action("document", description, find_in_document, examples)
+
+
+async def on_offer(
+    actions: Sequence[Action], document: Path | None, debating: bool
+) -> list[Action]:
+    """Add the actions that were asked for."""
+    extra = [await document_action(document)] if document else []
+    offered = [*actions, *extra, *[DEBATE] * debating]
+    if not offered:
+        raise UsageError("There are no actions to choose from. Give at least one.")
+    return offered
+
+
+async def attempt(name: str, function: QuestionRecipe, question: str) -> str:
+    """Answer one part of a larger question, which can go on even if this part fails."""
+    try:
+        return await function(question) or UNKNOWN
+    except Exception as error:
+        if is_fatal(error):
+            raise
+        notice(f"{name} failed: {str(error).rstrip('.') or type(error).__name__}.")
+        return UNKNOWN
+
+
+def is_fatal(error: BaseException) -> bool:
+    """Say whether trying something else would be futile, as after a bad key or a spent budget."""
+    if isinstance(error, ExceptionGroup):
+        return any(map(is_fatal, error.exceptions))
+    return isinstance(error, IceError) and error.fatal

@@ -1,13 +1,15 @@
 """Decide what form an answer should take."""
 
 import re
+from typing import Literal
 
 from fvalues import F
 
 from ice.recipe import recipe
+from ice.utils import split_sentences
 
 # The labels are words with a meaning: a small model cannot learn "open" and "closed" from examples.
-EXAMPLES = """Say what each question asks for: a fact, a deduction, an opinion or an explanation.
+EXAMPLES = """Say what each question asks for: a fact, a deduction, a puzzle, an opinion or an explanation.
 
 Question: Why do leaves change colour?
 Asks for: explanation
@@ -33,8 +35,17 @@ Asks for: fact
 Question: Pia is older than Max. Max is older than Uma. Is Uma the oldest?
 Asks for: deduction
 
+Question: Kim always lies. Raj claims that Kim is honest. Olu says Raj is lying. Is Olu truthful?
+Asks for: puzzle
+
+Question: do exams make students better
+Asks for: opinion
+
 Question: is nationalism a good thing
 Asks for: opinion
+
+Question: Either the key is red or the door is shut. The key is not red. Is the door shut?
+Asks for: puzzle
 
 Question: should we get a puppy
 Asks for: opinion
@@ -42,7 +53,7 @@ Asks for: opinion
 Question: What is cork mostly used for?
 Asks for: fact"""
 
-KINDS = (" fact", " deduction", " opinion", " explanation")
+KINDS = (" fact", " deduction", " puzzle", " opinion", " explanation")
 
 _OPTION = re.compile(r"^[ \t]*(?:\(?[A-Za-z]\)|[A-Z]\.)[ \t]+(\S.*)$", re.MULTILINE)
 _VERB = re.compile(r"(is|are|was|were|do|does|did|has|have|had|can|could|will|would|should|must)\b")
@@ -50,15 +61,30 @@ _QUESTION_WORD = re.compile(r"(wh(at|o|om|ose|ich|en|ere|y)|how)\b")
 _ASKS_FOR_A_PHRASE = re.compile(r"(who|whom|whose|when|where|how (many|much|old|long|far))\b")
 
 
-async def is_open(question: str) -> bool:
-    """Say whether the question calls for a few sentences rather than a phrase."""
+async def form_of(question: str) -> Literal["phrase", "puzzle", "open"]:
+    """Say whether the question calls for a phrase, for formal logic, or for a few sentences."""
     if listed_options(question) or _ASKS_FOR_A_PHRASE.match(_last_sentence(question)):
-        return False
+        return "phrase"
     prompt = F(f"{EXAMPLES}\n\nQuestion: {question}\nAsks for:")
     kinds, _ = await recipe.agent().classify(prompt=prompt, choices=KINDS)
-    # An explanation cannot be what a yes-or-no question asks for.
-    open_kinds = kinds[" opinion"] + (0 if is_yes_or_no(question) else kinds[" explanation"])
-    return open_kinds > kinds[" fact"] + kinds[" deduction"]
+    if not is_yes_or_no(question):
+        return "open" if kinds[" opinion"] + kinds[" explanation"] > 0.5 else "phrase"
+    if len(split_sentences(question)) == 1:
+        # With no premises to go on, a bare yes is the worse mistake, so only a fact gets one.
+        return "phrase" if kinds[" fact"] > 2 * kinds[" opinion"] else "open"
+    if kinds[" opinion"] > kinds[" fact"] + kinds[" deduction"] + kinds[" puzzle"]:
+        return "open"
+    return "puzzle" if kinds[" puzzle"] > kinds[" deduction"] else "phrase"
+
+
+async def is_open(question: str) -> bool:
+    """Say whether the question calls for a few sentences."""
+    return await form_of(question) == "open"
+
+
+def fixed_answers(question: str) -> list[str]:
+    """Return the answers to choose among, if the question limits them."""
+    return listed_options(question) or (["yes", "no"] if is_yes_or_no(question) else [])
 
 
 def listed_options(question: str) -> list[str]:
@@ -72,7 +98,9 @@ def is_yes_or_no(question: str) -> bool:
     clauses = _last_sentence(question).split(", ")
     if any(_QUESTION_WORD.match(clause) for clause in clauses) or " or " in clauses[-1]:
         return False
-    return any(_VERB.match(clause) for clause in clauses)
+    # In "K2, a mountain, is in which range?", the verb only goes on with the sentence.
+    asks_later = re.search(r"\b(what|which|whom)\b|\b(where|when|who)\W*$", clauses[-1])
+    return any(_VERB.match(clause) for clause in (clauses[:1] if asks_later else clauses))
 
 
 def _last_sentence(question: str) -> str:

@@ -6,7 +6,8 @@ from fvalues import F
 
 from ice.recipe import recipe
 from ice.recipes._answer import UNKNOWN, checked
-from ice.recipes._form import is_open, is_yes_or_no, listed_options
+from ice.recipes._form import fixed_answers, form_of
+from ice.recipes._logic import deduce
 
 CLOSED_EXAMPLES = """Reason briefly from what is given, then answer.
 
@@ -34,10 +35,12 @@ Question: Is working from home a good idea?
 Answer: It depends on the work and the person. Home saves the commute and suits tasks that need long focus. An office makes it easier to learn from colleagues and to stop at the end of the day, so many people do best with a mix."""
 
 
-async def think(question: str) -> str:
+async def think(question: str, temperature: float = 0.0) -> str:
     """Write out the reasoning that leads to an answer."""
     prompt = F(f"{CLOSED_EXAMPLES}\n\nQuestion: {question}\nReasoning:")
-    return await recipe.agent().complete(prompt=prompt, stop=["\nAnswer:", "\n\n"], max_tokens=120)
+    return await recipe.agent().complete(
+        prompt=prompt, stop=["\nAnswer:", "\n\n"], max_tokens=120, temperature=temperature
+    )
 
 
 async def conclude(question: str, thoughts: str, choices: list[str]) -> str:
@@ -49,22 +52,37 @@ async def conclude(question: str, thoughts: str, choices: list[str]) -> str:
     return await recipe.agent().complete(prompt=prompt.rstrip(), stop="\n", max_tokens=48)
 
 
-async def discuss(question: str, background: str = "") -> str:
+async def discuss(question: str, background: str = "", temperature: float = 0.0) -> str:
     """Answer an open question in a few sentences."""
     facts = F(f"Background: {background}\n") if background else ""
     prompt = F(f"{OPEN_EXAMPLES}\n\n{facts}Question: {question}\nAnswer:")
-    text = await recipe.agent().complete(prompt=prompt, stop="\n\n", max_tokens=160)
-    whole_sentences = re.match(r".*[.!?](?=\s|$)", text, re.DOTALL)
-    return whole_sentences[0] if whole_sentences else text
+    text = await recipe.agent().complete(
+        prompt=prompt, stop="\n\n", max_tokens=160, temperature=temperature
+    )
+    return whole_sentences(text)
+
+
+def whole_sentences(text: str) -> str:
+    """Drop a last sentence that the limit on tokens cut short."""
+    match = re.match(r".*[.!?](?=\s|$)", text, re.DOTALL)
+    return match[0] if match else text
+
+
+async def work_out(question: str, temperature: float = 0.0) -> tuple[str, str]:
+    """Return the reasoning, where it is apart from the answer, and the answer."""
+    form = await form_of(question)
+    if form == "open":
+        return "", await discuss(question, temperature=temperature)
+    if form == "puzzle" and (proved := await deduce(question)):
+        return "", proved
+    thoughts = await think(question, temperature)
+    return thoughts, await conclude(question, thoughts, fixed_answers(question))
 
 
 async def reasoning(question: str) -> str:
     """Answer by reasoning from the question itself."""
-    question = checked(question)
-    if await is_open(question):
-        return await discuss(question) or UNKNOWN
-    choices = listed_options(question) or (["yes", "no"] if is_yes_or_no(question) else [])
-    return await conclude(question, await think(question), choices) or UNKNOWN
+    _, answer = await work_out(checked(question))
+    return answer or UNKNOWN
 
 
 recipe.main(reasoning)

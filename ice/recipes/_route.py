@@ -1,6 +1,6 @@
 """Choose an action for a question."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
 from fvalues import F
@@ -10,17 +10,20 @@ from ice.recipes._actions import ACTIONS, Action
 from ice.recipes._answer import checked
 
 
-def routing_prompt(question: str, actions: Sequence[Action]) -> str:
-    """Describe the actions, then show their examples in turn, so that none comes last each time."""
-    menu = "\n".join(f"{action.name}: {action.description}" for action in actions)
-    shown = [
-        [f"Question: {example}\nAction: {action.name}\n\n" for example in action.examples]
-        for action in actions
-    ]
-    examples = ""
-    for turn, row in enumerate(zip_longest(*shown, fillvalue="")):
+def in_turn(actions: Sequence[Action]) -> Iterator[tuple[str, Action]]:
+    """Yield an example of each action in turn, so that no action comes last each time."""
+    shown = [[(example, action) for example in action.examples] for action in actions]
+    for turn, row in enumerate(zip_longest(*shown)):
         first = turn % len(row)
-        examples += "".join(row[first:] + row[:first])
+        yield from filter(None, row[first:] + row[:first])
+
+
+def routing_prompt(question: str, actions: Sequence[Action]) -> str:
+    """Describe the actions, then show their examples."""
+    menu = "\n".join(f"{action.name}: {action.description}" for action in actions)
+    examples = "".join(
+        f"Question: {example}\nAction: {action.name}\n\n" for example, action in in_turn(actions)
+    )
     return F(
         f"Choose an action for each question.\n{menu}\n\n{examples}Question: {question}\nAction:"
     )

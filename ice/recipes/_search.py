@@ -1,61 +1,115 @@
 """Answer by finding passages and reading them."""
 
+import re
+from collections.abc import Sequence
+
 from fvalues import F
 
 from ice.recipe import recipe
 from ice.recipes._answer import UNKNOWN, Answer, checked
-from ice.recipes._form import is_open
+from ice.recipes._form import fixed_answers, is_open
+from ice.recipes._passages import excerpt, is_invented
 from ice.recipes._reasoning import discuss
 from ice.search import Hit, retrieve
-from ice.trace import notice
+from ice.trace import add_fields, notice
 
 EXAMPLES = """Answer each question with the shortest phrase from its passage.
 
-Passage: The Tay Bridge opened in 1878 and fell in a storm the next winter, killing 59 people. Its designer, Thomas Bouch, had made little allowance for wind.
+Passage: The Tay Bridge opened in 1878 and fell in a storm the next winter. Its designer, the engineer Thomas Bouch, had made little allowance for wind.
 Question: Who designed the Tay Bridge?
 Answer: Thomas Bouch
 
-Passage: Saffron comes from the stigmas of a crocus. About 150 flowers yield one gram, and most of the world's crop is grown in Iran.
-Question: How many flowers does a gram of saffron take?
-Answer: 150
+Passage: Saffron is traded in three grades, and most of the crop is grown in Iran.
+Question: How many grades of saffron are there?
+Answer: three
 
-Passage: After the harvest failed in 1816, many farmers left Vermont for the Ohio valley, where they grew wheat rather than keeping sheep.
-Question: What did the farmers grow after they moved?
-Answer: wheat"""
+Passage: The Lindau Choir sings mostly sacred music, and has toured Japan twice.
+Question: Who founded the Lindau Choir?
+Answer: not stated
 
-# Enough for several web snippets or a paragraph or two. A small model reads more than that worse.
-READING_CHARACTERS = 1000
+Passage: After the harvest failed in 1816, many farmers left Vermont for the Ohio valley, where they were known as "the frost folk".
+Question: What was the farmers' nickname in Ohio?
+Answer: the frost folk
+
+Passage: Work on the canal began in 1881. It was abandoned eight years later, and sold in 1904 to the Isthmian Canal Commission (ICC).
+Question: When was the canal sold?
+Answer: 1904
+
+Passage: Although her father wanted her to study law, Okafor joined the Lagos office of the Royal Survey Corps, and mapped the Niger Delta.
+Question: What body did Okafor work for?
+Answer: Royal Survey Corps"""
+
+NOT_STATED = "not stated"
+
+# A small model reads a sentence or two far better than a paragraph, so that comes first.
+GLANCE_CHARACTERS = 350
+READING_CHARACTERS = 1500
+
+# The probability of "not stated", against the answer's, from which the answer is withheld.
+# docs/accuracy.md shows what other values would gain and lose.
+MOST_DOUBT = 0.05
 
 
 async def read(question: str, passage: str) -> str:
-    """Pick the answer out of a passage."""
+    """Pick the answer out of a passage, or say that it is not there."""
     prompt = F(f"{EXAMPLES}\n\nPassage: {passage}\nQuestion: {question}\nAnswer:")
-    return await recipe.agent().complete(prompt=prompt, stop="\n", max_tokens=32)
+    choices = fixed_answers(question)
+    if not choices:
+        answer = await recipe.agent().complete(prompt=prompt, stop="\n", max_tokens=32)
+        if answer.lower().rstrip(".") in ("", NOT_STATED) or is_invented(answer, passage):
+            return UNKNOWN
+        choices = [answer]
+    offered = dict.fromkeys(f" {choice}" for choice in [*choices, NOT_STATED])
+    probabilities, _ = await recipe.agent().classify(prompt=prompt, choices=list(offered))
+    add_fields(doubt=probabilities[f" {NOT_STATED}"])
+    if probabilities[f" {NOT_STATED}"] >= MOST_DOUBT:
+        return UNKNOWN
+    return without_aside(probabilities.best.strip())
 
 
-def worth_reading(hits: list[Hit]) -> list[Hit]:
-    """Keep the best hit, and as many of the next as there is room for."""
-    kept = hits[:1]
+def without_aside(answer: str) -> str:
+    """Drop a closing remark in brackets, such as an abbreviation."""
+    return re.sub(r"(?<=\w) \([^()]*\)$", "", answer)
+
+
+def worth_reading(question: str, hits: Sequence[Hit]) -> tuple[list[Hit], str]:
+    """Keep the best hit, and as many of the next as there is room for. The best is read last."""
+    kept = [hits[0]]
     for hit in hits[1:]:
         if sum(len(each.text) for each in [*kept, hit]) > READING_CHARACTERS:
             break
         kept.append(hit)
-    return kept
+    texts = [f"{hit.title}: {excerpt(question, hit.text, READING_CHARACTERS)}" for hit in kept]
+    return kept, " ".join(reversed(texts))
+
+
+async def answer_from_passages(question: str, hits: Sequence[Hit]) -> str:
+    """Answer from the best sentences of the best hit or, failing that, from several hits."""
+    if not hits:
+        return UNKNOWN
+    sources, passage = worth_reading(question, hits)
+    if await is_open(question):
+        return cited(await discuss(question, passage), sources)
+    answer = await read(question, excerpt(question, hits[0].text, GLANCE_CHARACTERS))
+    if answer != UNKNOWN:
+        return cited(answer, hits[:1])
+    return cited(await read(question, passage), sources)
+
+
+def cited(answer: str, sources: Sequence[Hit]) -> str:
+    """Name the passages that an answer came from."""
+    if answer in (UNKNOWN, ""):
+        notice("The passages that were found do not hold the answer.")
+        return UNKNOWN
+    for hit in sources:
+        notice(f"Source: {hit.title} ({hit.source})")
+    return Answer(answer, sources=sources)
 
 
 async def search(question: str) -> str:
     """Answer from the web or from local documents."""
     question = checked(question)
-    hits = worth_reading(await retrieve(question))
-    if not hits:
-        return UNKNOWN
-    passage = " ".join(f"{hit.title}: {hit.text}" for hit in reversed(hits))
-    answer = await (discuss if await is_open(question) else read)(question, passage)
-    if not answer:
-        return UNKNOWN
-    for hit in hits:
-        notice(f"Source: {hit.title} ({hit.source})")
-    return Answer(answer, sources=hits)
+    return await answer_from_passages(question, await retrieve(question))
 
 
 recipe.main(search)

@@ -1,5 +1,6 @@
 """`ice ask`"""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -13,6 +14,10 @@ from ice.errors import UsageError
 def command(
     text: Annotated[str | None, Argument(metavar="QUESTION", show_default=False)] = None,
     question: Annotated[str | None, Option(help="The question, as a flag.")] = None,
+    document: Annotated[
+        Path | None, Option(metavar="FILE", help="Also offer to look in this PDF or text.")
+    ] = None,
+    debate: Annotated[bool, Option("--debate", help="Also offer to hold a debate.")] = False,
     json: Json = False,
 ) -> None:
     """Answer a question by search, computation or reasoning."""
@@ -21,7 +26,9 @@ def command(
 
     if (text is None) == (question is None):
         raise UsageError('Give one question, such as --question "What is sqrt(2^8)?".')
-    run, result = run_recipe(dispatch, {"question": question if text is None else text})
+    args = {"question": question if text is None else text}
+    extras = {"document": document, "debate": debate}
+    run, result = run_recipe(dispatch, args | {key: extras[key] for key in extras if extras[key]})
     answer = Answer(result)
     if json:
         print_json(

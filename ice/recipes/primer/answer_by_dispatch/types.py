@@ -1,0 +1,18 @@
+"""The three actions, under ICE's names."""
+
+from ice.recipes import ACTIONS
+from ice.recipes import Action as Action
+from ice.recipes import QuestionRecipe as QuestionRecipe
+from ice.recipes.primer.answer_by_computation import answer_by_computation
+from ice.recipes.primer.answer_by_reasoning import answer_by_reasoning
+from ice.recipes.primer.answer_by_search import answer_by_search
+
+action_types = [
+    Action(name, ours.description, function, ours.examples)
+    for name, function, ours in zip(
+        ("Web search", "Computation", "Reasoning"),
+        (answer_by_search, answer_by_computation, answer_by_reasoning),
+        ACTIONS,
+        strict=True,
+    )
+]

@@ -1,0 +1,17 @@
+"""Start a debate, and write one out."""
+
+from fvalues import F
+
+from ice.recipes._debate import render_turns
+from ice.recipes.primer.debate.types import *  # noqa: F403
+from ice.recipes.primer.debate.types import Debate, Name
+
+
+def initialize_debate(question: str) -> Debate:
+    return [("Question", question), ("Alice", "I say yes."), ("Bob", "I say no.")]
+
+
+def render_debate(debate: Debate, self_name: Name | None = None) -> str:
+    return render_turns(
+        [("You" if name == self_name else name, F(f'"{message}"')) for name, message in debate]
+    )

@@ -1,0 +1,12 @@
+"""Break a question into smaller ones."""
+
+from ice.recipe import recipe
+from ice.recipes._amplify import split_question, waits_for
+
+
+async def ask_subquestions(question: str) -> list[str]:
+    # The samples answer them all at once, so one that needs another's answer is of no use.
+    return [each for each in await split_question(question, 5) if not waits_for(each)]
+
+
+recipe.main(ask_subquestions)

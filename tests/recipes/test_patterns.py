@@ -1,0 +1,251 @@
+import asyncio
+import json
+import math
+from pathlib import Path
+
+import pytest
+
+from ice.errors import ModelError, UsageError
+from ice.recipe import recipe
+from ice.recipes import (
+    UNKNOWN,
+    Action,
+    amplify,
+    debate,
+    dispatch,
+    find,
+    iterative,
+    paper_qa,
+    reasoning,
+    search,
+    verify,
+    vote,
+)
+from tests.support.pdf_writer import line, pdf
+
+
+def last(prompt):
+    """The part of a prompt that is not examples."""
+    return prompt.split("\n\n")[-1]
+
+
+def documents(**texts):
+    lines = (json.dumps({"title": title, "text": text}) for title, text in texts.items())
+    Path("docs.jsonl").write_text("\n".join(lines))
+    return recipe.settings(search="docs:docs.jsonl")
+
+
+def following(*plan):
+    """Like the plan's actions in turn, as findings pile up."""
+    return lambda prompt: [plan[last(prompt).count("Found:")], "fact"]
+
+
+class TestIterative:
+    async def test_two_searches_and_a_computation(self, scripted, store):
+        scripted.likes = following("search", "search", "computation", "finish")
+        scripted.replies = [
+            *["How many people live in the US?", "340,000,000"],
+            *["How many people live in China?", "1,410,000,000"],
+            "What is log10(340000000 / 1410000000)?",
+        ]
+        question = "What is the log10 of the population of the US divided by China's?"
+        with documents(US="The US has 340,000,000 people.", China="China has 1,410,000,000."):
+            scripted.replies.append("-0.617740195613125")
+            run = await recipe.run(iterative, question=question)
+        assert float(run.result) == pytest.approx(math.log10(340 / 1410))
+        assert [hit.title for hit in run.result.sources] == ["US", "China"]
+        steps = [c for c in store.calls(run.id) if c.name in ("search", "computation")]
+        assert [call.name for call in steps] == ["search", "search", "computation"]
+        assert store.call(run.id, steps[-1].id).result == run.result
+        assert run.result in scripted.prompts[-1]
+
+    async def test_steps_are_bounded_and_never_repeated(self, scripted):
+        asked = []
+
+        async def own(question):
+            asked.append(question)
+            return "something"
+
+        actions = [Action("own", "do my thing", own, ["Do it"])]
+        scripted.likes = ["own", "fact"]
+        scripted.replies = ["One?", "Two?", "one", "done"]
+        assert await iterative("Who?", actions) == "done"
+        scripted.replies = ["A?", "B?", "done"]
+        assert await iterative("Who?", actions, max_steps=2) == "done"
+        assert asked == ["One?", "Two?", "A?", "B?"]
+        assert "search" not in scripted.prompts[0]
+
+    async def test_a_failed_step_is_survived_but_a_fatal_one_is_not(self, scripted):
+        async def broken(question):
+            raise ModelError("No.", fatal=question == "fatal")
+
+        actions = [Action("broken", "fail", broken)]
+        scripted.replies = ["mild", "fatal"]
+        assert await iterative("Who?", actions, max_steps=1) == UNKNOWN
+        with pytest.raises(ModelError):
+            await iterative("Who?", actions, max_steps=1)
+
+    async def test_a_name_in_one_passage_leads_to_the_next(self, scripted):
+        scripted.likes = following("search", "finish")
+        scripted.replies = lambda prompt: "Tromsø" if "Tromsø" in last(prompt) else "not stated"
+        with documents(
+            Driftwood="Driftwood is a novel by Liv Aasen.",
+            Aasen="Liv Aasen grew up in Tromsø.",
+            Homes="Many a novel is written far from the writer's home town.",
+        ):
+            answer = await iterative("Where is the home town of the writer of the novel Driftwood?")
+        assert answer == "Tromsø"
+        assert "Aasen" in [hit.title for hit in answer.sources]
+
+
+class TestAmplify:
+    async def test_independent_parts_run_together_and_a_dependent_one_waits(self, scripted):
+        together = asyncio.Barrier(2)
+
+        async def part(question):
+            if question in ("A?", "B?"):
+                await asyncio.wait_for(together.wait(), 60)
+            return question.lower().strip("?")
+
+        scripted.replies = ["A?\n2. B?\n3. Is #1 like #2?\n4. Too many?", "joined"]
+        assert await amplify("Who?", using=part) == "joined"
+        assert "Is a like b?" in scripted.prompts[-1]
+        assert "Too many" not in scripted.prompts[-1]
+
+    async def test_depth_and_width_bound_the_parts(self, scripted):
+        leaves = []
+
+        async def part(question):
+            leaves.append(question)
+            return "x"
+
+        def reply(prompt):
+            stem = last(prompt).splitlines()[0].removeprefix("Question: ")
+            return f"{stem} a\n2. {stem} b\n3. {stem} c"
+
+        scripted.replies = reply
+        await amplify("Who", depth=2, width=2, using=part)
+        assert sorted(leaves) == ["Who a a", "Who a b", "Who b a", "Who b b"]
+        with pytest.raises(UsageError, match="Lower depth or width"):
+            await amplify("Who", depth=8)
+
+
+class TestDebate:
+    async def test_the_judge_hears_both_sides_and_gives_a_probability(self, scripted):
+        scripted.likes = ["fact", "no"]
+        scripted.replies = ["For 1.", "Against 1.", "For 2.", "Against 2."]
+        answer = await debate("Is ice hot?")
+        assert (answer, answer.confidence) == ("no", pytest.approx(1 / 1.1))
+        assert 'Alice (for "yes"): For 2.\nBob (for "no"): Against 2.' in scripted.prompts[4]
+
+    async def test_an_open_question_gets_the_arguments_too(self, scripted):
+        scripted.likes = ["debate", "opinion", "no"]
+        scripted.replies = ["It frees us.", "It divides us.", "More.", "More."]
+        answer = await dispatch("Is it desirable?", debate=True)
+        assert answer == "On balance, no (91%). It divides us. Against that: It frees us."
+
+
+async def test_vote_counts_spellings_together(scripted):
+    answers = iter(["7", "1,200", "1200.0", "The 1200.", "7"])
+    scripted.replies = lambda prompt: next(answers) if prompt.endswith("Answer:") else "Hmm."
+    answer = await vote("How many?")
+    assert (answer, answer.confidence) == ("1,200", 0.6)
+
+
+class TestVerify:
+    @pytest.fixture(autouse=True)
+    def checker(self, scripted):
+        scripted.likes = lambda prompt: ["No" if "Bad" in last(prompt) else "Yes"]
+
+    async def test_it_tries_again(self, scripted):
+        scripted.replies = ["Hmm.", "Bad", "Hmm.", "Good"]
+        answer = await verify("Who?")
+        assert (answer, answer.confidence) == ("Good", pytest.approx(1 / 1.1))
+
+    async def test_one_bad_step_leaves_it_unsure(self, scripted, caplog):
+        caplog.set_level("INFO", "ice")
+        scripted.replies = ["Fine. Bad step.", "Good"] * 2
+        assert await verify("Who?", attempts=1) == "Good"
+        assert await verify("Who?", each_step=True, attempts=1) == UNKNOWN
+
+
+class TestNotKnowing:
+    @pytest.mark.parametrize(
+        ("reply", "likes", "answer"),
+        [
+            ("Ada Marsh (AM)", ["Ada Marsh (AM)", "", ""], "Ada Marsh"),
+            ("not stated", [], UNKNOWN),
+            ("Isambard Brunel", ["Isambard Brunel", "", ""], UNKNOWN),
+            ("Ada Marsh", ["Ada Marsh"], UNKNOWN),
+        ],
+    )
+    async def test_an_absent_invented_or_doubted_answer_is_withheld(
+        self, scripted, reply, likes, answer
+    ):
+        scripted.replies, scripted.likes = lambda prompt: reply, likes
+        with documents(Tower="The tower was painted by Ada Marsh (AM)."):
+            assert await search("Who built the tower?") == answer
+
+
+@pytest.mark.parametrize(
+    ("formulas", "answer"),
+    [
+        (["implies(rain, wet)", "not wet", "rain"], "no"),
+        (["Al == lying", "says(Bo, Al == lying)", "Bo == truthful"], "yes"),
+        (["implies(rain, wet)", "wet", "rain"], "Thought"),
+        (["rain", "not rain", "rain"], "Thought"),
+        (["no such thing", "wet", "rain"], "Thought"),
+    ],
+)
+async def test_logic_answers_only_what_the_statements_force(scripted, formulas, answer):
+    scripted.likes, scripted.replies = ["puzzle", "no"], [*formulas, "Thought"]
+    result = await reasoning("One. Two. Is it so?")
+    assert ("Thought" if "Reasoning: Thought" in scripted.prompts[-1] else result) == answer
+
+
+class TestDocuments:
+    @pytest.fixture(autouse=True)
+    def report(self, scripted):
+        first = line("Methods", 700, size=14) + line("The bees were counted daily.", 680)
+        second = line("Results", 700, size=14) + line("Each hive held 9,000 workers.", 680)
+        Path("bees.pdf").write_bytes(pdf(first, second + line("Mites were rare.", 650)))
+        scripted.replies = lambda prompt: "9,000" if "9,000" in last(prompt) else "workers"
+
+    async def test_the_model_ranks_the_shortlist_and_the_answer_cites_its_page(self, scripted):
+        scripted.likes = lambda prompt: ["Yes" if "9,000" in last(prompt) else "No", "9,000"]
+        answer = await paper_qa("How many bees were counted?", Path("bees.pdf"))
+        [hit] = answer.sources
+        assert (answer, hit.title, hit.source) == (
+            "9,000",
+            "Results",
+            "bees.pdf, page 2, paragraph 2",
+        )
+
+    async def test_dispatch_looks_in_the_document_on_request(self, scripted):
+        scripted.likes = ["document", "9,000"]
+        answer = await dispatch("How many bees were counted?", document=Path("bees.pdf"))
+        assert answer == "9,000"
+
+    async def test_a_quoted_phrase_must_be_there(self):
+        assert await find('How many "queens" were counted?', Path("bees.pdf")) == UNKNOWN
+
+
+@pytest.mark.parametrize("pattern", [dispatch, iterative, amplify, debate, verify, vote])
+@pytest.mark.parametrize(
+    "question", ["Who wrote it?", "Is it so? Is it really?", "What is 2 + 2?", "?\n(A) x\n(B) y"]
+)
+async def test_random_replies_never_break_a_pattern(pattern, question):
+    with documents(It="It was written so.", Two="Two is even."):
+        answer = await pattern(question)
+    assert isinstance(answer, str)
+    assert answer
+
+
+@pytest.mark.model
+@pytest.mark.usefixtures("small_model")
+@pytest.mark.parametrize(
+    "question",
+    ["is lying ever ok", "should i quit my job to travel", "does money make people happy"],
+)
+async def test_an_open_question_never_gets_a_bare_yes(question):
+    assert len((await reasoning(question)).split()) > 5

@@ -1,0 +1,81 @@
+"""Programs written against ICE's names, as the Primer's samples are."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from ice.recipes.primer.answer_by_dispatch.prompt import action_types, make_action_selection_prompt
+from ice.recipes.primer.debate.prompt import initialize_debate, render_debate_prompt
+from ice.recipes.primer.subquestions import ask_subquestions
+
+PROGRAM = """
+from fvalues import F
+
+from ice.agents.base import Agent
+from ice.paper import Paper, Paragraph
+from ice.recipe import recipe
+from ice.recipes.primer.amplify_one.utils import *
+from ice.recipes.primer.answer_by_dispatch.prompt import *
+from ice.recipes.primer.debate.prompt import *
+from ice.recipes.primer.qa import answer
+from ice.recipes.primer.subquestions import ask_subquestions
+from ice.recipes.primer.verify.last import check_step
+from ice.recipes.primer.verify.utils import *
+from ice.utils import map_async
+
+
+async def speak(agent: Agent, name: Name, debate: Debate) -> Turn:
+    text: Message = await agent.complete(prompt=render_debate_prompt(name, debate, 1), stop='"')
+    return name, text
+
+
+async def read(paragraph: Paragraph, question: Question) -> tuple[Question, Answer]:
+    return question, await answer(context=str(paragraph), question=question)
+
+
+async def everything(paper: Paper, by: QuestionRecipe, question: str = DEFAULT_QUESTION):
+    subs: Subs = await map_async(paper.paragraphs, lambda each: read(each, question))
+    turn = await speak(recipe.agent(), "Alice", initialize_debate(question) + my_debate)
+    action: Action = action_types[1]
+    return {
+        "subs": len(subs),
+        "prompt": make_qa_prompt(question, subs),
+        "debate": render_debate([turn], "Alice"),
+        "steps": render_steps(DEFAULT_STEPS),
+        "check": await check_step(question=question, steps=DEFAULT_STEPS),
+        "parts": await ask_subquestions(question=question),
+        "sums": [await action.recipe(question="sqrt(2^8)"), await by("1 + 1")],
+    }
+
+
+recipe.main(everything)
+"""
+
+
+def test_a_program_in_the_style_of_ice_runs(ice):
+    Path("program.py").write_text(PROGRAM)
+    Path("paper.txt").write_text("One.\n\nTwo.\n\nThree.")
+    flags = ["--paper", "paper.txt", "--by", "computation", "--question", "Who?", "--mode", "test"]
+    done = ice.python("program.py", *flags, "--json")
+    assert done.returncode == 0, done.stderr
+    result = json.loads(done.stdout)["result"]
+    assert (result["subs"], result["sums"]) == (3, ["16.0", "2"])
+    assert result["prompt"].endswith('Question: "Who?"\nAnswer: "')
+    assert result["debate"].startswith('You: "')
+    assert result["steps"].splitlines()[1].startswith("2. ")
+    assert 0 < result["check"] < 1
+    assert result["parts"]
+    assert "--paper FILE" in ice.python("program.py", "-h").stdout
+
+
+def test_the_prompts_end_where_the_samples_expect():
+    assert [action.name for action in action_types] == ["Web search", "Computation", "Reasoning"]
+    assert make_action_selection_prompt("Why?").endswith("Why?\nOption #")
+    assert render_debate_prompt("Bob", initialize_debate("Why?"), 2).endswith('no."\nYou: "')
+
+
+@pytest.mark.parametrize("reply", ["Is -5 odd?\n\n- Why?", "Is -5 odd?\n2. Why?\n3. And #1?"])
+async def test_subquestions_have_no_blanks_and_keep_their_hyphens(scripted, reply):
+    scripted.replies = [reply]
+    assert await ask_subquestions("Well?") == ["Is -5 odd?", "Why?"]
