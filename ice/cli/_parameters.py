@@ -16,6 +16,8 @@ from typer import Option
 
 from ice.errors import UsageError
 
+View = Annotated[bool, Option("--view", help="Watch the run in the browser.")]
+
 _RESERVED = ("json", "help")
 _SCALARS = (str, int, float, bool, Path, datetime, enum.Enum)
 

@@ -9,7 +9,7 @@ from typing import Any
 from ice.cli._app import invoke, new_app
 from ice.cli._flags import Json, with_parameters, with_settings
 from ice.cli._output import print_json, print_result, say
-from ice.cli._parameters import recipe_flags
+from ice.cli._parameters import View, recipe_flags
 from ice.errors import UsageError
 
 
@@ -31,9 +31,14 @@ def run_command(function: Callable[..., Awaitable[Any]], args: Sequence[str], na
     """Parse `args` as the recipe's flags, run it, and print the result."""
     from ice.cli._running import run_recipe
 
+    offers_view = "view" not in inspect.signature(function).parameters
+
     def command(json: bool, **flags: Any) -> None:
+        view = offers_view and flags.pop("view")
         # A flag that was left out is not passed, so that the function's own default applies.
-        run, result = run_recipe(function, {k: v for k, v in flags.items() if v is not None})
+        run, result = run_recipe(
+            function, {k: v for k, v in flags.items() if v is not None}, view=view
+        )
         if json:
             print_json({"run": run, "result": result})
         else:
@@ -44,10 +49,14 @@ def run_command(function: Callable[..., Awaitable[Any]], args: Sequence[str], na
     except UsageError as error:
         say(f"Error: {error}")
         sys.exit(2)
-    json = inspect.Parameter("json", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=Json)
+    switches = {"view": View, "json": Json} if offers_view else {"json": Json}
+    parameters += [
+        inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=False, annotation=switch)
+        for key, switch in switches.items()
+    ]
     app = new_app()
     help_flags = {"help_option_names": ["-h", "--help"]}
     app.command(help=inspect.getdoc(function) or "", context_settings=help_flags)(
-        with_settings()(with_parameters(command, [*parameters, json]))
+        with_settings()(with_parameters(command, parameters))
     )
     invoke(app, args, name)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from ice.errors import IceError, UsageError
 from ice.recipes._answer import UNKNOWN, QuestionRecipe
+from ice.recipes._computation import computation
 from ice.recipes._debate import debate
 from ice.recipes._paper_qa import find, load_paper
-from ice.recipes._computation import computation
 from ice.recipes._reasoning import reasoning
 from ice.recipes._search import search
 from ice.trace import notice, trace

@@ -11,7 +11,7 @@ from ice.recipes._form import fixed_answers, is_open
 from ice.recipes._passages import excerpt, is_invented
 from ice.recipes._reasoning import discuss
 from ice.search import Hit, retrieve
-from ice.trace import add_fields, notice
+from ice.trace import notice
 
 EXAMPLES = """Answer each question with the shortest phrase from its passage.
 
@@ -53,18 +53,22 @@ MOST_DOUBT = 0.05
 async def read(question: str, passage: str) -> str:
     """Pick the answer out of a passage, or say that it is not there."""
     prompt = F(f"{EXAMPLES}\n\nPassage: {passage}\nQuestion: {question}\nAnswer:")
-    choices = fixed_answers(question)
-    if not choices:
-        answer = await recipe.agent().complete(prompt=prompt, stop="\n", max_tokens=32)
-        if answer.lower().rstrip(".") in ("", NOT_STATED) or is_invented(answer, passage):
-            return UNKNOWN
-        choices = [answer]
-    offered = dict.fromkeys(f" {choice}" for choice in [*choices, NOT_STATED])
-    probabilities, _ = await recipe.agent().classify(prompt=prompt, choices=list(offered))
-    add_fields(doubt=probabilities[f" {NOT_STATED}"])
-    if probabilities[f" {NOT_STATED}"] >= MOST_DOUBT:
+    if choices := fixed_answers(question):
+        offered = [f" {choice}" for choice in dict.fromkeys([*choices, NOT_STATED])]
+        probabilities, _ = await recipe.agent().classify(prompt=prompt, choices=offered)
+        return UNKNOWN if probabilities.best == f" {NOT_STATED}" else probabilities.best[1:]
+    answer = await recipe.agent().complete(prompt=prompt, stop="\n", max_tokens=32)
+    if answer.lower().rstrip(".") in ("", NOT_STATED) or is_invented(answer, passage):
         return UNKNOWN
-    return without_aside(probabilities.best.strip())
+    return UNKNOWN if await is_doubtful(prompt, answer) else without_aside(answer)
+
+
+async def is_doubtful(prompt: str, answer: str) -> bool:
+    """A small model seldom writes "not stated", but gives it more weight when it is guessing."""
+    choices = (f" {answer}", f" {NOT_STATED}")
+    probabilities, _ = await recipe.agent().classify(prompt=prompt, choices=choices)
+    # The threshold was fitted to exact probabilities. By any other method it takes certainty.
+    return probabilities[choices[1]] >= (MOST_DOUBT if probabilities.method == "exact" else 1)
 
 
 def without_aside(answer: str) -> str:

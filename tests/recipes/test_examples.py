@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -12,3 +13,19 @@ def test_an_example_runs_as_it_stands(ice, store, path):
     printed = json.loads(done.stdout)
     assert printed["result"]
     assert "classify" in [call.name for call in store.calls(printed["run"])]
+
+
+def test_view_is_a_flag_unless_the_recipe_has_its_own(ice):
+    Path("own.py").write_text("async def look(view: str):\n    return view")
+    assert ice("run", "own.py", "--view", "north").stdout == "north\n"
+    for command in (["ask"], ["run", "direct"]):
+        done = ice(*command, "--question", "Who?", "--view", "--no-trace")
+        assert "--view shows the stored run" in done.stderr
+
+
+def test_ask_offers_a_document_and_a_debate_on_request(ice):
+    Path("notes.txt").write_text("One.\n\nTwo.\n\nThree.")
+    actions = ice.json("ask", "Who?", "--document", "notes.txt", "--debate")["actions"]
+    assert list(actions)[3:] == ["document", "debate"]
+    done = ice("ask", "Who?", "--document", "missing.pdf")
+    assert (done.returncode, "Cannot read missing.pdf" in done.stderr) == (1, True)

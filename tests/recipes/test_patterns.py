@@ -1,6 +1,7 @@
 import asyncio
 import json
 import math
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -91,7 +92,7 @@ class TestIterative:
         with documents(
             Driftwood="Driftwood is a novel by Liv Aasen.",
             Aasen="Liv Aasen grew up in Tromsø.",
-            Homes="Many a novel is written far from the writer's home town.",
+            Publishing="A novel can take years to print.",
         ):
             answer = await iterative("Where is the home town of the writer of the novel Driftwood?")
         assert answer == "Tromsø"
@@ -162,8 +163,7 @@ class TestVerify:
         answer = await verify("Who?")
         assert (answer, answer.confidence) == ("Good", pytest.approx(1 / 1.1))
 
-    async def test_one_bad_step_leaves_it_unsure(self, scripted, caplog):
-        caplog.set_level("INFO", "ice")
+    async def test_one_bad_step_leaves_it_unsure(self, scripted):
         scripted.replies = ["Fine. Bad step.", "Good"] * 2
         assert await verify("Who?", attempts=1) == "Good"
         assert await verify("Who?", each_step=True, attempts=1) == UNKNOWN
@@ -182,7 +182,10 @@ class TestNotKnowing:
     async def test_an_absent_invented_or_doubted_answer_is_withheld(
         self, scripted, reply, likes, answer
     ):
-        scripted.replies, scripted.likes = lambda prompt: reply, likes
+        async def exactly(*args, score=scripted.score, **options):
+            return replace(await score(*args, **options), method="exact")
+
+        scripted.replies, scripted.likes, scripted.score = lambda prompt: reply, likes, exactly
         with documents(Tower="The tower was painted by Ada Marsh (AM)."):
             assert await search("Who built the tower?") == answer
 

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from ice.cli._flags import Json, with_settings
 from ice.cli._output import print_json, print_result
+from ice.cli._parameters import View
 from ice.errors import UsageError
 
 
@@ -18,6 +19,7 @@ def command(
         Path | None, Option(metavar="FILE", help="Also offer to look in this PDF or text.")
     ] = None,
     debate: Annotated[bool, Option("--debate", help="Also offer to hold a debate.")] = False,
+    view: View = False,
     json: Json = False,
 ) -> None:
     """Answer a question by search, computation or reasoning."""
@@ -28,7 +30,9 @@ def command(
         raise UsageError('Give one question, such as --question "What is sqrt(2^8)?".')
     args = {"question": question if text is None else text}
     extras = {"document": document, "debate": debate}
-    run, result = run_recipe(dispatch, args | {key: extras[key] for key in extras if extras[key]})
+    run, result = run_recipe(
+        dispatch, args | {key: extras[key] for key in extras if extras[key]}, view=view
+    )
     answer = Answer(result)
     if json:
         print_json(
