@@ -1,6 +1,5 @@
 """Remove secrets: by the name of their field, and by the values of known keys."""
 
-import contextlib
 import functools
 import os
 import re
@@ -50,9 +49,11 @@ def redact(value: Plain) -> Plain:
 
 def known_keys() -> tuple[str, ...]:
     """Look in the environment and `.env` again. The same tuple comes back until a key is added."""
-    found = [os.environ.get(name, "") for name in list(os.environ) if _is_key_variable(name)]
-    with contextlib.suppress(UsageError, OSError):  # Reading the settings reports these.
-        found += [key or "" for name, key in settings._dotenv().items() if _is_key_variable(name)]
+    try:
+        variables = settings.variables()
+    except (UsageError, OSError):  # A bad `.env`, which reading the settings reports.
+        variables = dict(os.environ)
+    found = [key or "" for name, key in variables.items() if _is_key_variable(name)]
     if keys := {key.strip() for key in found if len(key.strip()) >= MIN_KEY} - _configured:
         with _lock:
             _configured.update(keys)

@@ -11,8 +11,7 @@ from fastapi import FastAPI
 from httpx2 import ASGITransport, AsyncClient
 
 from ice.recipe import Recipe, recipe
-from ice.trace import trace
-from ice.trace._fields import recorder
+from ice.trace import recorder, trace
 from ice.values import MARK
 from tests.support.command import wait_for
 
