@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -37,7 +38,7 @@ def run_replay(
 ) -> None:
     """Replay or fork a run in its own working folder, and print the result."""
     from ice.cli._loop import run_async
-    from ice.cli._running import announce
+    from ice.cli._running import announce_page
     from ice.recipes import load_recipe
     from ice.replay import Recorded, Replay
     from ice.store import Store
@@ -46,30 +47,27 @@ def run_replay(
         recorded = Recorded(store, run)
         if id is not None:
             _check_new(store, id)
-    function = load_recipe(recipe) if recipe else None
     origin = recorded.run
+    started: list[Replay] = []
 
     async def work() -> "Replayed":
+        # Loaded first, since the path that the user gave is relative to the user's folder.
+        function = load_recipe(recipe) if recipe else None
         with working_in(None if origin.imported else origin.folder):
             replay = Replay(recorded, fork, recipe=function, **options)
-            new = replay.recording.run
-            new.id = id or new.id
-            try:
-                return await replay.run()
-            finally:
-                say(
-                    "Effects: {replayed:,} replayed, {executed:,} executed.".format(
-                        **replay.effects
-                    )
-                )
-                stored.extend([new.id] * replay.recording.stored)
+            replay.recording.run.id = id or replay.recording.run.id
+            started.append(replay)
+            return await replay.run()
 
-    stored: list[str] = []
     try:
-        done = run_async(work())
+        with contextlib.redirect_stdout(sys.stderr):  # What a recipe prints is not the result.
+            done = run_async(work())
     finally:
-        for new_id in stored:
-            announce(new_id)
+        for replay in started:
+            say("Effects: {replayed:,} replayed, {executed:,} executed.".format(**replay.effects))
+            if replay.recording.stored:
+                announce_page("Diff", f"/diff/{origin.id}/{replay.recording.run.id}")
+    stored = started[0].recording.stored
     if json:
         effects = {"replayed": done.replayed, "executed": done.executed}
         print_json({"run": done.id if stored else None, "result": done.result, "effects": effects})

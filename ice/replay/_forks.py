@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import GenericAlias
@@ -16,7 +17,7 @@ from ice.replay._values import rebuild
 from ice.store import Call
 from ice.trace._marking import annotation
 from ice.utils import shorten
-from ice.values import Plain, capture, dumps, is_whole
+from ice.values import Plain, capture, dumps, is_whole, restore
 
 UNSET: Any = object()
 
@@ -46,6 +47,21 @@ class Fork:
             raise UsageError("The result must be JSON data, a dataclass or a pydantic model.")
         stored = _classification(call, result) if choices(call) else result
         return call, stored, {"call": call.id, "result": result}
+
+
+def check_early(call: Call, result: Plain, recorded: Recorded, recipe_module: str) -> None:
+    """Refuse a result of the wrong type before a run is stored, which would become `last`.
+
+    A function that cannot be found by name is checked when the fork reaches it.
+    """
+    record = recorded.functions[call.function]
+    [root, *_] = recorded.children[None]
+    in_recipe = record.module == recorded.functions[root.function].module
+    found: Any = sys.modules.get(recipe_module if in_recipe else record.module)
+    for name in record.name.split("."):
+        found = getattr(found, name, None)
+    if inspect.isfunction(found):
+        (effect_result if call.kind else function_result)(call, found, restore(result))
 
 
 def result_type(function: Callable[..., Any]) -> Any:

@@ -3,10 +3,13 @@
 import threading
 from collections import defaultdict, deque
 from collections.abc import Iterable
+from typing import TypeAlias
 
 from ice.replay._recorded import Recorded, unservable
 from ice.store import Call
 from ice.values import digest, redact
+
+_Index: TypeAlias = defaultdict[str, deque[Call]]
 
 
 class Matcher:
@@ -17,27 +20,36 @@ class Matcher:
     """
 
     def __init__(self, recorded: Recorded) -> None:
+        self._recorded = recorded
+        self._requests = {call.id: _request(call) for call in recorded.calls.values()}
         self._by_path: defaultdict[tuple[int | None, str], deque[Call]] = defaultdict(deque)
-        self._by_request: defaultdict[str, deque[Call]] = defaultdict(deque)
+        self._by_request: dict[int | None, _Index] = {None: self._index(recorded.calls.values())}
         self._answers: dict[str, Call] = {}
         self._matched: dict[int | None, int | None] = {None: None}
+        self._nearest: dict[int | None, int | None] = {}
         self._lock = threading.Lock()  # Traced functions may run in threads.
         self.taken: set[int] = set()
         for call in recorded.calls.values():
-            request = _request(call)
+            request = self._requests[call.id]
             self._by_path[call.parent, request].append(call)
-            self._by_request[request].append(call)
             if call.kind and call.status == "ok" and call.served != "fork":
                 self._answers.setdefault(request, call)
 
     def match(self, call: Call) -> Call | None:
-        """Take the recorded call with the same path, or else the first with the same request."""
+        """Take the recorded call with the same path, or else one with the same request."""
         request = _request(call)
         with self._lock:
-            found = self._take(self._by_path.get((self._matched.get(call.parent, -1), request)))
-            found = found or self._take(self._by_request.get(request))
+            branch = self._matched.get(call.parent, self._nearest.get(call.parent))
+            found = None
+            if call.parent in self._matched:
+                found = self._take(self._by_path.get((branch, request)))
+            if found is None and (anywhere := self._by_request[None].get(request)):
+                # Its own branch first, or a change in one branch would take another's samples.
+                found = self._take(self._under(branch).get(request)) or self._take(anywhere)
             if found:
                 self._matched[call.id] = found.id
+            else:
+                self._nearest[call.id] = branch
             return found
 
     def earlier_answer(self, call: Call) -> Call | None:
@@ -49,6 +61,18 @@ class Matcher:
         """Give these calls to no one."""
         with self._lock:
             self.taken.update(call.id for call in calls)
+
+    def _under(self, branch: int | None) -> _Index:
+        if branch is not None and branch not in self._by_request:
+            calls = self._recorded.subtree(self._recorded.calls[branch])
+            self._by_request[branch] = self._index(sorted(calls, key=lambda call: call.id))
+        return self._by_request[branch]
+
+    def _index(self, calls: Iterable[Call]) -> _Index:
+        index: _Index = defaultdict(deque)
+        for call in calls:
+            index[self._requests[call.id]].append(call)
+        return index
 
     def _take(self, queue: deque[Call] | None) -> Call | None:
         while queue:

@@ -15,7 +15,8 @@ def explain_new_effect(
     """Return the message of a strict replay that has met `call`."""
     return (
         f"The strict replay of {recorded.run.id} met a new effect, {call.name}."
-        f" {_cause(call, found, recorded, taken)}\nReplay without --strict to run it."
+        f" {_cause(call, found, recorded, taken)}\n"
+        f"To run it, leave out --strict: ice replay {recorded.run.id}"
     )
 
 

@@ -18,6 +18,9 @@ class Recorded:
         self.calls = {call.id: call for call in store.calls(self.run.id)}
         self.finished = [id for id in finishing_order(store, self.run.id) if id in self.calls]
         """The ids of its effects, in finishing order."""
+        self.functions = {
+            id: store.function(id) for id in {call.function for call in self.calls.values()}
+        }
         self.children: defaultdict[int | None, list[Call]] = defaultdict(list)
         for call in self.calls.values():
             self.children[call.parent].append(call)

@@ -13,11 +13,11 @@ from ice import settings
 from ice.errors import UsageError
 from ice.recipes import load_recipe
 from ice.replay._errors import NotReachedError, ReplayError
-from ice.replay._forks import UNSET, Fork
+from ice.replay._forks import UNSET, Fork, check_early
 from ice.replay._recorded import Recorded, recipe_refusal
 from ice.replay._serving import Policy, Server
 from ice.replay._values import arguments
-from ice.store import Call, Run, Store
+from ice.store import Call, Run, Store, import_runs
 from ice.trace import Recording, trace_module
 from ice.values import Plain, is_whole
 
@@ -62,6 +62,8 @@ class Replay:
         self._point: Call | None
         self._point, result, note = fork.resolve(recorded) if fork else (None, None, None)
         function = recipe_of(origin, recipe)
+        if self._point:
+            check_early(self._point, result, recorded, function.__module__)
         own = vars(settings.current())
         restored = inherited_settings(origin.settings)
         untrusted = {name: value for name, value in restored.items() if value != own[name]}
@@ -143,8 +145,6 @@ async def _read(run: str | os.PathLike[str]) -> Recorded:
         if isinstance(run, str):
             with Store() as store:
                 return Recorded(store, run)
-        from ice.store import import_runs
-
         with tempfile.TemporaryDirectory() as folder:
             runs = import_runs(Path(folder), Path(run)).runs
             if len(runs) != 1:

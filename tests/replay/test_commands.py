@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from ice.replay import NewEffectError, ReplayError, replay
 from tests.support.command import wait_for
 
 RECIPE = """
@@ -105,3 +106,27 @@ def test_a_persons_answers_are_not_asked_for_again(ice):
     asked = ice.python("review.py", "--file", "film.txt", "--mode", "human", input="No\nDull\n")
     again = ice("replay", "last", "--strict", input="")
     assert asked.stdout == again.stdout == "No\n"
+
+
+def test_an_imported_run_needs_a_named_recipe_and_the_users_own_settings(ice, run, monkeypatch):
+    assert ice("export", run["run"], "--output", "run.jsonl").returncode == 0
+    monkeypatch.setenv("ICE_TRACES", "other")
+    monkeypatch.setenv("ICE_MODEL", "openai:mine")
+    assert ice("import", "run.jsonl").returncode == 0
+    refused = ice("replay", run["run"])
+    assert (refused.returncode, "was imported" in refused.stderr) == (1, True)
+    assert ice.json("replay", run["run"], "--recipe", "review.py")["result"] == run["result"]
+    new = ice("fork", run["run"], 2, "--result", '"Meh"', "--recipe", "review.py")
+    assert (new.returncode, "--model=fake" in new.stderr) == (1, True)
+
+
+async def test_an_export_is_a_regression_test(ice, run):
+    assert ice("export", run["run"], "--output", "run.jsonl").returncode == 0
+    shutil.rmtree("traces")
+    again = await replay(Path("run.jsonl"), recipe="review.py", strict=True)
+    assert again.result == again.recorded == run["result"]
+    with pytest.raises(ReplayError, match="was imported"):
+        await replay(Path("run.jsonl"))
+    Path("review.py").write_text(RECIPE.replace("good?", "bad?"))
+    with pytest.raises(NewEffectError, match="good"):
+        await replay(Path("run.jsonl"), recipe="review.py", strict=True)

@@ -1,12 +1,16 @@
 import asyncio
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import pytest
 
+from ice.agents import NotApprovedException, approve
 from ice.errors import UsageError
 from ice.recipe import recipe
 from ice.replay import ReplayError, fork, refusal, replay
 from ice.search import retrieve
+from ice.tools import tool as as_tool
+from ice.trace import trace
 from ice.trace._marking import effect
 
 
@@ -85,11 +89,13 @@ async def test_the_result_of_any_effect_can_be_given(run):
         (7, {"result": "x"}, ReplayError, "inside the effect tool.*Fork call 6"),
     ],
 )
-async def test_a_wrong_change_is_named(run, scripted, call, change, error, message):
+async def test_a_wrong_change_is_named_and_leaves_no_run(
+    run, store, scripted, call, change, error, message
+):
     scripted.prompts.clear()
     with pytest.raises(error, match=message):
         await fork(run, call, recipe=work, **change)
-    assert scripted.prompts == []
+    assert (scripted.prompts, store.run("last").id) == ([], run)
 
 
 async def test_a_fork_point_that_is_never_reached_is_an_error(run, store):
@@ -112,3 +118,75 @@ async def test_refusal_needs_no_code(run, store):
     stored = store.run(run)
     assert refusal(store, stored, store.call(run, 6)) is None
     assert "Fork call 6" in refusal(store, stored, store.call(run, 7))
+
+
+async def test_a_changed_branch_does_not_take_the_samples_of_another(store):
+    @trace
+    async def name(n: int) -> str:
+        return await recipe.agent().complete(prompt=f"Name {n}")
+
+    @trace
+    async def sample(label):
+        return await recipe.agent().complete(prompt="Same", temperature=1)
+
+    @trace
+    async def branch(n):
+        return await sample(await name(n))
+
+    async def both():
+        return await asyncio.gather(branch(0), branch(1))
+
+    run = await recipe.run(both)
+    second = next(c for c in store.calls(run.id) if (c.name, c.args) == ("name", {"n": 1}))
+    forked = await fork(run.id, second.id, result="other", recipe=both)
+    assert (forked.result, forked.executed) == (run.result, 0)
+
+
+@pytest.mark.parametrize(
+    "result",
+    [{"steps": ["boil"]}, '{"steps": ["boil"]}', {"text": "", "value": {"steps": ["boil"]}}],
+)
+async def test_a_typed_chat_takes_its_value_its_text_or_its_stored_form(result):
+    async def plan():
+        messages = [{"role": "user", "content": "Plan tea"}]
+        return (await recipe.agent().chat(messages=messages, returns=Plan)).value
+
+    run = await recipe.run(plan)
+    assert (await fork(run.id, 2, result=result, recipe=plan)).result == Plan(["boil"])
+    with pytest.raises(UsageError, match="steps"):
+        await fork(run.id, 2, result={"steps": 1}, recipe=plan)
+
+
+async def test_generators_tools_and_the_recipe_itself_can_be_forked():
+    @trace
+    def numbers() -> Iterator[int]:
+        yield 1
+
+    @as_tool
+    async def double(n: int) -> int:
+        """Double a number."""
+        return 2 * n
+
+    async def total() -> int:
+        return await double(sum(numbers()))
+
+    run = (await recipe.run(total)).id
+    assert (await fork(run, 1, result=7, recipe=total)).result == 7
+    assert (await fork(run, 2, result=[3, 4], recipe=total)).result == 14
+    assert (await fork(run, 3, result=9, recipe=total)).result == 9
+    for call in (2, 3):
+        with pytest.raises(UsageError, match="is not one"):
+            await fork(run, call, result="x", recipe=total)
+
+
+async def test_an_approval_can_be_withdrawn(monkeypatch):
+    async def yes(*question):
+        return True
+
+    async def careful():
+        await approve("Send it")
+
+    monkeypatch.setattr("ice.agents._people.ask", yes)
+    run = await recipe.run(careful)
+    with pytest.raises(NotApprovedException):
+        await fork(run.id, 2, result=False, recipe=careful)

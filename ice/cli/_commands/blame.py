@@ -32,6 +32,7 @@ def command(
     """Find the step that costs an evaluation the most rows."""
     from ice.cli._loop import run_async
     from ice.cli._progress import ProgressDisplay
+    from ice.cli._running import announce_page
     from ice.evals import find_evaluation
     from ice.evals.blame import blame, report
     from ice.recipes import load_recipe
@@ -56,6 +57,7 @@ def command(
             say(resume)
         raise
     _print(result, json, everything)
+    announce_page("Chart", f"/evaluations/{found.id}")
     if result.forks_done < result.forks_total:
         say(resume)
 
