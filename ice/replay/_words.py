@@ -18,7 +18,7 @@ MAX_SHOWN = 1_000
 
 _LINES = re.compile(r"[^\n]*\n|[^\n]+")
 # A word takes the space after it, or spaces alone would hold unrelated sentences together.
-_WORDS = re.compile(r"\w+ ?|[^\w\s] ?|\s")
+_WORDS = re.compile(r"\d+\.\d+(?:e-?\d+)? ?|\w+ ?|[^\w\s] ?|\s")
 
 
 def as_text(value: Plain) -> str:

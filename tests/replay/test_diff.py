@@ -74,3 +74,7 @@ def test_a_word_is_found_in_a_very_long_text():
         ("removed", "cat"),
         ("added", "dog"),
     ]
+
+
+def test_a_number_is_one_word():
+    assert compare("p 0.25.", "p 0.75.")[1:3] == [("removed", "0.25"), ("added", "0.75")]

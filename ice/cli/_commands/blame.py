@@ -74,23 +74,22 @@ def _print(report: "Report", as_json: bool, everything: bool) -> None:
         f" Another choice fixes {report.fixed:,}.\n{report.forks_done:,} of"
         f" {report.forks_total:,} forks have run, for {report.tokens:,} tokens.\n"
     )
-    shown = None if everything else _SHOWN
     if report.steps:
-        _print_steps(report, shown)
+        _print_steps(report, None if everything else _SHOWN)
     else:
         print("No wrong row has a classify step, so there is no other choice to try.\n")
     if report.raised:
         print_table(
             ["RAISED", "ERROR", "ROWS"],
             [
-                [preview(each.name, 40), preview(each.error, 40), _rows(each.rows, shown)]
+                [preview(each.name, 40), preview(each.error, 40), _rows(each.rows, everything)]
                 for each in report.raised
             ],
         )
         print()
     for title, rows in (("No choice fixes", report.unfixed), ("Still to try", report.pending)):
         if rows:
-            print(f"{title}: {_rows(rows, shown)}")
+            print(f"{title}: {_rows(rows, everything)}")
     if report.unreached:
         print(
             f"{report.unreached:,} forks never reached their step. Mark whatever reads a clock or"
@@ -125,8 +124,6 @@ def _print_steps(report: "Report", shown: int | None) -> None:
     print()
 
 
-def _rows(rows: "list[WrongRow]", shown: int | None) -> str:
-    names = [preview(each.row, 30) for each in rows[:shown]] + ["…"] * (
-        len(rows[:shown]) < len(rows)
-    )
-    return f"{len(rows):,} ({', '.join(names)})"
+def _rows(rows: "list[WrongRow]", everything: bool) -> str:
+    names = ", ".join(preview(each.row, 200) for each in rows)
+    return f"{len(rows):,} ({names if everything else preview(names, 40)})"
