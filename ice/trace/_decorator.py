@@ -40,7 +40,7 @@ def trace(target: Any = None, *, values: bool = True) -> Any:
             site.hidden = True
         elif not values:
             raise UsageError(
-                f"{function.__name__} is an effect, whose values a replay needs."
+                f"{target.__name__} is an effect, whose values a replay needs."
                 " Remove `values=False`, or `@effect`."
             )
         return target
