@@ -91,10 +91,13 @@ class Mind:
         """Return a valid value of a type."""
         return cast(T, (await self._chat(command, returns=returns)).value)
 
-    async def choose(self, lead: str, choices: Sequence[str]) -> Probabilities:
-        """Return the probability that each choice follows the transcript and then `lead`."""
+    async def choose(
+        self, lead: str, choices: Sequence[str], *, examples: str = ""
+    ) -> Probabilities:
+        """Return the probability that each choice follows `examples`, the transcript and `lead`."""
         found, _ = await self.agent.classify(
-            prompt=f"{self.step}\n\n{lead}".lstrip(), choices=[f" {choice}" for choice in choices]
+            prompt=f"{examples}Conversation:\n{self.step}\n{lead}",
+            choices=[f" {choice}" for choice in choices],
         )
         return Probabilities(
             dict(zip(choices, found.values(), strict=True)),

@@ -12,6 +12,53 @@ from ice.errors import UsageError
 T = TypeVar("T")
 Command: TypeAlias = str | Callable[[CortexStep[Any]], str]
 
+# Without examples, a small model gives much the same choice whatever the conversation.
+_DECISIONS = """Conversation:
+user: The soup tastes of nothing.
+Cook decides: What to add
+Options: sugar, salt, ice
+Best option: salt
+
+Conversation:
+assistant: Sam said: "Will you come on Friday?"
+user: Sorry, I cannot.
+Sam decides: What the user did
+Options: declined, accepted
+Best option: declined
+
+Conversation:
+user: The kitchen is on fire!
+Porter decides: Whom to call
+Options: a plumber, a baker, the fire brigade
+Best option: the fire brigade
+
+"""
+
+_QUERIES = """Conversation:
+user: I missed the train, so I will be late.
+assistant: Sam said: "No problem."
+Question: The user will be on time. Is that right?
+Answer: no
+
+Conversation:
+user: We had a baby girl last week!
+Question: The user has good news. Is that right?
+Answer: yes
+
+Conversation:
+system: You are Ivo, a vet.
+user: My cat Pip will not eat.
+Question: The cat is called Pip. Is that right?
+Answer: yes
+
+Conversation:
+system: You are Ivo, a vet.
+user: My cat Pip will not eat.
+Question: Ivo is a lawyer. Is that right?
+Answer: no
+
+"""
+
 
 @cognitive_step
 async def external_dialog(mind: Mind, instructions: str = "", verb: str = "said") -> Thought[str]:
@@ -41,11 +88,8 @@ async def decision(mind: Mind, description: str, choices: Iterable[T]) -> Though
     labels = [_label(option) for option in options]
     if not labels:
         raise UsageError(f'A decision needs choices, such as ["go", "stay"], not {brief(choices)}.')
-    probabilities = await mind.choose(
-        f"{mind.name} must decide: {description}\nOptions: {', '.join(labels)}\n"
-        f"The option that {mind.name} picks:",
-        labels,
-    )
+    lead = f"{mind.name} decides: {description}\nOptions: {', '.join(labels)}\nBest option:"
+    probabilities = await mind.choose(lead, labels, examples=_DECISIONS)
     best = probabilities.best
     choice = options[labels.index(best)]
     return Thought(choice, _note(mind, f'decided: "{best}"'), probabilities)
@@ -54,11 +98,11 @@ async def decision(mind: Mind, description: str, choices: Iterable[T]) -> Though
 @cognitive_step
 async def mental_query(mind: Mind, statement: str) -> Thought[bool]:
     """Judge a statement, or answer a yes-or-no question."""
-    question = statement if statement.rstrip().endswith("?") else f'Is it true that "{statement}"?'
-    probabilities = await mind.choose(
-        f"Question: {question}\nAnswer (yes or no):",
-        ("yes", "no"),
-    )
+    question = statement.strip()
+    if not question.endswith("?"):
+        question = f"{question.rstrip('.')}. Is that right?"
+    lead = f"Question: {question}\nAnswer:"
+    probabilities = await mind.choose(lead, ("yes", "no"), examples=_QUERIES)
     verdict = probabilities.best == "yes"
     return Thought(
         verdict, _note(mind, f'judged: "{statement}" is {str(verdict).lower()}'), probabilities
@@ -76,7 +120,7 @@ async def brainstorm(mind: Mind, description: str) -> Thought[list[str]]:
         f"You are {mind.name}. List a few different ideas, each in a few words.{_aim(description)}",
         several,
     )
-    ideas = [" ".join(idea.split()) for idea in ideas if idea.strip()]
+    ideas = list(dict.fromkeys(" ".join(idea.split()) for idea in ideas if idea.strip()))
     return Thought(ideas, _note(mind, "\n".join(["brainstormed:", *ideas])))
 
 

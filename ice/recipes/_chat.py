@@ -40,6 +40,9 @@ Label: remark
 Message: now divide it by 7
 Label: question
 
+Message: sorry, Macbeth
+Label: correction
+
 Message: Tell me the height of Ben Nevis.
 Label: question"""
 
@@ -171,7 +174,8 @@ async def reply(step: CortexStep[Any], manager: ProcessManager) -> CortexStep[An
     question, answer = memory.get("last", (None, None))
     asked = [message for message in memory["unanswered"] if await wants_answer(message)]
     if not asked:
-        manager.speak(talk := step.stream(external_dialog("Reply briefly."), max_tokens=128))
+        aim = f'Give a short, friendly reply to "{manager.perception.content}"'
+        manager.speak(talk := step.stream(external_dialog(aim), max_tokens=128))
         return await talk
     for message in asked:
         question = await whole_question(message, question, answer) if question else message

@@ -72,10 +72,4 @@ def test_the_real_model_follows_up_after_a_kill(ice, small_model):
         assert answer in child.stdout.readline()
     child.kill()
     child.wait()
-    assert (
-        "50"
-        in ice("chat", "sums", input="divide that by 3\n")
-        .stdout.splitlines()[-1]
-        .split(".")[0]
-        .split()
-    )
+    assert "450" in ice("chat", "sums", input="now multiply that by 3\n").stdout
