@@ -173,11 +173,11 @@ class DataSet:
             elif name in self.parameters.required:
                 raise missing_column(name, self._name, self.columns.values(), cure)
         if not inputs:
-            name = next((name for name in self.parameters.types if name not in self.args), None)
-            if name is None:
+            free = [name for name in self.parameters.types if name not in self.args]
+            if not free:
                 raise UsageError("The recipe has no parameter left for a column to fill.")
-            cure = f"Map one with --column {name}=COLUMN."
-            raise missing_column(name, self._name, self.columns.values(), cure)
+            cure = f"Map one with --column {free[0]}=COLUMN."
+            raise missing_column(free[0], self._name, self.columns.values(), cure)
         return inputs
 
 

@@ -104,7 +104,7 @@ def changes(before: Evaluation, now: Evaluation, function: Callable[..., Any]) -
     """Name what would make the rest of an evaluation unlike its start."""
     code = fingerprint(function, before.code)
     found = [f"the code of {name}" for name in before.code if code.get(name) != before.code[name]]
-    pairs = {"recipe": (before.name, now.name)}
+    pairs: dict[str, tuple[Any, Any]] = {"recipe": (before.name, now.name)}
     for name in ("args", "columns", "answer_column", "id_column", "seed"):
         pairs[name] = before.options.get(name), redact(now.options)[name]
     for name, value in redact(now.settings).items():

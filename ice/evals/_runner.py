@@ -61,7 +61,7 @@ async def evaluate(
     `args` are the same for every row; `columns` maps a parameter to the column that fills it. With
     `resume`, whatever is left out is as it was. `docs/evaluation.md` has the rest.
     """
-    given = {
+    given: dict[str, Any] = {
         "args": args and dict(args),
         "columns": columns and dict(columns),
         "answer_column": answer_column,

@@ -187,6 +187,12 @@ class Evaluations:
                 yield from connection.execute(f"SELECT {query}", values)
 
 
+def read_trace(store: Store, id: str) -> Trace:
+    calls = list(store.calls(id))
+    functions = [store.function(each) for each in {call.function for call in calls}]
+    return Trace(store.run(id), functions, calls)
+
+
 # What follows runs as a job of the `Writer`, within its transaction.
 
 
@@ -215,6 +221,13 @@ def write_scores(
 
 def write_trace(connection: sqlite3.Connection, trace: Trace) -> None:
     _rows.write(connection, [trace.run], trace.functions, trace.calls)
+
+
+def delete_run(connection: sqlite3.Connection, id: str) -> None:
+    """Forget a run that a worker has sent on. Its long texts stay, for later rows to share."""
+    for table in ("calls", "run_texts"):
+        connection.execute(f"DELETE FROM {table} WHERE run = ?", (id,))
+    connection.execute("DELETE FROM runs WHERE id = ?", (id,))
 
 
 def _cell(value: Plain) -> str | None:

@@ -1,0 +1,238 @@
+"""Send rows to the workers of a Dask cluster, and bring their traces back."""
+
+import asyncio
+import concurrent.futures
+import contextlib
+import logging
+import os
+import tempfile
+import time
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable
+from pathlib import Path
+from typing import Any
+
+from ice import settings
+from ice.errors import IceError, UsageError
+from ice.evals._code import recipe_file
+from ice.evals._data import DataSet
+from ice.evals._plan import Task
+from ice.evals._worker import Job, Refusal, check, run_row
+from ice.store.evaluations import Evaluation, Trace
+from ice.trace import Recording
+from ice.utils import in_daemon_thread, shorten
+
+MAX_LOCAL_WORKERS = 256
+CONNECT_SECONDS = 10
+WORKER_SECONDS = 60
+
+_SENT = ("model", "search", "mode", "cache", "embedding_model", "concurrency")
+
+logger = logging.getLogger("ice")
+
+
+class Cluster:
+    """Only the driver stores rows, so one that Dask runs twice is still stored once."""
+
+    def __init__(
+        self, client: Any, job: Job, function: Callable[..., Awaitable[Any]], data: DataSet
+    ) -> None:
+        self._client, self._job, self._function, self._data = client, job, function, data
+        self._template = Recording(function, {}).run
+        self._widths: dict[str, int] = {}
+        self._busy: Counter[str] = Counter()
+        self._workers: list[str] = []
+        self._seen = time.monotonic()
+        self.width = 0
+
+    async def check(self) -> None:
+        """Wait for a worker, and name each one that could not run the rows."""
+        await self._look()
+        if not self._workers:
+            logger.warning("Waiting for a worker to join the cluster.")
+        while not self._workers:
+            await asyncio.sleep(0.2)
+            await self._look()
+        files = self._data.parameters.files
+        cells = (self._data.args, *(item.cells for item in (self._data if files else ())))
+        documents = sorted({str(each[name]) for each in cells for name in files & each.keys()})
+        answers = await self._client.run(check, self._job, documents, on_error="return")
+        problems = [
+            f"Worker {worker} cannot run it: {getattr(answer, 'message', answer)!s}".rstrip(".")
+            for worker, answer in sorted(answers.items())
+            if not isinstance(answer, int)
+        ]
+        if problems:
+            cure = "Each worker needs ICE Recipes, and its own keys, packages and documents."
+            raise IceError(".\n".join([*problems, cure]), fatal=True)
+        self._widths, self.width = answers, sum(answers.values())
+
+    async def run(self, task: Task) -> tuple[Trace, str | None]:
+        """Return a row's trace, as if it had run here, and its error."""
+        from distributed import KilledWorker
+
+        cells = {**self._data.args, **task.item.cells}
+        usual = max(self._widths.values())
+        worker = min(
+            self._workers or self._widths,
+            key=lambda each: self._busy[each] / self._widths.get(each, usual),
+        )
+        self._busy[worker] += 1
+        try:
+            answer = await self._result(worker, cells, task.repeat)
+        except KilledWorker:
+            error = "Each worker that took this row died."
+            args = await self._data.parameters.prepare(cells)
+            run = Recording(self._function, args, repeat=task.repeat).run
+            run.status, run.ended = "died", run.started
+            return Trace(run, [], []), error
+        finally:
+            self._busy[worker] -= 1
+        if isinstance(answer, Refusal):
+            raise IceError(answer.message, fatal=True)
+        run, here = answer[0].run, self._template
+        run.recipe, run.folder, run.settings = here.recipe, here.folder, here.settings
+        run.process = None
+        return answer
+
+    async def _result(
+        self, worker: str, cells: dict[str, Any], repeat: int
+    ) -> tuple[Trace, str | None] | Refusal:
+        from distributed import KilledWorker
+
+        try:
+            future = self._client.submit(
+                _Call(self._job, cells, repeat),
+                key=f"ice-row-{os.urandom(8).hex()}",
+                workers=[worker],
+                allow_other_workers=True,
+            )
+            waiting = asyncio.ensure_future(_outcome(future))
+            try:
+                while not (await asyncio.wait([waiting], timeout=1))[0]:
+                    await self._look()
+            finally:
+                waiting.cancel()
+            if isinstance(outcome := waiting.result(), Exception):
+                raise outcome
+            await self._look()
+        except (IceError, KilledWorker):
+            raise
+        except Exception as error:
+            raise IceError(
+                f"The cluster failed ({shorten(str(error) or repr(error), 200)}). Check that its"
+                " scheduler is running, and has ICE Recipes installed.",
+                fatal=True,
+            ) from None
+        answer: tuple[Trace, str | None] | Refusal = outcome
+        return answer
+
+    async def _look(self) -> None:
+        """Keep the list of workers current, and give up on a cluster that stays empty."""
+        now = time.monotonic()
+        if self._workers and now - self._seen < 1:
+            return
+        if self._workers:
+            self._seen = now
+        self._workers = list(await self._client.nthreads())
+        if not self._workers and now - self._seen > WORKER_SECONDS:
+            raise IceError(
+                f"The cluster has had no worker for {WORKER_SECONDS} s. Start one with"
+                " `dask worker ADDRESS`.",
+                fatal=True,
+            )
+
+
+class _Call:
+    """A row as one opaque object: Dask would search plain arguments for tasks of its own."""
+
+    def __init__(self, job: Job, cells: dict[str, Any], repeat: int) -> None:
+        self._args = job, cells, repeat
+
+    def __call__(self) -> tuple[Trace, str | None] | Refusal:
+        return run_row(*self._args)
+
+
+async def _outcome(future: Any) -> Any:
+    # Returned, because asyncio would take Dask's CancelledError for a cancellation of our own.
+    try:
+        return await future
+    except (Exception, concurrent.futures.CancelledError) as error:
+        return error
+
+
+@contextlib.asynccontextmanager
+async def open_cluster(
+    address: str,
+    evaluation: Evaluation,
+    function: Callable[..., Awaitable[Any]],
+    data: DataSet,
+    timeout: float | None,
+) -> AsyncIterator[Cluster]:
+    """Connect to a scheduler, or start `local:N`, and check every worker."""
+    job = _job(evaluation, function, data, timeout)
+    try:
+        distributed = await in_daemon_thread(lambda: __import__("distributed"))
+    except ImportError:
+        raise UsageError(
+            '--cluster needs Dask. Install it with `pip install ".[cluster]"` in the checkout.'
+        ) from None
+    async with contextlib.AsyncExitStack() as stack:
+        kind, _, count = address.strip().lower().partition(":")
+        if kind == "local":
+            address = await _start_local(stack, distributed, count)
+        try:
+            client = distributed.Client(
+                address, asynchronous=True, set_as_default=False, timeout=CONNECT_SECONDS
+            )
+            await stack.enter_async_context(client)
+        except (OSError, ValueError) as error:
+            raise IceError(
+                f"Cannot reach a Dask scheduler at {address!r} ({shorten(str(error), 120)})."
+                " Give tcp://HOST:PORT, or local:N."
+            ) from None
+        cluster = Cluster(client, job, function, data)
+        await cluster.check()
+        yield cluster
+
+
+async def _start_local(stack: contextlib.AsyncExitStack, distributed: Any, count: str) -> str:
+    if not (count.isdecimal() and 1 <= int(count) <= MAX_LOCAL_WORKERS):
+        raise UsageError(f"Give from 1 to {MAX_LOCAL_WORKERS} workers, as in --cluster local:2.")
+    folder = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
+    # Dask opens an HTTP port even with no dashboard, by default on every interface.
+    closed = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    common = {"host": "127.0.0.1", "protocol": "tcp://", **closed}
+    worker = {"nthreads": 1, "memory_limit": 0, "local_directory": folder, **common}
+    cluster = distributed.SpecCluster(
+        scheduler={"cls": distributed.Scheduler, "options": {"port": 0, **common}},
+        workers={
+            index: {"cls": distributed.Nanny, "options": worker | {"silence_logs": logging.ERROR}}
+            for index in range(int(count))
+        },
+        asynchronous=True,
+        silence_logs=logging.ERROR,
+    )
+    await stack.enter_async_context(cluster)
+    return str(cluster.scheduler_address)
+
+
+def _job(
+    evaluation: Evaluation,
+    function: Callable[..., Awaitable[Any]],
+    data: DataSet,
+    timeout: float | None,
+) -> Job:
+    now, file = settings.current(), recipe_file(function)
+    if now.mode not in ("machine", "fake"):
+        raise UsageError(f"No person can answer on a cluster. Leave out --mode {now.mode}.")
+    if evaluation.recipe is None or file is None:
+        raise UsageError("Workers load the recipe by name. Put it at the top level of a file.")
+    recipe, files = evaluation.recipe, {}
+    place, _, name = recipe.rpartition(":")
+    if place.endswith(".py"):
+        recipe = f"{file.name}:{name}"
+        files = {name: (file.parent / name).read_bytes() for name in evaluation.code}
+    sent = {name: getattr(now, name) for name in _SENT}
+    folder = str(Path(data.parameters.folder).absolute())
+    return Job(recipe, files, evaluation.code, sent, folder, timeout)

@@ -1,0 +1,64 @@
+import json
+import signal
+from pathlib import Path
+
+import pytest
+
+from ice.evals import list_evaluations
+from tests.support.command import wait_for
+from tests.support.gated import EVERY_ROW, write_gated
+
+
+@pytest.mark.parametrize(("stop", "status"), [("SIGKILL", "died"), ("SIGINT", "cancelled")])
+def test_a_stopped_evaluation_resumes_with_each_row_once(ice, store, tmp_path, stop, status):
+    child = ice.start("-m", "ice", *write_gated(tmp_path))
+    wait_for(lambda: [each for each in list_evaluations(store) if each.n == 12])
+    if stop == "SIGKILL":
+        assert "still running" in ice("eval", "--resume", "last").stderr
+    child.send_signal(getattr(signal, stop))
+    _, said = child.communicate()
+    if stop == "SIGINT":
+        assert (child.returncode, "ice eval --resume" in said) == (130, True)
+    assert list_evaluations(store)[0].status == status
+
+    header, *lines = Path("rows.csv").read_text().splitlines()
+    Path("rows.csv").write_text("\n".join([header, *reversed(lines)]))
+    Path("open").touch()
+    result = ice.json("eval", "--resume", "last")
+    assert sorted((row["id"], row["repeat"]) for row in result["rows"]) == EVERY_ROW
+    assert (result["n"], result["errors"], result["score"]["mean"]) == (30, 0, 1)
+    finished = {run.id for run in store.runs() if run.status == "ok"}
+    assert finished == {row["run"] for row in result["rows"]}
+
+
+def test_an_edited_neighbour_of_the_recipe_is_named(ice, tmp_path):
+    ice.json(*write_gated(tmp_path), "--limit", 1)
+    Path("wording.py").write_text("PREFIX = 'Shout '")
+    refused = ice("eval", "--resume", "last", "--limit", 2)
+    assert (refused.returncode, "the code of wording.py" in refused.stderr) == (2, True)
+
+
+def test_evaluate_compare_and_report(ice):
+    Path("sums.csv").write_text("id,question,answer,kind\na,2 + 2,4,sum\nb,3 * 3,9,product\n")
+    Path("four.py").write_text("async def four(question): return '4'")
+    first = ice.json("eval", "direct", "sums.csv")
+    failed = ice("eval", "four.py", "sums.csv", "--by", "kind", "--fail-under", 0.6)
+    assert failed.returncode == 1
+    assert "50.0% [9.5%, 90.5%]" in failed.stdout
+    assert "product" in failed.stdout
+    comparison = ice.json("compare", first["id"][:8], "last")
+    assert (comparison["difference"]["mean"], comparison["p_value"]) == (0.5, 1)
+    assert ice("report", "--wrong", "--output", "out.jsonl", "--fail-under", 0.5).returncode == 0
+    assert json.loads(Path("out.jsonl").read_text())["id"] == "b"
+    assert ice("report", "--output", "sums.csv").returncode == 2
+    assert [each["name"] for each in ice.json("evals")] == ["four", "direct"]
+
+
+def test_a_refused_key_stops_the_batch_at_once(ice, server, monkeypatch):
+    server.respond = lambda request: (401, {"error": {"message": "no"}})
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    Path("many.csv").write_text("question\n" + "\n".join(map(str, range(200))))
+    done = ice("eval", "direct", "many.csv", "--model", "openai:any", "--concurrency", 2)
+    assert (done.returncode, "Traceback" in done.stderr) == (1, False)
+    assert "Stopped at 0 of 200" in done.stderr
+    assert len(server.requests) < 10

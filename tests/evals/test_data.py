@@ -1,0 +1,134 @@
+import json
+from pathlib import Path
+
+import openpyxl
+import pytest
+
+from ice.errors import UsageError
+from ice.evals import evaluate, read_rows
+
+ROWS = [("007", "Où est “ça”, déjà?", "007"), ("2", "Two\nlines", "-5")]
+TABLE = 'id,question,answer\n007,"Où est “ça”, déjà?",007\n2,"Two\nlines",-5\n'
+OBJECTS = [dict(zip(("id", "question", "answer"), row, strict=True)) for row in ROWS]
+
+
+async def echo(question: str, context: str = ""):
+    return question
+
+
+@pytest.fixture
+def read(store):
+    async def read(name, content, recipe=echo, **options):
+        if content is not None:
+            Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return list(read_rows(store, (await evaluate(recipe, name, **options)).id))
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("plain.csv", TABLE),
+        *((f"{code}.csv", TABLE.encode(code)) for code in ("utf-8-sig", "utf-16", "cp1252")),
+        ("typed.csv", TABLE.replace("id,question,answer", " ID , Question,Expected Answer")),
+        ("titled.csv", "My questions, 2024\n\n" + TABLE + ",,\n\n"),
+        (
+            "semi.csv",
+            'sep=;\r\nid;question;answer;\r\n007;Où est “ça”, déjà?;007;\r\n2;"Two\nlines";-5;',
+        ),
+        ("tabs.tsv", 'id\tquestion\tanswer\n007\tOù est “ça”, déjà?\t007\n2\t"Two\nlines"\t-5'),
+        ("list.json", json.dumps(OBJECTS, indent=2)),
+        ("wrapped.json", json.dumps({"version": 1, "rows": OBJECTS})),
+        *((name, "\n\n".join(map(json.dumps, OBJECTS))) for name in ("a.jsonl", "lines.json")),
+    ],
+)
+async def test_a_file_reads_the_same_however_it_was_saved(read, name, content):
+    assert [(row.id, row.answer, row.expected) for row in await read(name, content)] == ROWS
+
+
+async def test_a_workbook_reads_as_it_looks(read):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes"])
+    sheet = book.create_sheet()
+    for row in (["Title"], [], ["ID", "Question", "Answer"], [7, ROWS[0][1], "007"]):
+        sheet.append(row)
+    sheet.append([2.0, ROWS[1][1], -5])
+    sheet["A4"].number_format = "000"
+    book.save("book.xlsx")
+    assert [(row.id, row.answer, row.expected) for row in await read("book.xlsx", None)] == ROWS
+
+
+SQUAD = {"context": "C", "qas": [{"id": "a", "question": "Q", "answers": [{"text": "7"}] * 2}]}
+HOTPOT = {"_id": "a", "question": "Q", "answer": "7", "supporting_facts": []}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "context", "expected"),
+    [
+        ("gsm.jsonl", {"question": "Q", "answer": "So 3.\n#### 7,000"}, None, "7000"),
+        ("hotpot.json", [HOTPOT | {"context": [["T", ["A.", " B."]]]}], "T: A. B.", "7"),
+        ("squad.json", {"data": [{"paragraphs": [SQUAD]}]}, "C", ["7"]),
+        ("bbh.json", {"canary": "", "examples": [{"input": "Q", "target": "(A)"}]}, None, "(A)"),
+        ("mgsm.tsv", "Q\t7\n", None, "7"),
+        ("accepted.csv", 'question,answer\nQ,"[""a"", ""b""]"', None, ["a", "b"]),
+    ],
+)
+async def test_original_layouts(read, name, content, context, expected):
+    [row] = await read(name, content if isinstance(content, str) else json.dumps(content))
+    assert (row.answer, row.args.get("context"), row.expected) == ("Q", context, expected)
+
+
+async def test_a_long_cell_and_equal_rows_survive(read):
+    rows = await read("long.csv", "question\n" + "x" * 200_000 + "\nsame\nsame\n")
+    assert [len(row.answer) for row in rows] == [200_000, 4, 4]
+    assert len({row.id for row in rows}) == 3
+    assert {row.score for row in rows} == {None}
+
+
+async def test_cells_take_the_parameters_types_and_the_answer_stays_out(read):
+    async def typed(long_text: str, n: int, tags: list[str], loud=False, answer="hidden"):
+        return [long_text, n, tags, loud, answer]
+
+    table = 'Long Text,count,tags,answer\n007,3,"[""a""]",secret'
+    options = {"columns": {"n": "Count"}, "args": {"loud": "yes"}}
+    [row] = await read("typed.csv", table, typed, **options)
+    assert row.answer == ["007", 3, ["a"], True, "hidden"]
+    with pytest.raises(UsageError, match="line 2: n must be int"):
+        await read("typed.csv", table.replace(",3,", ",three,"), typed, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "prompt,answer\nx,y", "no column 'question'. It has: prompt, answer"),
+        ("a.csv", 'question,answer\n"a\nb",1\nshort', r"a\.csv, line 4: the header has 2"),
+        ("a.csv", "question,answer\na,1\nb,2,3", "line 3: the header has 2"),
+        ("a.csv", 'question,answer\n"open,1\nb,2', "line 2: a quotation mark"),
+        ("a.csv", "question,answer\na,1\nb,", "line 3: 'answer' is empty"),
+        ("a.csv", "id,question\n1,a\n2,b\n1,c", "line 4: the id '1' is a duplicate .* line 2"),
+        ("a.csv", "question,Question\na,b", "two columns are called"),
+        ("a.csv", "question,answer\n", "has no rows"),
+        ("a.csv", "", "is empty"),
+        ("a.csv", b"\x00\x01\x81\x00\xff", "not text"),
+        ("a.jsonl", '{"question": "a"}\n\n{"question": ', r"a\.jsonl, line 3"),
+        ("a.jsonl", '{"question": "a"}\n{"other": 1}', "line 2: 'question' is missing"),
+        ("a.jsonl", '{"question": "a"}\n7', "line 2: a row must be an object"),
+        ("a.json", "[" * 100_000, "Mend it"),
+        ("a.xlsx", "question", "not a workbook"),
+        ("a.parquet", "x", "Save it as .csv"),
+        ("gone.csv", None, "Check the path"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+async def test_bad_data_is_named_before_anything_runs(read, store, name, content, message):
+    with pytest.raises(UsageError, match=message):
+        await read(name, content)
+    assert store.runs() == []
+
+
+async def test_a_file_past_the_limit_is_not_read(read):
+    with Path("huge.csv").open("wb") as file:
+        file.truncate(1_100_000_000)
+    with pytest.raises(UsageError, match="limit is 1 GB"):
+        await read("huge.csv", None)

@@ -1,0 +1,98 @@
+import pytest
+
+from ice.errors import IceError, UsageError
+from ice.evals import load_scorer
+
+OPTIONS = {"question": "Which is heaviest?\nOptions:\n(A) The feather\n(B) The anvil\n(C) The cup"}
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected", "exact", "f1", "squad_f1"),
+    [
+        ("the  RED fox.", "Red Fox", 1, 1, 1),
+        ("fox", "red fox", 0, 2 / 3, 2 / 3),
+        ("fox fox hen", "fox", 0, 0.5, 0.5),
+        ("well-known", "well known", 0, 0, 0),
+        ("no it was", "no", 0, 0, 0.5),
+        ("-7", "7", 1, 1, 1),
+        ("", "the", 1, 0, 1),
+    ],
+)
+async def test_official_metrics(reply, expected, exact, f1, squad_f1):
+    scores = [await load_scorer(name)(reply, expected, {}) for name in ("exact", "f1", "squad_f1")]
+    assert scores == pytest.approx([exact, f1, squad_f1])
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        *((reply, "18") for reply in ("18.0", "$18", "She makes 18 dollars.", "eighteen", 18)),
+        *((reply, 18) for reply in ("9 * 2 = 18", "9 and 9. The answer is 18.", "2, 9\n#### 18")),
+        ("17.999999999999996", "18"),
+        ("2000", "2,000"),
+        ("2 million", "2000000"),
+        ("−5", "-5"),
+        ("1/2", "0.5"),
+        ("1e-3", ".001"),
+        *((reply, "(B)") for reply in ("B", "b.", "(B) The anvil", "the anvil", "I pick B")),
+        ("A cup is light, so the answer is (B).", "B"),
+        ("A", "(A)"),
+        ("Yes, there is no doubt.", "yes"),
+        ("No, it is not.", "no"),
+        (True, "yes"),
+        ("the Hague.", ["Den Haag", "The Hague"]),
+        ("007", "007"),
+        (["x", "y"], ["x", "y"]),
+    ],
+)
+async def test_auto_gives_credit(reply, expected):
+    assert await load_scorer("auto")(reply, expected, OPTIONS) == 1
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        *((reply, "5") for reply in ("-5", "−5", "-$5", "0.5", "15", "5 million", "not 5", "")),
+        *((reply, "5") for reply in ("4 or 5", "4, 5", "4-5", "The answer is 5 or 6", "x=4, x=5")),
+        ("The answer is 5. Or 6.", "5"),
+        ("Answer: 4\nAnswer: 5", "5"),
+        ("3.5", "35"),
+        ("1000001", "1000000"),
+        ("7", "007"),
+        ("-5 degrees", "5 degrees"),
+        *((reply, "(A)") for reply in ("", "(A) or (B)", "A or B", "A, B", "A cup", "not A", None)),
+        *((reply, "no") for reply in ("yes or no", "no or yes", "I don't know", "No idea", "now")),
+        ("Paris or Rome", ["Paris", "Rome"]),
+    ],
+)
+async def test_auto_gives_none(reply, expected):
+    assert await load_scorer("auto")(reply, expected, OPTIONS) == 0
+
+
+async def test_contains_wants_whole_words_and_signs():
+    contains = load_scorer("contains")
+    assert await contains("It is in Paris, France.", "paris", {}) == 1
+    assert await contains("A comparison", "paris", {}) == 0
+    assert await contains("It fell to -5", "5", {}) == 0
+
+
+async def test_the_judge_classifies(scripted):
+    scripted.likes = lambda prompt: ["Yes" if 'Reply: "the city of light"' in prompt else "No"]
+    judge = load_scorer("judge")
+    assert await judge("the city of light", "Paris", {"Question": "Where?"}) == 1
+    assert await judge("Rome", "Paris", {"Question": "Where?"}) == 0
+    assert 'Question: "Where?"' in scripted.prompts[0]
+
+
+async def test_a_scorer_in_a_file(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "async def weighted(answer, expected, row): return (answer == expected) * row['weight']\n"
+        "def lonely(answer): return 1\n"
+    )
+    weighted = load_scorer("mine.py:weighted")
+    assert await weighted("a", "a", {"weight": 0.5}) == 0.5
+    with pytest.raises(IceError, match="from 0 to 1"):
+        await weighted("a", "a", {"weight": 7})
+    for name, message in (("mine.py:lonely", "takes"), ("mine.py:no", "no function"), ("x", "f1")):
+        with pytest.raises(UsageError, match=message):
+            load_scorer(name)
