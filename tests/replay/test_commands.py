@@ -77,7 +77,7 @@ def test_replaying_a_dead_run_finishes_it(ice, store):
     Path("slow.py").write_text("""
 import asyncio, pathlib
 from ice.recipe import recipe
-from ice.trace._marking import effect
+from ice.trace import effect
 
 @effect
 async def gate() -> str:

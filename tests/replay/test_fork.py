@@ -10,8 +10,7 @@ from ice.recipe import recipe
 from ice.replay import ReplayError, fork, refusal, replay
 from ice.search import retrieve
 from ice.tools import tool as as_tool
-from ice.trace import trace
-from ice.trace._marking import effect
+from ice.trace import effect, trace
 
 
 @dataclass

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from ice.recipe import recipe
 from ice.replay import diff, replay
-from ice.trace._marking import effect
+from ice.trace import effect
 from ice.utils import map_async
 
 LEAVES = st.tuples(
@@ -41,7 +41,9 @@ def untraced(plan, context):
     """A branch with no call of its own, so that only timing tells its calls from its siblings'."""
 
     async def branch():
-        return await draw(context) + await draw("same") + await step(plan, context)
+        text = await draw(context) + await draw("same") + await step(plan, context)
+        # What a replay keeps is the order in which effects finish, so a branch ends with one.
+        return text + await draw(text)
 
     return branch()
 

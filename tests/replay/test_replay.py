@@ -11,8 +11,7 @@ from ice.errors import IceError, ModelError, UsageError
 from ice.models import Scores, Usage
 from ice.recipe import recipe
 from ice.replay import NewEffectError, ReplayError, diff, replay
-from ice.trace import add_fields, trace
-from ice.trace._marking import effect
+from ice.trace import add_fields, effect, trace
 
 counter = itertools.count()
 
@@ -232,6 +231,7 @@ async def test_a_warning_and_fields_come_back_and_inner_calls_do_not(scripted, s
     old, new = list(store.calls(run.id)), list(store.calls(again.id))
     assert [call.name for call in old[len(new) :]] == ["tick"]
     assert [call.fields for call in new] == [call.fields for call in old[:3]]
+    assert caplog.text.count("Only 3.0%") == 1
     assert diff(store, run.id, again.id).equal
 
 
