@@ -69,6 +69,10 @@ class Browser(Store):
         """Return the ids of a conversation's runs, oldest first."""
         return self._column("id FROM runs WHERE conversation = ? ORDER BY started", conversation)
 
+    def evaluation_ids(self) -> list[str]:
+        """Return the ids of all evaluations, newest first."""
+        return self._column("id FROM evaluations ORDER BY started DESC")
+
     def evaluation_of(self, run: str) -> str | None:
         """Return the evaluation that has this run for a row."""
         return next(iter(self._column("evaluation FROM evaluation_rows WHERE run = ?", run)), None)
@@ -144,21 +148,22 @@ class Browser(Store):
         return list(dict.fromkeys(parameter for call in calls for parameter in call.args))
 
     def _texts_holding(self, run: str, text: str) -> set[str]:
-        """Return the run's long strings that hold `text`, and the lists that hold those."""
+        """Return the pieces of the run's long values that hold `text`, and all after those."""
         used = (
             "WITH RECURSIVE used (id) AS (SELECT text FROM run_texts WHERE run = ?"
-            " UNION SELECT part FROM text_parts JOIN used ON text = used.id) SELECT id FROM used"
+            " UNION SELECT base FROM text_bases JOIN used ON text = used.id) SELECT id FROM used"
         )
+        # A piece of a string is as it was, and a piece of a list is JSON.
         (test, raw), (_, escaped) = _holds(["text"], text, json=False), _holds(["text"], text)
         query = f"id FROM texts WHERE id IN ({used}) AND ({test} OR {test})"
         pending = self._column(query, run, *raw, *escaped)
-        holders = defaultdict(list)
-        for holder, part in self._select(f"text, part FROM text_parts WHERE text IN ({used})", run):
-            holders[part].append(holder)
+        after = defaultdict(list)
+        for piece, base in self._select(f"text, base FROM text_bases WHERE text IN ({used})", run):
+            after[base].append(piece)
         found = set()
         while pending:
-            found.add(part := pending.pop())
-            pending += holders.pop(part, [])
+            found.add(piece := pending.pop())
+            pending += after.pop(piece, [])
         return found
 
     def _ids(self, clause: str, *values: object) -> list[int]:

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Query
+from fastapi import APIRouter, Query
 from pydantic import Field
 
 from ice.store import Status
@@ -17,11 +17,10 @@ from ice.viewer._replies import (
     RunList,
     Source,
 )
-from ice.viewer._routing import MAX_ID, Limit, Offset, OpenStore, PlainRoute
+from ice.viewer._routing import MAX_ID, Id, Limit, Offset, OpenStore, PlainRoute
 
 router = APIRouter(prefix="/api", route_class=PlainRoute)
 
-Id = Annotated[int, Path(ge=0, le=MAX_ID)]
 Search = Annotated[str, Query(max_length=1000)]
 
 

@@ -9,8 +9,10 @@ from fastapi.staticfiles import StaticFiles
 
 from ice import __version__
 from ice.errors import IceError, StoreError, UsageError
-from ice.viewer import _api_runs, _events
+from ice.evals import find_evaluation
+from ice.viewer import _api_evaluations, _api_forks, _api_runs, _events
 from ice.viewer._export import STATIC
+from ice.viewer._forking import Forker
 from ice.viewer._guard import Guard
 from ice.viewer._routing import OpenStore
 
@@ -27,10 +29,10 @@ def create_app(
         docs_url=None,
         redoc_url=None,
     )
-    app.state.folder, app.state.stopping = folder, stopping
+    app.state.folder, app.state.stopping, app.state.forker = folder, stopping, Forker()
     app.add_middleware(Guard, token=token)
     app.add_exception_handler(IceError, _explain)
-    for module in (_api_runs, _events):
+    for module in (_api_runs, _api_evaluations, _api_forks, _events):
         app.include_router(module.router)
     app.mount("/static", StaticFiles(directory=STATIC, check_dir=False))
     app.get("/{path:path}", include_in_schema=False)(_page)
@@ -42,10 +44,15 @@ def _page(store: OpenStore, path: str) -> HTMLResponse:
     found = True
     try:
         match [part for part in path.split("/") if part]:
-            case [] | ["traces"]:
+            case [] | ["traces"] | ["evaluations"]:
                 pass
             case ["traces", run]:
                 store.run(run)
+            case ["diff", left, right]:
+                store.run(left), store.run(right)
+            case ["evaluations", *ids] if len(ids) <= 2:
+                for id in ids:
+                    find_evaluation(store, id)
             case _:
                 found = False
     except IceError:

@@ -39,7 +39,9 @@ def preview_input(args: Mapping[str, Plain]) -> str:
 
 
 def said(value: Plain) -> Plain:
-    """Return the text of a message or of a conversation's last one; anything else as it is."""
+    """Return the text of a message, of a conversation's last one, or of a string that was cut."""
+    if isinstance(value, dict) and value.get(MARK) == "cut":
+        return value.get("start", value)
     last = value[-1] if isinstance(value, list) and value else value
     if isinstance(last, dict) and "content" in last and last.keys() & {"role", "action"}:
         return last["content"]

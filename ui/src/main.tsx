@@ -4,5 +4,7 @@ import "./styles/base.css";
 import "./styles/tables.css";
 import "./styles/run.css";
 import "./styles/call.css";
+import "./styles/diff.css";
+import "./styles/evaluations.css";
 
 render(<App />, document.getElementById("app") as HTMLElement);

@@ -224,6 +224,170 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/evaluations": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Evaluations
+         * @description A page of evaluations, newest first.
+         */
+        get: operations["evaluations_api_evaluations_get"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/evaluations/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Evaluation
+         * @description An evaluation, by its id, a unique prefix or `last`.
+         */
+        get: operations["evaluation_api_evaluations__id__get"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/evaluations/{id}/rows": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Scored Rows
+         * @description A page of rows, or of those that failed or scored under 1.
+         */
+        get: operations["scored_rows_api_evaluations__id__rows_get"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/evaluations/{id}/blame": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Blamed
+         * @description The blame report, from the forks that are stored. Nothing is run.
+         */
+        get: operations["blamed_api_evaluations__id__blame_get"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/evaluations/{first}/compare/{second}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Compare
+         * @description Two evaluations, paired row by row.
+         */
+        get: operations["compare_api_evaluations__first__compare__second__get"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{run}/calls/{call}/fork": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Fork Offer
+         * @description Whether this call can be forked.
+         */
+        get: operations["fork_offer_api_runs__run__calls__call__fork_get"];
+        put?: never;
+        /**
+         * Fork
+         * @description Start a fork in a child process, and return its run's id once that is in the store.
+         */
+        post: operations["fork_api_runs__run__calls__call__fork_post"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{run}/calls/{call}/result": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Result Text
+         * @description A call's result as JSON text to edit, which keeps the numbers that JavaScript would round.
+         */
+        get: operations["result_text_api_runs__run__calls__call__result_get"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/diff/{left}/{right}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Diff
+         * @description Two runs, call by call.
+         */
+        get: operations["diff_api_diff__left___right__get"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/events": {
         parameters: {
             query?: never;
@@ -248,6 +412,42 @@ export interface paths {
 export type webhooks = Record<string, never>;
 export interface components {
     schemas: {
+        /**
+         * Blame
+         * @description What `ice blame` has found so far.
+         */
+        Blame: {
+            /** Wrong */
+            wrong: number;
+            /** Forks Done */
+            forks_done: number;
+            /** Forks Total */
+            forks_total: number;
+            /** Caveat */
+            caveat: string;
+            /** Steps */
+            steps: components["schemas"]["BlamedStep"][];
+            /** Raised */
+            raised: components["schemas"]["Raised"][];
+            /** Unfixed */
+            unfixed: components["schemas"]["WrongRow"][];
+        };
+        /**
+         * BlamedStep
+         * @description Of the wrong rows, so many `reached` this step, and another choice `fixed` so many.
+         */
+        BlamedStep: {
+            /** Name */
+            name: string;
+            /** Path */
+            path: string[];
+            /** Reached */
+            reached: number;
+            /** Fixed */
+            fixed: number;
+            /** Fixes */
+            fixes: components["schemas"]["Fix"][];
+        };
         /**
          * CallDetail
          * @description A call with its values. If `cut`, marks stand for the ends of the longest.
@@ -338,6 +538,19 @@ export interface components {
             ids: number[];
         };
         /**
+         * Change
+         * @description How an argument, or with no name the result, differs.
+         */
+        Change: {
+            /** Name */
+            name: string | null;
+            /** Words */
+            words: [
+                "same" | "removed" | "added",
+                string
+            ][];
+        };
+        /**
          * Classification
          * @description The probability of each choice, in the order given.
          */
@@ -359,6 +572,96 @@ export interface components {
             warning: string | null;
         };
         /**
+         * Comparison
+         * @description The second minus the first, over the `n` rows that they share, and a page of those.
+         */
+        Comparison: {
+            first: components["schemas"]["Evaluation"];
+            second: components["schemas"]["Evaluation"];
+            /** N */
+            n: number;
+            difference: components["schemas"]["Interval"];
+            /** P Value */
+            p_value: number;
+            /** Fixed */
+            fixed: number;
+            /** Broken */
+            broken: number;
+            /** Notes */
+            notes: string[];
+            /** Pairs */
+            pairs: [
+                components["schemas"]["ScoredRow"],
+                components["schemas"]["ScoredRow"]
+            ][];
+        };
+        /**
+         * Diff
+         * @description Two call trees, aligned, without the insides of calls that are the same throughout.
+         */
+        Diff: {
+            left: components["schemas"]["RunSummary"];
+            right: components["schemas"]["RunSummary"];
+            /** Equal */
+            equal: boolean;
+            /** Pairs */
+            pairs: components["schemas"]["Pair"][];
+            /** Omitted */
+            omitted: number;
+        };
+        /**
+         * Evaluation
+         * @description An evaluation and its totals so far: `n` rows of `total`.
+         */
+        Evaluation: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "running" | "ok" | "error" | "cancelled" | "died";
+            /** Started */
+            started: number;
+            /** Ended */
+            ended: number | null;
+            /** Data */
+            data: string;
+            /** Model */
+            model: string;
+            /** Scorer */
+            scorer: string | null;
+            /** N */
+            n: number;
+            /** Total */
+            total: number;
+            /** Errors */
+            errors: number;
+            /** Wrong */
+            wrong: number;
+            score: components["schemas"]["Interval"] | null;
+            /** Tokens Per Row */
+            tokens_per_row: number;
+            /** Cost */
+            cost: number | null;
+            /** Error */
+            error: string | null;
+            /** Changes */
+            changes: string[];
+        };
+        /**
+         * EvaluationList
+         * @description A page of evaluations, and how many there are.
+         */
+        EvaluationList: {
+            /** Evaluations */
+            evaluations: components["schemas"]["Evaluation"][];
+            /** Total */
+            total: number;
+        };
+        /**
          * Failure
          * @description An exception.
          */
@@ -369,6 +672,40 @@ export interface components {
             message: unknown;
             /** Traceback */
             traceback: unknown;
+        };
+        /**
+         * Fix
+         * @description The run `fork` got the row right by another choice.
+         */
+        Fix: {
+            /** Row */
+            row: string;
+            /** Run */
+            run: string;
+            /** Choice */
+            choice: string;
+            /** Fork */
+            fork: string;
+        };
+        /**
+         * ForkOffer
+         * @description Why a call cannot be forked or, if it can, the token that a request to do so must bear.
+         */
+        ForkOffer: {
+            /** Refusal */
+            refusal: string | null;
+            /** Token */
+            token: string | null;
+        };
+        /**
+         * ForkRequest
+         * @description One change: the choice of a `classify`, or the JSON text of a result.
+         */
+        ForkRequest: {
+            /** Choose */
+            choose?: string | null;
+            /** Result */
+            result?: string | null;
         };
         /**
          * FunctionCount
@@ -386,6 +723,18 @@ export interface components {
             detail?: components["schemas"]["ValidationError"][];
         };
         /**
+         * Interval
+         * @description A mean, with its 95% interval.
+         */
+        Interval: {
+            /** Mean */
+            mean: number;
+            /** Low */
+            low: number;
+            /** High */
+            high: number;
+        };
+        /**
          * Outline
          * @description Calls' ids, and in the same order their parents. Pass `seq` as `after` for later ones.
          */
@@ -400,6 +749,43 @@ export interface components {
             complete: boolean;
             /** Rows */
             rows: components["schemas"]["CallRow"][];
+        };
+        /**
+         * Pair
+         * @description A call beside its counterpart. `first` marks where the runs first part.
+         */
+        Pair: {
+            /** Depth */
+            depth: number;
+            /** Name */
+            name: string;
+            /** Left */
+            left: number | null;
+            /** Right */
+            right: number | null;
+            /**
+             * State
+             * @enum {string}
+             */
+            state: "same" | "changed" | "added" | "removed";
+            /** First */
+            first: boolean;
+            /** Changes */
+            changes: components["schemas"]["Change"][];
+            /** Shifts */
+            shifts: components["schemas"]["Shift"][];
+        };
+        /**
+         * Raised
+         * @description A call that raised in these wrong rows.
+         */
+        Raised: {
+            /** Name */
+            name: string;
+            /** Error */
+            error: string;
+            /** Rows */
+            rows: components["schemas"]["WrongRow"][];
         };
         /**
          * RunDetail
@@ -499,6 +885,44 @@ export interface components {
             imported: boolean;
         };
         /**
+         * ScoredRow
+         * @description A row on one line. If it `failed`, its answer is the error.
+         */
+        ScoredRow: {
+            /** Id */
+            id: string;
+            /** Repeat */
+            repeat: number;
+            /** Run */
+            run: string;
+            /** Input */
+            input: string;
+            /** Expected */
+            expected: string;
+            /** Answer */
+            answer: string;
+            /** Failed */
+            failed: boolean;
+            /** Score */
+            score: number | null;
+            /** Tokens */
+            tokens: number;
+            /** Seconds */
+            seconds: number;
+        };
+        /**
+         * Shift
+         * @description A choice's probability in each run.
+         */
+        Shift: {
+            /** Choice */
+            choice: string;
+            /** Left */
+            left: number | null;
+            /** Right */
+            right: number | null;
+        };
+        /**
          * Source
          * @description A function's text, as pairs of a kind of token and its text.
          */
@@ -540,6 +964,16 @@ export interface components {
             /** Context */
             ctx?: Record<string, never>;
         };
+        /**
+         * WrongRow
+         * @description A row's id in the data set, and its run.
+         */
+        WrongRow: {
+            /** Row */
+            row: string;
+            /** Run */
+            run: string;
+        };
     };
     responses: never;
     parameters: never;
@@ -547,20 +981,36 @@ export interface components {
     headers: never;
     pathItems: never;
 }
+export type Blame = components['schemas']['Blame'];
+export type BlamedStep = components['schemas']['BlamedStep'];
 export type CallDetail = components['schemas']['CallDetail'];
 export type CallRow = components['schemas']['CallRow'];
 export type CallTable = components['schemas']['CallTable'];
+export type Change = components['schemas']['Change'];
 export type Classification = components['schemas']['Classification'];
+export type Comparison = components['schemas']['Comparison'];
+export type Diff = components['schemas']['Diff'];
+export type Evaluation = components['schemas']['Evaluation'];
+export type EvaluationList = components['schemas']['EvaluationList'];
 export type Failure = components['schemas']['Failure'];
+export type Fix = components['schemas']['Fix'];
+export type ForkOffer = components['schemas']['ForkOffer'];
+export type ForkRequest = components['schemas']['ForkRequest'];
 export type FunctionCount = components['schemas']['FunctionCount'];
 export type HttpValidationError = components['schemas']['HTTPValidationError'];
+export type Interval = components['schemas']['Interval'];
 export type Outline = components['schemas']['Outline'];
+export type Pair = components['schemas']['Pair'];
+export type Raised = components['schemas']['Raised'];
 export type RunDetail = components['schemas']['RunDetail'];
 export type RunList = components['schemas']['RunList'];
 export type RunSummary = components['schemas']['RunSummary'];
+export type ScoredRow = components['schemas']['ScoredRow'];
+export type Shift = components['schemas']['Shift'];
 export type Source = components['schemas']['Source'];
 export type Turn = components['schemas']['Turn'];
 export type ValidationError = components['schemas']['ValidationError'];
+export type WrongRow = components['schemas']['WrongRow'];
 export type $defs = Record<string, never>;
 export interface operations {
     runs_api_runs_get: {
@@ -899,6 +1349,305 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Source"];
+                };
+            };
+            /** @description Validation Error */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HTTPValidationError"];
+                };
+            };
+        };
+    };
+    evaluations_api_evaluations_get: {
+        parameters: {
+            query?: {
+                offset?: number;
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EvaluationList"];
+                };
+            };
+            /** @description Validation Error */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HTTPValidationError"];
+                };
+            };
+        };
+    };
+    evaluation_api_evaluations__id__get: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Evaluation"];
+                };
+            };
+            /** @description Validation Error */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HTTPValidationError"];
+                };
+            };
+        };
+    };
+    scored_rows_api_evaluations__id__rows_get: {
+        parameters: {
+            query?: {
+                wrong?: boolean;
+                offset?: number;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ScoredRow"][];
+                };
+            };
+            /** @description Validation Error */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HTTPValidationError"];
+                };
+            };
+        };
+    };
+    blamed_api_evaluations__id__blame_get: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Blame"];
+                };
+            };
+            /** @description Validation Error */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HTTPValidationError"];
+                };
+            };
+        };
+    };
+    compare_api_evaluations__first__compare__second__get: {
+        parameters: {
+            query?: {
+                show?: "all" | "fixed" | "broken";
+                offset?: number;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                first: string;
+                second: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Comparison"];
+                };
+            };
+            /** @description Validation Error */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HTTPValidationError"];
+                };
+            };
+        };
+    };
+    fork_offer_api_runs__run__calls__call__fork_get: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                run: string;
+                call: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ForkOffer"];
+                };
+            };
+            /** @description Validation Error */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HTTPValidationError"];
+                };
+            };
+        };
+    };
+    fork_api_runs__run__calls__call__fork_post: {
+        parameters: {
+            query?: never;
+            header?: {
+                "x-fork-token"?: string | null;
+            };
+            path: {
+                run: string;
+                call: number;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ForkRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": string;
+                };
+            };
+            /** @description Validation Error */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HTTPValidationError"];
+                };
+            };
+        };
+    };
+    result_text_api_runs__run__calls__call__result_get: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                run: string;
+                call: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": string;
+                };
+            };
+            /** @description Validation Error */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HTTPValidationError"];
+                };
+            };
+        };
+    };
+    diff_api_diff__left___right__get: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                left: string;
+                right: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Diff"];
                 };
             };
             /** @description Validation Error */

@@ -1,6 +1,7 @@
 import { useContext, useState } from "preact/hooks";
-import type { CallDetail, RunDetail } from "../api/schema";
+import type { CallDetail, RunSummary } from "../api/schema";
 import { traces } from "../api/traces";
+import { runLink } from "../lib/address";
 import { count, dollars, elapsed } from "../lib/format";
 import { useLoad } from "../lib/load";
 import { Copy } from "../parts/Controls";
@@ -8,13 +9,15 @@ import { Message } from "../parts/Empty";
 import { Icon } from "../parts/Icon";
 import { Glyph, Served, Status } from "../parts/Status";
 import { areHits, Hits, Note, Probabilities, Traceback } from "./Cards";
+import { type Forking, ForkProgress, ResultEditor, useForking } from "./Fork";
+import { areMessages, isStep, Memory, Messages } from "./Messages";
 import { Section } from "./Section";
 import { Code, Prompt, type Span } from "./Text";
 import { asText, LoadWhole, Value } from "./Value";
 
 interface Props {
-  run: RunDetail;
-  showTable: (name: string) => void;
+  run: RunSummary;
+  showTable?: (name: string) => void;
 }
 
 export function CallPane({ id, ...props }: Props & { id: number }) {
@@ -43,6 +46,10 @@ export function CallPane({ id, ...props }: Props & { id: number }) {
 function Call({ run, call, showTable }: Props & { call: CallDetail }) {
   const { row, error } = call;
   const { notices, ...fields } = call.fields;
+  const { step } = fields;
+  if (isStep(step)) delete fields.step;
+  const forking = useForking(run, row.id);
+  const [editing, setEditing] = useState(false);
   const copy = (what: string, pick: (whole: CallDetail) => unknown) => (
     <Copy
       what={what}
@@ -62,15 +69,30 @@ function Call({ run, call, showTable }: Props & { call: CallDetail }) {
           <span class="id">#{row.id}</span>
           <Served row={row} />
           <span class="spacer" />
-          <button
-            type="button"
-            class="quiet"
-            title="Every call of this function (t)"
-            onClick={() => showTable(row.name)}
-          >
-            <Icon name="table" />
-            All calls
-          </button>
+          {forking.offer && (
+            <button
+              type="button"
+              class="quiet"
+              disabled={!forking.start}
+              title={forking.offer.refusal ?? "Change this result, and replay the rest"}
+              onClick={() => setEditing(true)}
+            >
+              <Icon name="fork" />
+              Edit result
+            </button>
+          )}
+          {!showTable && <a href={runLink(run.id, row.id)}>Open in its run</a>}
+          {showTable && (
+            <button
+              type="button"
+              class="quiet"
+              title="Every call of this function (t)"
+              onClick={() => showTable(row.name)}
+            >
+              <Icon name="table" />
+              All calls
+            </button>
+          )}
         </h2>
         <div class="facts">
           <Status status={row.status} />
@@ -92,12 +114,19 @@ function Call({ run, call, showTable }: Props & { call: CallDetail }) {
       {row.status === "died" && (
         <Note warning text="The run's process ended while this call was in progress." />
       )}
-      {row.status === "ok" && (
+      {editing && <ResultEditor forking={forking} close={() => setEditing(false)} />}
+      {row.status === "ok" && !editing && (
         <Section
           title={call.code ? "Output" : "Result"}
           tools={copy("the result", (whole) => whole.result)}
         >
-          <Result call={call} />
+          <Result call={call} forking={forking} />
+        </Section>
+      )}
+      <ForkProgress forking={forking} />
+      {isStep(step) && (
+        <Section title="Memory" tools={copy("the memory", (whole) => whole.fields.step)}>
+          <Memory step={step} />
         </Section>
       )}
       {notes.map((text, index) => (
@@ -132,8 +161,12 @@ function Call({ run, call, showTable }: Props & { call: CallDetail }) {
   );
 }
 
-function Result({ call }: { call: CallDetail }) {
-  if (call.classification) return <Probabilities classification={call.classification} />;
+function Result({ call, forking: { start } }: { call: CallDetail; forking: Forking }) {
+  if (call.classification) {
+    const choose = start && call.row.kind ? (choose: string) => start({ choose }) : undefined;
+    return <Probabilities classification={call.classification} choose={choose} />;
+  }
+  if (areMessages(call.result)) return <Messages messages={call.result} />;
   if (areHits(call.result)) return <Hits hits={call.result} />;
   if (call.row.kind === "search" && String(call.result) === "")
     return <Note text="Nothing found." />;
@@ -152,6 +185,7 @@ function Argument({ call, name }: { call: CallDetail; name: string }) {
   if (text && (spans || name === "prompt")) {
     return <Prompt {...text} spans={spans} loadWhole={loadWhole} />;
   }
+  if (areMessages(value)) return <Messages messages={value} />;
   if (areHits(value)) return <Hits hits={value} />;
   return <Value value={value} />;
 }

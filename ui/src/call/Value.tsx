@@ -42,6 +42,17 @@ export function Value({ value, depth = 0 }: { value: unknown; depth?: number }) 
 function Mark({ mark, depth }: { mark: Fields; depth: number }) {
   const { $ice, type, repr, hex, length, ...rest } = mark;
   const loadWhole = useContext(LoadWhole);
+  if ($ice === "cut" && "start" in mark) {
+    return (
+      <>
+        <Value value={mark.start} depth={depth} />
+        <span class="mark">
+          {" "}
+          … its length was {count(Number(length))}; the store kept only this.
+        </span>
+      </>
+    );
+  }
   if ($ice === "rest") {
     return (
       <button type="button" class="more" onClick={loadWhole}>

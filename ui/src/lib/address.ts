@@ -11,9 +11,9 @@ function show(next: URL) {
   for (const listener of listeners) listener();
 }
 
-export function go(href: string) {
+export function go(href: string, how: "pushState" | "replaceState" = "pushState") {
   history.replaceState(null, "", address);
-  history.pushState(null, "", href);
+  history[how](null, "", href);
   show(new URL(location.href));
 }
 
@@ -49,3 +49,8 @@ addEventListener("click", (event) => {
   event.preventDefault();
   go(href);
 });
+
+/** Follow a row's link from a click anywhere on it, unless the click had another purpose. */
+export const openRow = (href: string) => (event: MouseEvent) => {
+  if (!(event.target as Element).closest("a, label") && getSelection()?.isCollapsed) go(href);
+};

@@ -45,13 +45,11 @@ export function Select(props: {
   value: string;
   options: (string | [value: string, text: string])[];
   onChange: (value: string) => void;
-  onFocus?: () => void;
 }) {
   return (
     <select
       aria-label={props.label}
       value={props.value}
-      onFocus={props.onFocus}
       onChange={(event) => props.onChange(event.currentTarget.value)}
     >
       <option value="">{props.none}</option>
@@ -64,6 +62,24 @@ export function Select(props: {
         );
       })}
     </select>
+  );
+}
+
+/** A few filters, of which one is in force. It is kept in the address, as `show`. */
+export function Tabs({ shown, tabs }: { shown: string; tabs: [string, string, number][] }) {
+  return (
+    <div class="tabs">
+      {tabs.map(([show, title, size]) => (
+        <button
+          key={show}
+          type="button"
+          aria-pressed={show === shown}
+          onClick={() => setQuery({ show, offset: undefined })}
+        >
+          {title} <span class="number">{count(size)}</span>
+        </button>
+      ))}
+    </div>
   );
 }
 

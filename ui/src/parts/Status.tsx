@@ -20,7 +20,10 @@ const KINDS: Record<string, IconName> = { model: "model", search: "search", prog
 export function Glyph({ row: { status, kind } }: { row: CallRow }) {
   const icon = status !== "ok" ? status : kind ? (KINDS[kind] ?? "effect") : "call";
   return (
-    <span class={`glyph ${icon}`} title={status === "ok" ? (kind ?? undefined) : status}>
+    <span
+      class={`glyph ${icon === "call" ? "" : icon}`}
+      title={status === "ok" ? (kind ?? undefined) : status}
+    >
       <Icon name={icon} />
     </span>
   );

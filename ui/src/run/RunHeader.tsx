@@ -4,7 +4,7 @@ import { go, runLink } from "../lib/address";
 import { dollars, elapsed, moment, plural } from "../lib/format";
 import { useKeys } from "../lib/keys";
 import { useNow } from "../lib/load";
-import { Copy } from "../parts/Controls";
+import { Copy, Select } from "../parts/Controls";
 import { IconButton } from "../parts/Icon";
 import { Status } from "../parts/Status";
 
@@ -36,7 +36,25 @@ export function RunHeader({ run }: { run: RunDetail }) {
           <Copy what="the run's id" text={() => run.id} />
         </span>
         <span class="spacer" />
-        {!exported && run.turn && <Turns run={run} turn={run.turn} />}
+        {run.evaluation && <a href={`/evaluations/${run.evaluation}`}>Its evaluation</a>}
+        {!exported && run.origin && (
+          <a href={`/diff/${run.origin}/${run.id}`}>
+            {run.forked ? "A fork" : "A replay"}: compare with the original
+          </a>
+        )}
+        {run.forks.length > 0 && (
+          <Select
+            label="Compare with a fork or a replay"
+            none={`Forks and replays (${run.forks.length})`}
+            value=""
+            options={run.forks.map((fork) => [
+              fork.id,
+              `${moment(fork.started)} → ${fork.output.slice(0, 60) || fork.status}`,
+            ])}
+            onChange={(fork) => go(`/diff/${run.id}/${fork}`)}
+          />
+        )}
+        {run.turn && <Turns run={run} turn={run.turn} />}
       </div>
     </header>
   );

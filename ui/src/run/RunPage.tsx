@@ -2,7 +2,7 @@ import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { RunDetail } from "../api/schema";
 import { traces } from "../api/traces";
 import { CallPane } from "../call/CallPane";
-import { setQuery, useAddress } from "../lib/address";
+import { go, setQuery, useAddress } from "../lib/address";
 import { count, plural } from "../lib/format";
 import { useKeys } from "../lib/keys";
 import { useLoad, useSettled, useTitle } from "../lib/load";
@@ -21,6 +21,11 @@ export function RunPage({ reference }: { reference: string }) {
   const id = useRef(reference);
   const { data: run, error } = useLoad(() => traces.run(id.current), [], true);
   if (run) id.current = run.id;
+  // A fork started from this page is watched while it runs, and then compared with its origin.
+  const compare = useAddress().query.has("compare") && run?.origin && run.status !== "running";
+  useLayoutEffect(() => {
+    if (compare) go(`/diff/${run.origin}/${run.id}`, "replaceState");
+  }, [compare]);
   useTitle(run && `${run.name}: ${run.input}`);
   return run ? <Run run={run} /> : <Failed title="This run is not here" error={error} />;
 }

@@ -1,7 +1,7 @@
 // The shape of a run, held whole in the page. Folding and jumping then need no request; only the
 // text of the rows in sight does.
 import { useState } from "preact/hooks";
-import type { CallRow, Outline, RunDetail } from "../api/schema";
+import type { CallRow, Outline, RunDetail, RunSummary } from "../api/schema";
 import { traces } from "../api/traces";
 import { useLoad } from "../lib/load";
 
@@ -90,7 +90,7 @@ export function useShape(run: RunDetail): Shape {
 }
 
 /** Fetch the rows of these calls into `shape.rows`, and keep the unfinished ones current. */
-export function useRows(run: RunDetail, shape: Shape, ids: number[]) {
+export function useRows(run: RunSummary, shape: Shape, ids: number[]) {
   const fetchRows = async () => {
     const wanted = ids.filter((id) => (shape.rows.get(id)?.status ?? "running") === "running");
     if (!wanted.length) return;

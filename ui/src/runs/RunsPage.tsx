@@ -1,6 +1,6 @@
 import { get } from "../api/http";
 import type { RunSummary } from "../api/schema";
-import { go, runLink, setQuery, useAddress } from "../lib/address";
+import { openRow, runLink, setQuery, useAddress } from "../lib/address";
 import { count, elapsed, moment } from "../lib/format";
 import { useRowKeys } from "../lib/keys";
 import { useLoad, useNow, useSettled, useTitle } from "../lib/load";
@@ -102,11 +102,6 @@ function RunsTable({ runs }: { runs: RunSummary[] }) {
     </table>
   );
 }
-
-/** Follow a row's link from a click anywhere on it, unless the click had another purpose. */
-export const openRow = (href: string) => (event: MouseEvent) => {
-  if (!(event.target as Element).closest("a, label") && getSelection()?.isCollapsed) go(href);
-};
 
 function FirstRun() {
   return (

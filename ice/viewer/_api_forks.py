@@ -1,0 +1,156 @@
+"""The API that forks a run, and compares two. Forking is all that the viewer can set going."""
+
+import json
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Header, HTTPException, Request
+
+from ice import replay
+from ice.errors import UsageError
+from ice.viewer import _views
+from ice.viewer._forking import Forker
+from ice.viewer._guard import is_token
+from ice.viewer._previews import MAX_TEXT
+from ice.viewer._replies import RunSummary
+from ice.viewer._routing import Id, OpenStore, PlainRoute
+
+MAX_PAIRS = 20_000
+CONTEXT = 240
+
+router = APIRouter(prefix="/api", route_class=PlainRoute)
+
+
+@dataclass
+class ForkOffer:
+    """Why a call cannot be forked or, if it can, the token that a request to do so must bear."""
+
+    refusal: str | None
+    token: str | None
+
+
+@dataclass
+class ForkRequest:
+    """One change: the choice of a `classify`, or the JSON text of a result."""
+
+    choose: str | None = None
+    result: str | None = None
+
+
+@dataclass
+class Change:
+    """How an argument, or with no name the result, differs."""
+
+    name: str | None
+    words: list[tuple[Literal["same", "removed", "added"], str]]
+
+
+@dataclass
+class Shift:
+    """A choice's probability in each run."""
+
+    choice: str
+    left: float | None
+    right: float | None
+
+
+@dataclass
+class Pair:
+    """A call beside its counterpart. `first` marks where the runs first part."""
+
+    depth: int
+    name: str
+    left: int | None
+    right: int | None
+    state: Literal["same", "changed", "added", "removed"]
+    first: bool
+    changes: list[Change]
+    shifts: list[Shift]
+
+
+@dataclass
+class Diff:
+    """Two call trees, aligned, without the insides of calls that are the same throughout."""
+
+    left: RunSummary
+    right: RunSummary
+    equal: bool
+    pairs: list[Pair]
+    omitted: int
+
+
+@router.get("/runs/{run}/calls/{call}/fork")
+def fork_offer(request: Request, store: OpenStore, run: str, call: Id) -> ForkOffer:
+    """Whether this call can be forked."""
+    found = store.run(run)
+    refusal = replay.refusal(store, found, store.call(found.id, call))
+    return ForkOffer(refusal, None if refusal else request.app.state.forker.token)
+
+
+@router.get("/runs/{run}/calls/{call}/result")
+def result_text(store: OpenStore, run: str, call: Id) -> str:
+    """A call's result as JSON text to edit, which keeps the numbers that JavaScript would round."""
+    return json.dumps(store.call(store.run(run).id, call).result, indent=2, ensure_ascii=False)
+
+
+@router.post("/runs/{run}/calls/{call}/fork")
+def fork(
+    request: Request,
+    store: OpenStore,
+    run: str,
+    call: Id,
+    change: ForkRequest,
+    x_fork_token: Annotated[str | None, Header()] = None,
+) -> str:
+    """Start a fork in a child process, and return its run's id once that is in the store."""
+    forker: Forker = request.app.state.forker
+    origin = request.headers.get("origin", "").partition("://")[2]
+    if not (origin and origin == request.headers.get("host")):
+        raise HTTPException(403, "Only the viewer's own page may fork a run.")
+    if not is_token(x_fork_token, forker.token):
+        raise HTTPException(403, "This page is not from the running viewer. Reload it.")
+    found = store.run(run)
+    target = store.call(found.id, call)
+    if refusal := replay.refusal(store, found, target):
+        raise HTTPException(403, refusal)
+    if (change.choose is None) == (change.result is None):
+        raise UsageError("Give one change: a result, or a choice.")
+    if change.choose is not None and change.choose not in replay.choices(target):
+        raise UsageError(f"Call {call} has no choice {change.choose!r}.")
+    return forker.start(store, target, choose=change.choose, result=change.result)
+
+
+@router.get("/diff/{left}/{right}")
+def diff(store: OpenStore, left: str, right: str) -> Diff:
+    """Two runs, call by call."""
+    found = replay.diff(store, left, right)
+    shown, folded_at = [], None
+    for index, pair in enumerate(found.pairs):
+        if folded_at is None or pair.depth <= folded_at:
+            shown.append((pair, index == found.first))
+            folded_at = pair.depth if pair.state == "same" and not pair.inside else None
+    if len(shown) > MAX_PAIRS:
+        shown = [(pair, first) for pair, first in shown if pair.state != "same" or pair.inside]
+    return Diff(
+        left=_views.run_summary(store.run(found.left)),
+        right=_views.run_summary(store.run(found.right)),
+        equal=found.equal,
+        pairs=[_pair(pair, first) for pair, first in shown[:MAX_PAIRS]],
+        omitted=max(0, len(shown) - MAX_PAIRS),
+    )
+
+
+def _pair(pair: replay.Pair, first: bool) -> Pair:
+    changes = [
+        Change(change.name, [(state, _ends(text, state)) for state, text in change.words])
+        for change in pair.changes
+    ]
+    shifts = [Shift(shift.choice, shift.left, shift.right) for shift in pair.shifts]
+    return Pair(pair.depth, pair.name, pair.left, pair.right, pair.state, first, changes, shifts)
+
+
+def _ends(text: str, state: str) -> str:
+    kept = CONTEXT if state == "same" else MAX_TEXT // 2
+    if len(text) <= 3 * kept:
+        return text
+    return f"{text[:kept]}\n⋯ {len(text) - 2 * kept:,} characters ⋯\n{text[-kept:]}"

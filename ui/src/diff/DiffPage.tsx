@@ -1,0 +1,183 @@
+import { useLayoutEffect, useState } from "preact/hooks";
+import { get } from "../api/http";
+import type { CallRow, Diff, RunSummary } from "../api/schema";
+import { CallPane } from "../call/CallPane";
+import { runLink, setQuery, useAddress } from "../lib/address";
+import { count, elapsed, plural } from "../lib/format";
+import { useKeys } from "../lib/keys";
+import { useLoad, useTitle } from "../lib/load";
+import { listKeys, useVirtual } from "../lib/virtual";
+import { Failed } from "../parts/Empty";
+import { Icon } from "../parts/Icon";
+import { Split } from "../parts/Split";
+import { Glyph, Served, Status } from "../parts/Status";
+import { Shape, useRows } from "../run/outline";
+import { Changes } from "./Changes";
+
+const SIGNS = { same: "", changed: "~", added: "+", removed: "−" };
+
+export function DiffPage({ left, right }: { left: string; right: string }) {
+  const [live, setLive] = useState(false);
+  const { data, error } = useLoad(() => get("/api/diff/{left}/{right}", { left, right }), [], live);
+  if (data) setLive([data.left.status, data.right.status].includes("running"));
+  useTitle("Diff");
+  return data ? (
+    <Runs diff={data} />
+  ) : (
+    <Failed title="These runs cannot be compared" error={error} />
+  );
+}
+
+function Runs({ diff }: { diff: Diff }) {
+  const { left, right, pairs } = diff;
+  const first = Math.max(
+    0,
+    pairs.findIndex((pair) => pair.first),
+  );
+  const asked = Number(useAddress().query.get("pair") ?? first);
+  const at = pairs[asked] ? asked : first;
+  const select = (pair: number) => setQuery({ pair });
+  const list = useVirtual(pairs.length);
+  const [shapes] = useState({ left: new Shape(), right: new Shape() });
+  const inSight = (side: "left" | "right") => list.indexes.flatMap((i) => pairs[i]?.[side] ?? []);
+  useRows(left, shapes.left, inSight("left"));
+  useRows(right, shapes.right, inSight("right"));
+  useLayoutEffect(() => list.reveal(at), [at]);
+
+  const differing = pairs.flatMap((pair, index) => (pair.state === "same" ? [] : [index]));
+  const next = () => select(differing.find((index) => index > at) ?? differing[0] ?? at);
+  useKeys({
+    ...listKeys(at, pairs.length, list.page, select),
+    "n e": next,
+    "N E": () => select(differing.findLast((index) => index < at) ?? differing.at(-1) ?? at),
+    Enter: () => document.getElementById("call")?.focus(),
+    Escape: () => document.getElementById("calls")?.focus(),
+  });
+
+  const related = right.origin === left.id;
+  const titles: [string, string] = related
+    ? ["Original", right.forked ? "Fork" : "Replay"]
+    : ["First", "Second"];
+  const pair = pairs[at];
+  return (
+    <main class="page">
+      <header class="heading">
+        <h1>
+          <span title={left.input}>{left.input || left.name}</span>
+        </h1>
+        <div class="sides">
+          <Side title={titles[0]} run={left} />
+          <Side title={titles[1]} run={right} input={right.input !== left.input} />
+        </div>
+      </header>
+      <Split>
+        <section class="calls diff" aria-label="Calls">
+          <div class="toolbar">
+            {diff.equal ? (
+              <span>The runs are the same.</span>
+            ) : (
+              <>
+                <span>They first part at</span>
+                <button type="button" class="name" onClick={() => select(first)}>
+                  {pairs[first]?.name}
+                </button>
+                <span class="spacer" />
+                {diff.omitted > 0 && `${count(diff.omitted)} more are left to ice diff`}
+                <button type="button" title="Next difference (n)" onClick={next}>
+                  {plural(differing.length, "difference")}
+                  <Icon name="chevron" />
+                </button>
+              </>
+            )}
+          </div>
+          <div class="columns">
+            <span>Call</span>
+            <span>{titles[0]}</span>
+            <span>{titles[1]}</span>
+          </div>
+          <div
+            id="calls"
+            class="scroll"
+            ref={list.ref}
+            role="tree"
+            aria-label="Both call trees"
+            aria-activedescendant={`pair-${at}`}
+            tabIndex={0}
+          >
+            <div class="rows" style={{ ...list.size, "--indent": "14px" }}>
+              {list.indexes.map((index) => {
+                const { depth, name, state, ...ids } = pairs[index] as Diff["pairs"][0];
+                const old = shapes.left.rows.get(ids.left ?? 0);
+                const now = shapes.right.rows.get(ids.right ?? 0);
+                const either = now ?? old;
+                return (
+                  // biome-ignore lint/a11y/useFocusableInteractive lint/a11y/useKeyWithClickEvents: the tree holds the focus and the keys
+                  <div
+                    key={index}
+                    id={`pair-${index}`}
+                    role="treeitem"
+                    aria-level={depth + 1}
+                    aria-selected={index === at}
+                    class={`row ${state}`}
+                    style={list.place(index)}
+                    onClick={() => select(index)}
+                  >
+                    <span>
+                      <span class="sign" title={state}>
+                        {SIGNS[state]}
+                      </span>
+                      <span class="guides" style={{ width: `${Math.min(depth, 8) * 14}px` }} />
+                      {either && <Glyph row={either} />}
+                      <span class="name">{name}</span>
+                    </span>
+                    <Outcome row={old} />
+                    <Outcome row={now} />
+                  </div>
+                );
+              })}
+            </div>
+          </div>
+        </section>
+        {pair?.state === "changed" ? (
+          <Changes key={at} diff={diff} pair={pair} titles={titles} />
+        ) : (
+          <CallPane key={at} run={pair?.right ? right : left} id={pair?.right ?? pair?.left ?? 1} />
+        )}
+      </Split>
+    </main>
+  );
+}
+
+function Side({ title, run, input }: { title: string; run: RunSummary; input?: boolean }) {
+  return (
+    <a class="side" href={runLink(run.id)}>
+      <span class="facts">
+        <b>{title}</b>
+        <Status status={run.status} />
+        <span class="name">{run.name}</span>
+        <span>{elapsed(run)}</span>
+        <span>{plural(run.calls, "call")}</span>
+        <span>{plural(run.input_tokens + run.output_tokens, "token")}</span>
+      </span>
+      {input && <span title={run.input}>{run.input}</span>}
+      <strong class={`outcome ${run.status}`} title={run.output}>
+        {run.output || run.status}
+      </strong>
+    </a>
+  );
+}
+
+function Outcome({ row }: { row?: CallRow }) {
+  return (
+    <span>
+      {row && (
+        <>
+          <span class={`outcome ${row.status}`} title={row.output}>
+            {row.output || row.status}
+          </span>
+          <Served row={row} />
+        </>
+      )}
+    </span>
+  );
+}
