@@ -43,7 +43,7 @@ NOT_STATED = "not stated"
 
 # A small model reads a sentence or two far better than a paragraph, so that comes first.
 GLANCE_CHARACTERS = 350
-READING_CHARACTERS = 1500
+READING_CHARACTERS = 1000
 
 # The probability of "not stated", against the answer's, from which the answer is withheld.
 # docs/accuracy.md shows what other values would gain and lose.
