@@ -1,6 +1,7 @@
 """What runs on a cluster's worker: it shares no disk with the driver."""
 
 import asyncio
+import contextlib
 import functools
 import shutil
 import sys
@@ -110,7 +111,8 @@ def _loop() -> asyncio.AbstractEventLoop:
     loop = asyncio.new_event_loop()
 
     def serve() -> None:
-        with quiet_rows():
+        # A local worker shares the driver's standard output, which holds the result alone.
+        with quiet_rows(), contextlib.redirect_stdout(sys.stderr):
             loop.run_forever()
 
     threading.Thread(target=serve, name="ice-rows", daemon=True).start()
@@ -143,7 +145,8 @@ def _import(job: Job, root: Path) -> Callable[..., Awaitable[Any]]:
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_bytes(source)
     try:
-        function = load_recipe(f"{root}/{job.recipe}" if job.files else job.recipe)
+        with contextlib.redirect_stdout(sys.stderr):
+            function = load_recipe(f"{root}/{job.recipe}" if job.files else job.recipe)
     except (Exception, SystemExit) as error:
         raise IceError(f"it cannot load the recipe ({describe(error)})") from None
     if changed := job.code.items() - fingerprint(function, job.code).items():

@@ -11,7 +11,7 @@ from ice.store import _rows
 from ice.store._database import DATABASE, explained
 from ice.store._reader import Store
 from ice.store._records import Call, Function, Run, Status
-from ice.values import Plain, dumps, loads, redact
+from ice.values import Plain, dumps, loads, redact, without_secrets
 
 __all__ = ["Evaluation", "Evaluations", "NewRow", "Row", "Totals", "Trace"]
 
@@ -204,7 +204,8 @@ def write_evaluation(connection: sqlite3.Connection, evaluation: Evaluation) -> 
 
 def write_row(connection: sqlite3.Connection, row: NewRow) -> None:
     """Store a row whose run has been written, in place of any earlier try."""
-    error, expected, data = redact([row.error, row.expected, row.data])
+    # Writing the run has just looked for keys, which is too slow to do again for each row.
+    error, expected, data = without_secrets([row.error, row.expected, row.data])
     cells = (row.evaluation, row.id, row.repeat, row.position, row.run, row.score, error)
     connection.execute(_WRITE_ROW, (*cells, _cell(expected), dumps(data)))
 
