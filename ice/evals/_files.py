@@ -44,7 +44,10 @@ def open_records(path: Path, wanted: Collection[str]) -> Callable[[], Records]:
             text = decode_text(file.read())
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    if text is None or "\0" in text:
+    if text and "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise UsageError(f"{path}, line {line}: a NUL character is not text. Save it as UTF-8.")
+    if text is None:
         raise UsageError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     if not text or text.isspace():
         raise UsageError(f"{path} is empty. It needs a row for each question.")

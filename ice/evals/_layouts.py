@@ -37,7 +37,7 @@ def flatten(record: Plain, place: str) -> dict[str, Plain]:
     if "supporting_facts" in record and _is_hotpot(context := record.get("context")):
         paragraphs = (f"{title}: {''.join(map(str, sentences))}" for title, sentences in context)
         record = {**record, "context": "\n\n".join(paragraphs)}
-    return record
+    return dict(record)
 
 
 def _holds_objects(value: Plain) -> bool:

@@ -168,7 +168,8 @@ class Evaluations:
             fields = dict(zip(_FIELDS, cells, strict=True))
             fields |= {name: loads(fields[name]) for name in _JSON}
             fields["status"] = self._store.status(fields["status"], fields["process"])
-            found.append(Evaluation(**fields | {"imported": bool(fields["imported"])}))
+            fields["imported"] = bool(fields["imported"])
+            found.append(Evaluation(**fields))
         return found
 
     def _rows(self, clause: str, *values: object) -> Iterator[Row]:
