@@ -64,7 +64,7 @@ class Mind:
         """Return the reply as it came. If the step is streamed, this is its text."""
         return str((await self._chat(command, on_text=self._on_text)).text)
 
-    async def say(self, command: str, *, memory: Entries | None = None) -> str:
+    async def say(self, command: str = "", *, memory: Entries | None = None) -> str:
         """Like `write`, without a leading `Name said:` or the quotes around the reply.
 
         `memory`, such as worked examples, is sent in place of the step's.
@@ -108,7 +108,9 @@ class Mind:
 
     async def _chat(self, command: str, memory: Entries | None = None, **request: Any) -> Any:
         entries = self.step.entries if memory is None else as_entries(memory)
-        messages = [*map(_message, entries), {"role": "system", "content": command}]
+        messages = list(map(_message, entries))
+        if command:
+            messages.append({"role": "system", "content": command})
         return await self.agent.chat(messages=messages, **request, **self._options)
 
 

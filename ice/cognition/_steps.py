@@ -2,7 +2,8 @@
 
 import enum
 from collections.abc import Callable, Iterable
-from typing import Annotated, Any, TypeAlias, TypeVar, overload
+from dataclasses import dataclass
+from typing import Any, TypeAlias, TypeVar, overload
 
 from ice.cognition._entry import Entry, brief
 from ice.cognition._mind import CognitiveStep, Mind, Thought, cognitive_step
@@ -60,6 +61,12 @@ Answer: no
 """
 
 
+# A small model fills a named field better than a bare list.
+@dataclass(frozen=True)
+class Ideas:
+    ideas: list[str]
+
+
 @cognitive_step
 async def external_dialog(mind: Mind, instructions: str = "", verb: str = "said") -> Thought[str]:
     """Say something aloud."""
@@ -112,15 +119,10 @@ async def mental_query(mind: Mind, statement: str) -> Thought[bool]:
 @cognitive_step
 async def brainstorm(mind: Mind, description: str) -> Thought[list[str]]:
     """List ideas."""
-    from pydantic import Field
-
-    # Without a least number, a small model takes the easy way out, and lists nothing.
-    several: Any = Annotated[list[str], Field(min_length=2, max_length=12)]
-    ideas: list[str] = await mind.fill(
-        f"You are {mind.name}. List a few different ideas, each in a few words.{_aim(description)}",
-        several,
+    found = await mind.fill(
+        f"Brainstorm: {description}\nGive three to five different ideas.", Ideas
     )
-    ideas = list(dict.fromkeys(" ".join(idea.split()) for idea in ideas if idea.strip()))
+    ideas = list(dict.fromkeys(" ".join(idea.split()) for idea in found.ideas if idea.strip()))
     return Thought(ideas, _note(mind, "\n".join(["brainstormed:", *ideas])))
 
 

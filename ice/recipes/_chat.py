@@ -1,5 +1,7 @@
 """An assistant that answers questions in a conversation. `ice chat --recipe FILE` runs a copy."""
 
+import re
+from dataclasses import replace
 from typing import Any
 
 from fvalues import F
@@ -11,7 +13,6 @@ from ice.cognition import (
     Thought,
     cognitive_step,
     compact,
-    external_dialog,
 )
 from ice.recipe import recipe
 from ice.recipes import UNKNOWN, dispatch
@@ -154,6 +155,15 @@ async def put_into_words(mind: Mind, question: str, answer: str) -> Thought[str]
     return Thought(text, {"role": "assistant", "content": f'{mind.name} said: "{text}"'})
 
 
+@cognitive_step
+async def small_talk(mind: Mind) -> Thought[str]:
+    """Reply to the bare messages: a small model that is also given an instruction repeats it."""
+    frame = re.compile(r'\A\w+ said: "(.*)"\Z', re.DOTALL)
+    bare = mind.step.map(lambda entry: replace(entry, content=frame.sub(r"\1", entry.content)))
+    text = await mind.say(memory=bare)
+    return Thought(text, {"role": "assistant", "content": f'{mind.name} said: "{text}"'})
+
+
 async def tell(
     step: CortexStep[Any], manager: ProcessManager, question: str, answer: str
 ) -> CortexStep[Any]:
@@ -174,8 +184,7 @@ async def reply(step: CortexStep[Any], manager: ProcessManager) -> CortexStep[An
     question, answer = memory.get("last", (None, None))
     asked = [message for message in memory["unanswered"] if await wants_answer(message)]
     if not asked:
-        aim = f'Give a short, friendly reply to "{manager.perception.content}"'
-        manager.speak(talk := step.stream(external_dialog(aim), max_tokens=128))
+        manager.speak(talk := step.stream(small_talk(), max_tokens=128))
         return await talk
     for message in asked:
         question = await whole_question(message, question, answer) if question else message

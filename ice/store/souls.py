@@ -124,7 +124,8 @@ class SoulStore:
                 ) from None
 
     async def _submit(self, job: Callable[[sqlite3.Connection], T]) -> T:
-        return await asyncio.wrap_future(Writer.of(self._folder).submit(job))
+        result: T = await asyncio.wrap_future(Writer.of(self._folder).submit(job))
+        return result
 
 
 def list_souls(store: Store) -> list[tuple[str, float]]:

@@ -29,6 +29,7 @@ async def test_a_follow_up_is_made_whole_and_small_talk_is_not_dispatched(script
     async with Soul("Assistant", _chat.converse) as soul:
         assert await soul.tell("Capital of France?") == ["It is Paris."]
         assert await soul.tell("cheers") == ["Any time."]
+        assert scripted.chats[-1].messages[-1] == {"role": "user", "content": "cheers"}
         assert await soul.tell("how big is it?") == ["It is Rome.", "Paris"]
     assert [asked.get_nowait() for _ in range(2)] == ["Capital of France?", "How big is Paris?"]
     assert any("Capital of France?" in p and "how big is it?" in p for p in scripted.prompts)

@@ -46,7 +46,7 @@ class Mood(BaseModel):
         (external_dialog("SECRET"), 'Ada said: "Hi"', "Hi", 'Ada said: "Hi"'),
         (external_dialog("SECRET", verb="sang"), "La", "La", 'Ada sang: "La"'),
         (internal_monologue("SECRET"), '"Hm"', "Hm", 'Ada thought: "Hm"'),
-        (brainstorm("SECRET"), ["a", "b"], ["a", "b"], "Ada brainstormed:\na\nb"),
+        (brainstorm("SECRET"), {"ideas": ["a", "b", "a"]}, ["a", "b"], "Ada brainstormed:\na\nb"),
         (summarize("SECRET"), "Brief", "Brief", 'Ada summarized: "Brief"'),
         (instruction("SECRET"), 'Ada said: "x"', 'Ada said: "x"', 'Ada said: "x"'),
         (instruction(lambda s: "SECRET", Mood), {"level": 3}, Mood(level=3), '{"level":3}'),
