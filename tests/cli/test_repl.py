@@ -151,7 +151,7 @@ def test_ctrl_c_stops_a_turn_and_keeps_the_state(terminal, store):
         repl.paste(
             "import asyncio, ice.models._fake\nkept = 7\n"
             "async def stall(self, request):\n"
-            "    request.on_text('STARTED')\n    await asyncio.Event().wait()\n"
+            "    request.on_text('STARTED a')\n    await asyncio.Event().wait()\n"
             "ice.models._fake.FakeModel.chat = stall"
         )
         for endless in (
@@ -163,6 +163,18 @@ def test_ctrl_c_stops_a_turn_and_keeps_the_state(terminal, store):
             assert repl.interrupt().endswith("Stopped.")
         assert repl.type("kept, repl.context.history") == "_3: (7, [])"
     assert [run.status for run in store.runs()] == ["cancelled"]
+
+
+def test_a_reply_wraps_between_words(terminal):
+    with terminal() as repl:
+        repl.paste(
+            "import ice.models._fake as fake\nreal = fake.FakeModel.chat\n"
+            "async def wordy(self, request):\n"
+            "    for letter in 'seventy ' * 30: request.on_text(letter)\n"
+            "    return await real(self, request)\n"
+            "fake.FakeModel.chat = wordy"
+        )
+        assert repl.type("Say a lot").startswith("seventy " * 25 + "\nseventy")
 
 
 @pytest.mark.model

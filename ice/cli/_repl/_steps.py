@@ -12,9 +12,9 @@ from rich.text import Text
 
 from ice import settings
 from ice.cli._output import duration, preview
+from ice.cli._repl._reply import ReplyPrinter
 from ice.store import Call
 from ice.trace import Effect, Outcome
-from ice.utils import printable
 
 _MARKS = {"ok": ("✓", "green"), "error": ("✗", "red"), "cancelled": ("■", "yellow")}
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
@@ -41,7 +41,7 @@ class Steps:
         self._calls: dict[int, Call] = {}
         self._printed: set[int] = set()
         self._offers_printed: set[int] = set()
-        self._mid_line = False
+        self._reply: ReplyPrinter | None = None
         self.streamed = False
 
     def override(self, call: Call, function: Callable[..., Any]) -> None:
@@ -55,23 +55,22 @@ class Steps:
 
     def write(self, chunk: str) -> None:
         """Print the next piece of the reply, below the calls that led to it."""
-        chunk = chunk if self._mid_line else chunk.lstrip()
-        if not chunk:
-            return
-        if not self._mid_line:
+        if self._reply is None:
+            if not (chunk := chunk.lstrip()):
+                return
             self._settle(finished_only=True)
-        self._mid_line = self.streamed = True
-        print(printable(chunk), end="", flush=True)
+            self._reply, self.streamed = ReplyPrinter(), True
+        self._reply.write(chunk)
 
     def close(self) -> None:
-        self._end_line()
+        self._end_reply()
         self._settle(finished_only=False)
 
     def _add(self, call: Call) -> None:
         self._calls[call.id] = call
         if call.parent is None:
             return
-        self._end_line()
+        self._end_reply()
         if self._animated and self._live is None:
             self._live = Live(
                 console=self._console,
@@ -82,10 +81,10 @@ class Steps:
             )
             self._live.start()
 
-    def _end_line(self) -> None:
-        if self._mid_line:
-            self._mid_line = False
-            print(flush=True)
+    def _end_reply(self) -> None:
+        if self._reply:
+            self._reply.close()
+            self._reply = None
 
     def _settle(self, *, finished_only: bool) -> None:
         """Stop redrawing, and print for good what has not been."""
