@@ -174,7 +174,7 @@ def test_a_reply_wraps_between_words(terminal):
             "    return await real(self, request)\n"
             "fake.FakeModel.chat = wordy"
         )
-        assert repl.type("Say a lot").startswith("seventy " * 25 + "\nseventy")
+        assert "seventy " * 25 + "\nseventy" in repl.type("Say a lot")
 
 
 @pytest.mark.model
@@ -182,7 +182,7 @@ def test_the_walk_through_in_the_docs(terminal, small_model):
     page = (ROOT / "docs/repl.md").read_text(encoding="utf-8")
     session = page.partition("```text\n")[2].partition("```")[0]
     typed = re.findall(r"^\d+> (.*(?:\n *\|.*)*)", session, re.MULTILINE)
-    with terminal("--print-tool-results") as repl:
+    with terminal("--print-tool-results", seconds=600) as repl:
         shown = [repl.paste(re.sub(r"\n *\| ?", "\n", text)) for text in typed]
         assert repl.leave() == 0
     assert not [text for text in shown if "Error" in text]

@@ -8,11 +8,16 @@ import pexpect
 
 
 class Terminal:
-    def __init__(self, *args):
+    def __init__(self, *args, seconds=60):
         env = os.environ | {"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
         command = ["-m", "ice", "repl", *args]
         self.child = pexpect.spawn(
-            sys.executable, command, env=env, encoding="utf-8", timeout=600, dimensions=(50, 200)
+            sys.executable,
+            command,
+            env=env,
+            encoding="utf-8",
+            timeout=seconds,
+            dimensions=(50, 200),
         )
         self.banner = self.ready()
 

@@ -65,7 +65,8 @@ async def interact(repl: Repl) -> None:
             except EOFError:
                 break
             turn = asyncio.create_task(repl.handle(text))
-            await asyncio.wait([turn])
+            while not turn.done():  # A signal alone does not always wake an idle loop.
+                await asyncio.wait([turn], timeout=0.1)
             if turn.cancelled():
                 say("Stopped.")
     finally:
