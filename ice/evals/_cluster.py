@@ -204,6 +204,8 @@ async def _start_local(stack: contextlib.AsyncExitStack, distributed: Any, count
     closed = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     common = {"host": "127.0.0.1", "protocol": "tcp://", **closed}
     worker = {"nthreads": 1, "memory_limit": 0, "local_directory": folder, **common}
+    # Ctrl-C reaches every process of the terminal. The driver alone answers it, and closes them.
+    worker["preload"] = ["import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"]
     cluster = distributed.SpecCluster(
         scheduler={"cls": distributed.Scheduler, "options": {"port": 0, **common}},
         workers={
