@@ -47,8 +47,10 @@ class ProgressDisplay:
 
     def _start(self, progress: "Progress") -> None:
         from ice import settings
+        from ice.cli._running import announce_page
 
         say(f"Evaluation {progress.id}: {progress.total - progress.done:,} to run")
+        announce_page("Rows", f"/evaluations/{progress.id}")
         # A person who is being asked needs the terminal.
         if sys.stderr.isatty() and settings.current().mode == "machine":
             from rich.console import Console

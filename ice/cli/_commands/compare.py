@@ -24,6 +24,7 @@ def command(
     """Say whether the second evaluation is really better than the first."""
     from msgspec import to_builtins
 
+    from ice.cli._running import announce_page
     from ice.evals import compare
     from ice.store import Store
 
@@ -37,6 +38,7 @@ def command(
         _print_verdict(comparison)
     for note in comparison.notes:
         say(note)
+    announce_page("Comparison", f"/evaluations/{comparison.first.id}/{comparison.second.id}")
 
 
 def _print_pairs(title: str, pairs: "list[Pair]", limit: int) -> None:
