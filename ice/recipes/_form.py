@@ -68,13 +68,14 @@ async def form_of(question: str) -> Literal["phrase", "puzzle", "open"]:
     prompt = F(f"{EXAMPLES}\n\nQuestion: {question}\nAsks for:")
     kinds, _ = await recipe.agent().classify(prompt=prompt, choices=KINDS)
     if not is_yes_or_no(question):
-        return "open" if kinds[" opinion"] + kinds[" explanation"] > 0.5 else "phrase"
+        return "open" if kinds[" opinion"] + kinds[" explanation"] > 0.6 else "phrase"
     if len(split_sentences(question)) == 1:
         # With no premises to go on, a bare yes is the worse mistake, so only a fact gets one.
         return "phrase" if kinds[" fact"] > 2 * kinds[" opinion"] else "open"
     if kinds[" opinion"] > kinds[" fact"] + kinds[" deduction"] + kinds[" puzzle"]:
         return "open"
-    return "puzzle" if kinds[" puzzle"] > kinds[" deduction"] else "phrase"
+    # A low bar, because logic that settles nothing gives way to reasoning in words.
+    return "puzzle" if kinds[" puzzle"] > 0.1 else "phrase"
 
 
 async def is_open(question: str) -> bool:
