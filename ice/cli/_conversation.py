@@ -1,7 +1,9 @@
 """A soul at the terminal, or at the end of a pipe."""
 
 import io
+import os
 import shlex
+import stat
 import sys
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -10,15 +12,19 @@ from ice import settings
 from ice.cli._output import say
 from ice.cli._running import announce
 from ice.cognition import Soul, Turn
-from ice.utils import in_daemon_thread, printable, shorten
+from ice.errors import IceError, UsageError
+from ice.utils import decode_text, in_daemon_thread, printable, shorten
 
 NAME = "Assistant"
 CORE = "You are a helpful assistant. You reply in a sentence or two."
 RECAP_ENTRIES = 6
+_NOT_TEXT = "The input is not UTF-8 text. Save it as that, with a message on each line."
 
 
 async def hold(name: str, id: str, process: Callable[..., Awaitable[Any]]) -> None:
     """Converse until the input ends."""
+    if sys.stdin is None:
+        raise UsageError("Standard input is closed. Type the messages, or pipe them in.")
     screen = _Terminal() if sys.stdin.isatty() and sys.stdout.isatty() else _Pipe()
     soul = Soul(NAME, process, core=CORE, id=id, on_text=screen.on_text, on_speak=screen.on_speak)
     async with soul:
@@ -40,6 +46,15 @@ class _Pipe:
 
     failed = False
 
+    def __init__(self) -> None:
+        # All reading goes through `sys.stdin`, because a person's answers come by the same way.
+        if stat.S_ISREG(os.fstat(sys.stdin.fileno()).st_mode):
+            if (text := decode_text(sys.stdin.buffer.read())) is None:
+                raise IceError(_NOT_TEXT)
+            sys.stdin = io.StringIO(text, newline=None)
+        elif isinstance(sys.stdin, io.TextIOWrapper):
+            sys.stdin.reconfigure(encoding="utf-8-sig", errors="strict")
+
     def on_text(self, chunk: str) -> None:
         print(printable(chunk), end="", flush=True)
 
@@ -49,16 +64,20 @@ class _Pipe:
     async def converse(self, soul: Soul) -> Turn | None:
         turn = None
         await soul.idle()
-        # Unbuffered, because a daemon thread that holds a buffer's lock aborts Python's exit.
-        with io.FileIO(sys.stdin.fileno(), closefd=False) as lines:
-            while line := await in_daemon_thread(lines.readline):
-                if message := line.decode("utf-8-sig", "replace").strip():
-                    turn = await soul.perceive(message)
-                    await turn
-                    self.failed = self.failed or turn.status == "failed"
-                    if getattr(turn.error, "fatal", False):
-                        break
+        while line := await self._read():
+            if message := line.strip():
+                turn = await soul.perceive(message)
+                await turn
+                self.failed = self.failed or turn.status == "failed"
+                if isinstance(turn.error, BrokenPipeError) or getattr(turn.error, "fatal", False):
+                    break
         return turn
+
+    async def _read(self) -> str:
+        try:
+            return await in_daemon_thread(sys.stdin.readline)
+        except UnicodeDecodeError:
+            raise IceError(_NOT_TEXT) from None
 
 
 class _Terminal:
@@ -83,20 +102,22 @@ class _Terminal:
     async def converse(self, soul: Soul) -> Turn | None:
         from prompt_toolkit.patch_stdout import patch_stdout
 
-        say("A new message interrupts the reply. Ctrl-D ends the chat.")
+        # In the other modes the agent needs the keyboard while it replies.
+        interruptible = settings.current().mode in ("machine", "fake")
+        say("A new message interrupts the reply. " * interruptible + "Ctrl-D ends the chat.")
         turn = None
-        with patch_stdout():
-            while True:
-                if settings.current().mode != "machine":  # The agent needs the keyboard.
-                    await soul.idle()
-                try:
-                    message = (await self._session.prompt_async(lambda: self._prompt(soul))).strip()
-                except EOFError:
-                    return turn
-                except KeyboardInterrupt:
-                    raise SystemExit(130) from None
-                if message:
-                    turn = await soul.perceive(message)
+        while True:
+            if not interruptible:
+                await soul.idle()
+            try:
+                with patch_stdout():
+                    message = await self._session.prompt_async(lambda: self._prompt(soul))
+            except EOFError:
+                return turn
+            except KeyboardInterrupt:
+                raise SystemExit(130) from None
+            if message := message.strip():
+                turn = await soul.perceive(message)
 
     def _prompt(self, soul: Soul) -> str:
         if soul.busy and not self._session.app.is_done:

@@ -26,8 +26,8 @@ class Job(Handle):
         self.name = name
         self.entry = entry
         self.signal = Signal()
-        self.carried: list[Entry] = []
-        """Entries of dropped jobs, which join the memory just before this job starts."""
+        self.carried: list[Job] = []
+        """Earlier jobs. As this one starts, it adds the entries of any dropped or failed."""
         self._process = process
         self._context = contextvars.copy_context()
 
@@ -48,11 +48,12 @@ def in_order(running: Job | None, waiting: list[Job], new: Job) -> list[Job]:
 
 
 def interrupt(running: Job | None, waiting: list[Job], new: Job) -> list[Job]:
-    """Abort the running job, and drop the waiting ones but keep their entries."""
+    """Abort the running job, and drop the waiting ones but keep the entries of all."""
     if running:
         running.abort()
+        new.carried.append(running)
     for job in waiting:
-        new.carried += [*job.carried, job.entry]
+        new.carried += [*job.carried, job]
     return [new]
 
 
@@ -108,8 +109,9 @@ class CortexScheduler:
             self._task.add_done_callback(lambda task: self._finish(job, task))
 
     async def _run(self, job: Job) -> None:
-        if job.carried:
-            self.step = self.step.with_memory(job.carried)
+        carried, job.carried = dict.fromkeys(job.carried), []  # Or a long chain would stay alive.
+        if missed := [each.entry for each in carried if each.status in ("dropped", "failed")]:
+            self.step = self.step.with_memory(missed)
 
         async def work() -> object:
             step = await job._process(job.signal, job.entry, self.step)

@@ -2,12 +2,14 @@
 
 import re
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 from fvalues import F
 
 from ice.cognition import (
     CortexStep,
+    Entry,
     Mind,
     ProcessManager,
     Thought,
@@ -130,6 +132,21 @@ SENTENCES = [
 ]
 
 
+# An earlier message is cut to this, so that one too long for the model fails no later turn.
+RECALLED = 500
+
+
+def words(entry: Entry) -> str:
+    """Return what was said, without `Name said:` and the quotes."""
+    return re.sub(r'\A\w+ said: "(.*)"\Z', r"\1", entry.content, flags=re.DOTALL)
+
+
+def unanswered(step: CortexStep[Any]) -> list[str]:
+    """Return the messages since the last reply: more than one after an interruption or failure."""
+    said = [*map(words, takewhile(lambda entry: entry.role == "user", step[::-1]))][::-1]
+    return [message[:RECALLED] for message in said[:-1]] + said[-1:]
+
+
 @trace
 async def wants_answer(message: str) -> bool:
     """Tell a question, or a correction of one, from small talk."""
@@ -158,8 +175,7 @@ async def put_into_words(mind: Mind, question: str, answer: str) -> Thought[str]
 @cognitive_step
 async def small_talk(mind: Mind) -> Thought[str]:
     """Reply to the bare messages: a small model that is also given an instruction repeats it."""
-    frame = re.compile(r'\A\w+ said: "(.*)"\Z', re.DOTALL)
-    bare = mind.step.map(lambda entry: replace(entry, content=frame.sub(r"\1", entry.content)))
+    bare = mind.step.map(lambda entry: replace(entry, content=words(entry)))
     text = await mind.say(memory=bare)
     return Thought(text, {"role": "assistant", "content": f'{mind.name} said: "{text}"'})
 
@@ -180,9 +196,9 @@ async def tell(
 @trace
 async def reply(step: CortexStep[Any], manager: ProcessManager) -> CortexStep[Any]:
     """Answer the latest question, read in the light of those before it, or else just talk."""
-    step, memory = await compact(step, limit=6000), manager.process_memory
-    question, answer = memory.get("last", (None, None))
-    asked = [message for message in memory["unanswered"] if await wants_answer(message)]
+    asked = [message for message in unanswered(step) if await wants_answer(message)]
+    step = await compact(step, limit=6000)
+    question, answer = manager.process_memory.get("last", (None, None))
     if not asked:
         manager.speak(talk := step.stream(small_talk(), max_tokens=128))
         return await talk
@@ -194,15 +210,10 @@ async def reply(step: CortexStep[Any], manager: ProcessManager) -> CortexStep[An
 
     answer = str(await dispatch(question))
     step = await tell(step, manager, question, answer)
-    memory["last"] = [question, answer[:200]]
+    manager.process_memory["last"] = [question[:RECALLED], answer[:RECALLED]]
     return step
 
 
 async def converse(step: CortexStep[Any], manager: ProcessManager) -> CortexStep[Any]:
     """Reply, unless another message comes first: then the next turn replies to both."""
-    manager.process_memory.setdefault("unanswered", []).append(manager.perception.content)
-    replied = await manager.signal.race(reply(step, manager))
-    if replied is None:
-        return step
-    manager.process_memory["unanswered"] = []
-    return replied
+    return await manager.signal.race(reply(step, manager)) or step

@@ -12,7 +12,7 @@ from ice.errors import StoreError
 from ice.store._database import DATABASE, explained
 from ice.store._reader import Store
 from ice.store._writer import Writer
-from ice.values import Plain, digest, dumps, loads
+from ice.values import Plain, digest, dumps, known_keys, loads, without_secrets
 
 __all__ = ["SoulStore", "StoredSoul", "list_souls"]
 
@@ -73,15 +73,17 @@ class SoulStore:
     async def accept(self, perception: Plain, when: float) -> int | None:
         """Store a perception, and return its row."""
         query = "INSERT INTO soul_perceptions VALUES (NULL, ?, ?, ?)"
-        row = (self.id, when, dumps(perception))
+        known_keys()
+        row = (self.id, when, _cell(perception))
         return await self._submit(lambda connection: connection.execute(query, row).lastrowid)
 
     async def commit(
         self, state: Plain, changed: Mapping[int, Plain], length: int, finished: Iterable[int]
     ) -> None:
         """Store the state and the changed entries, and drop finished perceptions, all or none."""
-        soul = (time.time(), dumps(state), self.id)
-        entries = [(self.id, position, dumps(entry)) for position, entry in changed.items()]
+        known_keys()
+        soul = (time.time(), _cell(state), self.id)
+        entries = [(self.id, position, _cell(entry)) for position, entry in changed.items()]
         rows = [(row,) for row in finished]
 
         def write(connection: sqlite3.Connection) -> None:
@@ -129,8 +131,26 @@ class SoulStore:
 
 
 def list_souls(store: Store) -> list[tuple[str, float]]:
-    """Return each soul's id and the time of its last turn, latest first."""
+    """Return the id and last turn's time of each soul that has heard anything, latest first."""
+    query = """
+        SELECT id, updated FROM souls
+        WHERE state IS NOT NULL OR id IN (SELECT soul FROM soul_perceptions)
+        ORDER BY updated DESC
+    """
     if (connection := store.connection) is None:
         return []
     with explained(store.folder / DATABASE):
-        return connection.execute("SELECT id, updated FROM souls ORDER BY updated DESC").fetchall()
+        return connection.execute(query).fetchall()
+
+
+def _cell(value: Plain) -> str:
+    return dumps(_masked(value))
+
+
+def _masked(value: Plain) -> Plain:
+    """Mask keys in text. Unlike a trace, go by no field's name: a soul may well keep a "secret"."""
+    if isinstance(value, dict):
+        return {_masked(name): _masked(item) for name, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return list(map(_masked, value))
+    return without_secrets(value)

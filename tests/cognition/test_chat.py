@@ -1,6 +1,8 @@
 import asyncio
 import shutil
+import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -44,6 +46,55 @@ async def test_it_gives_way_to_a_new_message(scripted, asked):
     assert (first.status, first.said) == ("done", [])
     assert [entry.role for entry in soul.step] == ["system", "user", "user", "assistant"]
     assert any("Capital of Spain?" in p and "sorry, France" in p for p in scripted.prompts)
+
+
+async def test_a_message_whose_turn_failed_is_recalled_but_cut(scripted, asked, monkeypatch):
+    scripted.replies = ["Capital of France?", "It is Paris."]
+    async with Soul("Assistant", _chat.converse) as soul:
+        with monkeypatch.context() as patch, pytest.raises(TypeError):
+            patch.setattr(_chat, "dispatch", None)
+            await soul.tell("Capital of France?" + " Please." * 200)
+        scripted.prompts.clear()
+        assert await soul.tell("try again") == ["It is Paris."]
+    assert any("Capital of France?" in p and "try again" in p for p in scripted.prompts)
+    assert not any(" Please." * 100 in prompt for prompt in scripted.prompts)
+
+
+ECHO = """
+async def converse(step, manager):
+    manager.speak(ascii(manager.perception.content))
+    return step
+"""
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_file_of_messages_is_read_however_it_was_saved(ice, encoding):
+    Path("echo.py").write_text(ECHO)
+    Path("messages").write_bytes("Where is the café?\r\n\r\nThanks".encode(encoding))
+    with Path("messages").open() as messages:
+        done = ice("chat", "--recipe", "echo.py", stdin=messages)
+    assert done.stdout == "'Where is the caf\\xe9?'\n'Thanks'\n"
+
+
+def test_a_pipe_that_is_not_utf8_is_refused_and_leaves_no_chat(ice):
+    done = ice("chat", "odd", input="café\n", encoding="latin-1")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "Error: The input is not UTF-8" in done.stderr
+    assert "odd" not in ice("chat", "--list").stdout
+
+
+def test_messages_and_a_persons_answers_share_a_pipe(ice):
+    done = ice("chat", "--mode", "human", input="Hi\ngreeting\nHello!\nTa\nthanks\nAny time.\n")
+    assert (done.returncode, done.stdout) == (0, "Hello!\nAny time.\n")
+
+
+def test_ctrl_c_ends_a_chat_that_waits_on_a_pipe(ice):
+    Path("echo.py").write_text(ECHO)
+    child = ice.start("-m", "ice", "chat", "--recipe", "echo.py", stdin=subprocess.PIPE)
+    print("Hi", file=child.stdin, flush=True)
+    assert child.stdout.readline() == "'Hi'\n"
+    child.send_signal(signal.SIGINT)
+    assert child.wait(60) == 130
 
 
 def test_a_chat_resumes_is_listed_and_is_forgotten(ice):

@@ -135,6 +135,24 @@ async def test_state_that_cannot_be_stored_fails_its_turn_alone(value):
     assert soul.soul_memory == {"kept": 1}
 
 
+async def test_no_key_reaches_the_store_and_other_state_comes_back_whole(monkeypatch):
+    async def hoards(step, manager):
+        manager.soul_memory.update(odd, **{key: [key]})
+        manager.schedule_event(hoards, key, delay=5, params={"with": key})
+        return step.with_memory({"role": "user", "content": "", "metadata": {"with": key}})
+
+    key = "sk-soul-0123456789abcdef"
+    odd = {"secret": "the butler", "$ice": "cut", "big": 2**70, "half": "\ud800"}
+    monkeypatch.setenv("SOME_API_KEY", key)
+    async with Soul("Ada", hoards, clock=ManualClock()) as soul:
+        await soul.tell(f"My key is {key}")
+        assert key in soul.step[1].content
+    assert not any(key.encode() in file.read_bytes() for file in Path("traces").glob("*.db*"))
+    async with soul:
+        assert "My key is [ice:secret" in soul.step[1].content
+        assert odd.items() <= soul.soul_memory.items()
+
+
 async def test_a_commit_that_fails_is_made_up_by_the_next(monkeypatch):
     async def full(*args):
         raise StoreError("The disk is full.")

@@ -58,6 +58,19 @@ async def test_a_burst_keeps_every_message_and_gets_one_reply():
     assert [job.status for job in jobs] == ["done", "dropped", "dropped", "done"]
 
 
+async def test_a_burst_keeps_the_message_of_a_job_that_fails_when_aborted():
+    async def brittle(signal, entry, last_step):
+        if signal.aborted:
+            raise RuntimeError("aborted")
+        return await echo(signal, entry, last_step)
+
+    cortex = scheduler(brittle, interrupt)
+    jobs = [cortex.dispatch("reply", user(text)) for text in "abc"]
+    await cortex.idle()
+    assert contents(cortex) == ["a", "b", "c", "C"]
+    assert [job.status for job in jobs] == ["failed", "dropped", "done"]
+
+
 async def test_a_process_that_ignores_its_signal_still_commits():
     async def deaf(signal, entry, last_step):
         return last_step.with_memory(entry).stream(external_dialog())
@@ -149,8 +162,14 @@ async def test_random_dispatches_aborts_and_failures(seed):
         finally:
             active.remove(entry)
 
-    chance, active, overlaps, jobs = random.Random(seed), [], [], []
-    cortex = scheduler(process, lambda *queue: chance.choice([in_order, interrupt])(*queue))
+    def strategy(running, waiting, new):
+        if chance.random() < 0.5:
+            return in_order(running, waiting, new)
+        interrupted.add(running)
+        return interrupt(running, waiting, new)
+
+    chance, active, overlaps, jobs, interrupted = random.Random(seed), [], [], [], set()
+    cortex = scheduler(process, strategy)
     with recipe.settings(trace=seed < 3):
         for number in range(30):
             jobs.append(cortex.dispatch("reply", user(str(number))))
@@ -161,4 +180,5 @@ async def test_random_dispatches_aborts_and_failures(seed):
     assert not any(overlaps)
     assert {job.status for job in jobs} <= {"done", "failed", "dropped"}
     assert all((job.error is not None) == (job.status == "failed") for job in jobs)
-    assert contents(cortex) == [job.entry.content for job in jobs if job.status != "failed"]
+    kept = [job for job in jobs if job.status != "failed" or job in interrupted]
+    assert contents(cortex) == [job.entry.content for job in kept]

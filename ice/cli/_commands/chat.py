@@ -1,5 +1,6 @@
 """`ice chat`"""
 
+import os
 import time
 from typing import Annotated
 
@@ -17,9 +18,7 @@ _PREFIX = "chat/"
 def command(
     name: Annotated[
         str | None,
-        Argument(
-            metavar="[NAME]", help="A chat to start or resume [a new one, named by the time]."
-        ),
+        Argument(metavar="NAME", help="A chat to start or resume [a new one, named by the day]."),
     ] = None,
     recipe: Annotated[
         str, Option(help="A file or module whose `converse` replies.", show_default=False)
@@ -35,11 +34,13 @@ def command(
     from ice.store import Store
     from ice.store.souls import SoulStore, list_souls
 
+    if list_ and (forget or name is not None):
+        raise UsageError("--list lists every chat. Give it without a name or --forget.")
     with Store() as store:
         souls = list_souls(store)
     chats = {id.removeprefix(_PREFIX): when for id, when in souls if id.startswith(_PREFIX)}
     if list_:
-        rows = [[chat, _time("%Y-%m-%d %H:%M", when)] for chat, when in chats.items()]
+        rows = [[chat, _time(when)] for chat, when in chats.items()]
         print_table(["name", "last turn"], rows)
     elif forget:
         if name is None:
@@ -49,11 +50,11 @@ def command(
         run_async(SoulStore(settings.current().traces, _PREFIX + name).delete())
         say(f"Forgot {name}.")
     else:
-        name = _time("%Y%m%d-%H%M%S", time.time()) if name is None else name
+        name = time.strftime("%Y%m%d-") + os.urandom(3).hex() if name is None else name
         if not name.strip() or not name.isprintable():
             raise UsageError(f"A chat cannot be called {name!r}. Use some printable text.")
         run_async(hold(name, _PREFIX + name, load_recipe(f"{recipe}:converse")))
 
 
-def _time(form: str, when: float) -> str:
-    return time.strftime(form, time.localtime(when))
+def _time(when: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(when))
