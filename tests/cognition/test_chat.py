@@ -72,7 +72,7 @@ def test_a_file_of_messages_is_read_however_it_was_saved(ice, encoding):
     Path("echo.py").write_text(ECHO)
     Path("messages").write_bytes("Where is the café?\r\n\r\nThanks".encode(encoding))
     with Path("messages").open() as messages:
-        done = ice("chat", "--recipe", "echo.py", stdin=messages)
+        done = ice("chat", "--recipe", "echo.py:converse", stdin=messages)
     assert done.stdout == "'Where is the caf\\xe9?'\n'Thanks'\n"
 
 

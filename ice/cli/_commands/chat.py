@@ -21,7 +21,8 @@ def command(
         Argument(metavar="NAME", help="A chat to start or resume [a new one, named by the day]."),
     ] = None,
     recipe: Annotated[
-        str, Option(help="A file or module whose `converse` replies.", show_default=False)
+        str,
+        Option(help="A file whose `converse` replies, or file.py:function.", show_default=False),
     ] = "ice.recipes._chat",
     list_: Annotated[bool, Option("--list", help="List the stored chats.")] = False,
     forget: Annotated[bool, Option("--forget", help="Delete the chat. Its runs stay.")] = False,
@@ -53,7 +54,9 @@ def command(
         name = time.strftime("%Y%m%d-") + os.urandom(3).hex() if name is None else name
         if not name.strip() or not name.isprintable():
             raise UsageError(f"A chat cannot be called {name!r}. Use some printable text.")
-        run_async(hold(name, _PREFIX + name, load_recipe(f"{recipe}:converse")))
+        if recipe.endswith(".py") or ":" not in recipe:
+            recipe += ":converse"
+        run_async(hold(name, _PREFIX + name, load_recipe(recipe)))
 
 
 def _time(when: float) -> str:
