@@ -109,6 +109,8 @@ async def chat(model: Model, request: Chat, shape: Shape | None) -> Outcome:
         usage += reply.usage
         try:
             value = shape.read(reply.text) if shape and not reply.tool_calls else None
+            if reply.truncated and type(value) is int:
+                raise ValueError("a whole number that is cut off is another number")
         except ValueError as error:
             cut = f"it was cut off at max_tokens={request.max_tokens}"
             rejected.append({"text": reply.text, "problem": cut if reply.truncated else str(error)})

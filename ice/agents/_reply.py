@@ -79,7 +79,7 @@ class Shape:
 
 
 def bounded(schema: Any, characters: int, items: int) -> Any:
-    """Limit the strings and lists that have no limit, for a model that runs on and on."""
+    """Limit the strings, integers and lists that have no limit, for a model that runs on and on."""
     if isinstance(schema, list):
         return [bounded(item, characters, items) for item in schema]
     if not isinstance(schema, dict):
@@ -92,6 +92,8 @@ def bounded(schema: Any, characters: int, items: int) -> Any:
         "pattern",
     }:
         limits = {"maxLength": max(characters, schema.get("minLength", 0))}
+    elif schema.get("type") == "integer" and not any("imum" in key for key in schema):
+        limits = {"minimum": -(10**9), "maximum": 10**9}
     elif schema.get("type") == "array":
         limits = {"maxItems": max(items, schema.get("minItems", 0))}
     return limits | {key: bounded(value, characters, items) for key, value in schema.items()}

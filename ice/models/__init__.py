@@ -1,5 +1,6 @@
 """Language models behind one small protocol. A back end is imported when it is first named."""
 
+from ice.models._profiles import PROVIDERS
 from ice.models._protocol import (
     NO_USAGE,
     Chat,
@@ -19,6 +20,7 @@ from ice.models._text import as_plain_turns
 
 __all__ = [
     "NO_USAGE",
+    "PROVIDERS",
     "Chat",
     "Completion",
     "Embedder",

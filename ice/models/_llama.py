@@ -13,15 +13,15 @@ import httpx2
 import xllamacpp
 
 from ice.errors import ModelError
-from ice.models._exact import Token, Tokens
+from ice.models._exact import Tokens
+from ice.models._llama_tokens import LlamaTokens
 from ice.models._threads import threads
 
 CONTEXT_TOKENS = 8192
 _LONGEST_TOKEN = 64
-_TOP_TOKENS = 64
 
 
-class Llama:
+class Llama(LlamaTokens):
     """Use it from one thread. Setting `cancelled` stops the work in hand within a second or so."""
 
     def __init__(self, path: Path) -> None:
@@ -73,16 +73,6 @@ class Llama:
                 tokens += self._tokens(part, first=index == 0, controls=True)
         return self._fitting(tokens)
 
-    def next_tokens(self, context: Tokens, wanted: int | None) -> Mapping[int, Token]:
-        # The log-probability reported for a forced token is the one from before forcing.
-        found = self._predict(context, wanted, _TOP_TOKENS)
-        if not found or (wanted is not None and wanted not in found):
-            # Nothing is reported after part of a character: force a whole one and read them all.
-            vocabulary = self._http.get("/v1/models").json()["data"][0]["meta"]["n_vocab"]
-            count = _TOP_TOKENS if wanted is None else vocabulary
-            found = self._predict(context, self.tokenize("a")[-1], count)
-        return found
-
     def generate(self, prompt: Tokens, **options: Any) -> Iterator[dict[str, Any]]:
         """Yield the server's events. The last has `stop` set, and the totals."""
         request = {"prompt": prompt, "stream": True, "return_progress": True, **options}
@@ -97,15 +87,11 @@ class Llama:
                     raise _failure(event)
                 yield event
 
-    def _predict(self, context: Tokens, forced: int | None, count: int) -> dict[int, Token]:
-        bias = [] if forced is None else [[forced, 1000]]
-        events = self.generate(context, n_predict=1, n_probs=count, temperature=0, logit_bias=bias)
-        return {
-            token["id"]: Token(token["token"], token["logprob"])
-            for event in events
-            for position in event.get("completion_probabilities", ())
-            for token in (position, *position["top_logprobs"])
-        }
+    def _models(self) -> dict[str, Any]:
+        return dict(self._http.get("/v1/models").json())
+
+    def _events(self, context: Tokens, **options: Any) -> Iterator[dict[str, Any]]:
+        return self.generate(context, **options)
 
     def _tokens(self, text: str, *, first: bool = False, controls: bool = False) -> Tokens:
         if len(text) > self._window * _LONGEST_TOKEN:

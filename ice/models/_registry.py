@@ -1,50 +1,79 @@
-"""From a `--model` value to a model."""
+"""From a `--model` value to a model. Looking one up needs no key, and loads nothing."""
 
 import functools
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 from ice import settings
 from ice.errors import UsageError
+from ice.models._profiles import PROVIDERS
 from ice.models._protocol import Embedder, Model
+
+if TYPE_CHECKING:
+    from ice.models._endpoint import Endpoint
+    from ice.models._openai import OpenAIModel
 
 
 def load_model(name: str) -> Model:
     """Return the model that `name` stands for, the same one each time."""
-    provider, _, rest = name.partition(":")
-    match provider.lower(), rest.strip():
+    match _split(name):
         case "local", source:
             return _local(source)
-        case "openai", model if model:
-            key, url = map(settings.variable, ("OPENAI_API_KEY", "OPENAI_BASE_URL"))
-            return _openai(model, url, key)
         case "fake", "":
             from ice.models._fake import FakeModel
 
             return FakeModel()
+        case "anthropic", model if model:
+            return _anthropic(_endpoint("anthropic"), model)
+        case provider, model if model and provider in PROVIDERS:
+            return _openai(_endpoint(provider), model)
     raise UsageError(
-        f"Unknown model {name!r}. Set --model or ICE_MODEL to local,"
-        " local:<hub repository, folder or .gguf file>, openai:<name> or fake.",
+        f"Unknown model {name!r}. Set --model or ICE_MODEL to local, local:<hub repository, folder"
+        f" or .gguf file>, fake, or <provider>:<name> for one of {', '.join(PROVIDERS)}.",
         fatal=True,
     )
 
 
 def load_embedder(name: str) -> Embedder:
     """Return the embedding model that `name` stands for."""
-    provider, _, rest = name.partition(":")
-    match provider.lower(), rest.strip():
+    hosts = [provider for provider in PROVIDERS if provider != "anthropic"]
+    match _split(name):
         case "local", source:
             return _local_embedder(source)
         case "fake", "":
             from ice.models._fake import FakeModel
 
             return FakeModel()
-    raise UsageError(f"Unknown embedding model {name!r}.", fatal=True)
+        case provider, model if model and provider in hosts:
+            return _openai(_endpoint(provider), model)
+    raise UsageError(
+        f"Unknown embedding model {name!r}. Set --embedding-model or ICE_EMBEDDING_MODEL to local,"
+        f" fake, or <provider>:<name> for one of {', '.join(hosts)}.",
+        fatal=True,
+    )
+
+
+def _split(name: str) -> tuple[str, str]:
+    provider, _, rest = name.partition(":")
+    return provider.strip().lower(), rest.strip()
+
+
+def _endpoint(provider: str) -> "Endpoint":
+    facts = PROVIDERS[provider]
+    url = settings.variable(facts.url_setting)
+    if provider == "ollama" and not url and (host := settings.variable("OLLAMA_HOST")):
+        # Ollama's own variable, which may leave out the scheme and the port.
+        url = host if "://" in host else f"http://{host}" + ("" if ":" in host else ":11434")
+    if url and facts.self_hosted and urlsplit(url).path in ("", "/"):
+        url = f"{url.rstrip('/')}/v1"
+    return _connect(provider, url, settings.variable(facts.key_setting))
 
 
 @functools.cache
-def _local_embedder(source: str) -> Embedder:
-    from ice.models._onnx import LocalEmbedder
+def _connect(provider: str, url: str | None, key: str | None) -> "Endpoint":
+    from ice.models._endpoint import Endpoint
 
-    return LocalEmbedder(source)
+    return Endpoint(provider, url, key)
 
 
 @functools.cache
@@ -55,7 +84,21 @@ def _local(source: str) -> Model:
 
 
 @functools.cache
-def _openai(name: str, url: str | None, key: str | None) -> Model:
+def _local_embedder(source: str) -> Embedder:
+    from ice.models._onnx import LocalEmbedder
+
+    return LocalEmbedder(source)
+
+
+@functools.cache
+def _openai(endpoint: "Endpoint", name: str) -> "OpenAIModel":
     from ice.models._openai import OpenAIModel
 
-    return OpenAIModel(name, url, key)
+    return OpenAIModel(endpoint, name)
+
+
+@functools.cache
+def _anthropic(endpoint: "Endpoint", name: str) -> Model:
+    from ice.models._anthropic import AnthropicModel
+
+    return AnthropicModel(endpoint, name)

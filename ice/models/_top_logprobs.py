@@ -5,13 +5,16 @@ only if it completes a choice, or completes a whole word that begins just one; t
 proves nothing. Case, and spaces and quotes around a choice, are ignored.
 """
 
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ice.models._exact import continues_word
+from ice.models._text import THOUGHT
 
 _WRAPPING = " \t\r\n\"'`*"
+_WORTH_ASKING_AGAIN = math.log(0.01)
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,36 @@ def weigh(reply: Sequence[Position], choices: Sequence[str]) -> list[float | Non
             break
     credit(_finished(clean(written), targets), reach)
     return weights
+
+
+def from_answer(reply: Sequence[Position], answer: str) -> Sequence[Position]:
+    """Drop the positions before `answer`: thinking, or an echo of the prompt."""
+    written = b"".join(position.token for position in reply)
+    wanted = answer.strip().encode()
+    thinking, tag, _ = written.partition(THOUGHT.encode())
+    # The last occurrence, since thinking may hold the same words. But a reply with nothing before
+    # it starts at 0, whatever closing token follows.
+    plain = written.strip() == wanted or written.partition(b"<")[0].strip() == wanted
+    start = 0 if plain else written.rfind(wanted, len(thinking + tag) if tag else 0)
+    if start < 0:  # Tokens can be spelt otherwise than the text, as parts of a character are.
+        start = 0 if written and not tag and wanted.startswith(written.lstrip()[:1]) else -1
+    ends = itertools.accumulate(len(position.token) for position in reply)
+    kept = [position for position, end in zip(reply, ends, strict=True) if end > start]
+    return kept if wanted and start >= 0 else ()
+
+
+def hides_a_choice(
+    reply: Sequence[Position], choices: Sequence[str], weights: Sequence[float | None]
+) -> bool:
+    """Say whether a likely token that was not taken is the start of an unseen choice's word."""
+    unseen = [c.strip().casefold() for c, w in zip(choices, weights, strict=True) if w is None]
+    starts = (
+        token.decode(errors="ignore").lstrip(_WRAPPING).casefold()
+        for position in reply[:1]
+        for token, logprob in position.top.items()
+        if token != position.token and logprob > _WORTH_ASKING_AGAIN
+    )
+    return any(start and choice.startswith(start) for start in starts for choice in unseen)
 
 
 def _finished(text: str, targets: Sequence[str]) -> int | None:

@@ -1,0 +1,64 @@
+import math
+
+import httpx2
+import pytest
+
+from ice.errors import ModelError
+from ice.models import load_model
+from ice.models._llama import Llama
+from ice.models._weights import find_weights
+from ice.recipe import recipe
+from tests.support.llama_server import TINY, use_llama_server
+
+pytestmark = pytest.mark.model
+
+
+@pytest.mark.parametrize(
+    ("prompt", "choices"),
+    [
+        ("Question: Is the sky green?\nAnswer:", (" Yes", " No")),
+        ("My favourite colour is", (" red", " blue", " green")),
+        ("The capital of Australia is", (" Sydney", " Canberra", " Perth")),
+    ],
+)
+async def test_it_agrees_with_the_embedded_model(monkeypatch, prompt, choices):
+    use_llama_server(monkeypatch)
+    served, _ = await recipe.agent().classify(prompt=prompt, choices=choices)
+    embedded, _ = await recipe.agent(f"local:{TINY}").classify(prompt=prompt, choices=choices)
+    print(f"exact: {max(abs(served[c] - embedded[c]) for c in choices):.4f} apart")
+    assert served.method == "exact"
+    assert served == pytest.approx(embedded, abs=0.05)
+
+
+async def test_top_logprobs_agree_on_the_same_rendered_prompt(monkeypatch):
+    use_llama_server(monkeypatch)
+    model, sent = load_model("openai:tiny-by-chat"), []
+    monkeypatch.setattr(model, "_identified", True)
+    send = httpx2.AsyncClient.send
+
+    async def watch(client, request, **options):
+        sent.append(httpx2.Response(200, content=request.content).json())
+        return await send(client, request, **options)
+
+    monkeypatch.setattr(httpx2.AsyncClient, "send", watch)
+    agent = recipe.agent("openai:tiny-by-chat")
+    served, _ = await agent.classify(prompt="Is the sky blue?", choices=("Yes", "No"))
+
+    llama = Llama(find_weights(TINY).path)
+    top = llama.next_tokens(llama.render(sent[0]["messages"]), None).values()
+    yes, no = (
+        sum(math.exp(token.logprob) for token in top if token.text.strip().lower() == word)
+        for word in ("yes", "no")
+    )
+    print(f"top_logprobs: {abs(served['Yes'] - yes / (yes + no)):.4f} apart")
+    assert served.method == "top_logprobs"
+    assert served["Yes"] == pytest.approx(yes / (yes + no), abs=0.05)
+
+
+async def test_its_refusals_are_explained(monkeypatch):
+    use_llama_server(monkeypatch)
+    with pytest.raises(ModelError, match="past the context window"):
+        await recipe.agent().classify(prompt="word " * 9000, choices=("a", "b"))
+    monkeypatch.setenv("OPENAI_API_KEY", "wrong")
+    with pytest.raises(ModelError, match="refused the key"):
+        await recipe.agent().complete(prompt="Hello")
