@@ -56,3 +56,10 @@ async def test_a_broken_line_or_missing_path_is_named(monkeypatch):
     monkeypatch.setenv("ICE_SEARCH", "docs:nowhere")
     with pytest.raises(SearchError, match="no documents at nowhere"):
         await retrieve("nile")
+
+
+async def test_without_the_embedding_model_words_still_rank(monkeypatch, caplog, tmp_path):
+    monkeypatch.setenv("ICE_EMBEDDING_MODEL", f"local:{tmp_path}")
+    for _ in range(2):
+        assert (await retrieve("owls"))[0].text == "Owls hunt at night."
+    assert caplog.text.count("by words alone") == 1

@@ -1,0 +1,116 @@
+"""`ice doctor`: show the settings, and try everything that they name."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import typer
+
+from ice import settings
+from ice.agents import embedding_model
+from ice.cli._flags import Json, with_settings
+from ice.errors import IceError, StoreError
+from ice.models import PROVIDERS, address
+from ice.recipe import recipe
+from ice.search import retrieve
+from ice.utils import printable, shorten
+
+_SEARCHES = ("WIKIPEDIA", "SERPAPI", "TAVILY", "SEARXNG")
+_PLAIN = ("ICE_THREADS", "ICE_RETRIES", "ICE_TIMEOUT", "ICE_PRICES", "ICE_CONTACT", "ICE_EMBED_ALL")
+
+
+@with_settings()
+def command(as_json: Json = False) -> None:
+    """Show each setting and its source, then try the model, search and the store."""
+    shown = _settings()
+    if not as_json:
+        for row in shown:
+            value = "-" if row["value"] is None else row["value"]
+            print(printable(f"{row['name']:<20} {value}  ({row['source']})"))
+        print()
+    checks = asyncio.run(_check_all(quiet=as_json))
+    if as_json:
+        print(json.dumps({"settings": shown, "checks": checks}, default=str))
+    if not all(check["ok"] for check in checks):
+        raise typer.Exit(1)
+
+
+def _settings() -> list[dict[str, Any]]:
+    values = dict(vars(settings.current()))
+    keys = [facts.key_setting for facts in PROVIDERS.values()]
+    urls = [facts.url_setting for facts in PROVIDERS.values()]
+    for name in [*keys, *(f"{service}_API_KEY" for service in _SEARCHES)]:
+        if settings.variable(name):
+            values[name] = "set"
+    for name in [*urls, *(f"{service}_BASE_URL" for service in _SEARCHES)]:
+        if url := settings.variable(name):
+            try:
+                values[name] = address(url, name)
+            except IceError:
+                values[name] = "not an http or https address"
+    values |= {name: value for name in _PLAIN if (value := settings.variable(name))}
+    return [{"name": n, "value": v, "source": settings.origin(n)} for n, v in values.items()]
+
+
+async def _check_all(quiet: bool) -> list[dict[str, Any]]:
+    trials: dict[str, Callable[[], Awaitable[str]]] = {
+        "model": _model,
+        "scoring": _scoring,
+        "embeddings": _embeddings,
+        "search": _search,
+        "store": _store,
+    }
+    checks: list[dict[str, Any]] = []
+    mode = "fake" if settings.current().mode == "fake" else "machine"
+    for name, trial in trials.items():
+        try:
+            if name == "scoring" and not checks[0]["ok"]:
+                raise IceError("Not tried. Mend the model first.")
+            with settings.override(cache=False, mode=mode):
+                ok, detail = True, await trial()
+        except IceError as error:
+            ok, detail = False, str(error)
+        checks.append({"name": name, "ok": ok, "detail": detail})
+        if not quiet:
+            print(printable(f"{'ok' if ok else 'FAILED':<7}{name:<11}{detail}"), flush=True)
+    return checks
+
+
+async def _model() -> str:
+    text = await recipe.agent().complete(prompt="one, two, three,", max_tokens=16)
+    return f"It continued 'one, two, three,' with {shorten(text, 30)!r}."
+
+
+async def _scoring() -> str:
+    prompt = "Question: Is ice cold? Say Yes or No.\nAnswer:"
+    found, _ = await recipe.agent().classify(prompt=prompt, choices=(" Yes", " No"))
+    rough = " Probabilities are coarse, and each takes ten requests." * (found.method == "sampled")
+    return f"The method is {found.method}.{rough}"
+
+
+async def _embeddings() -> str:
+    [vector] = await recipe.agent().embed(texts=["ice"])
+    return f"{embedding_model()} gives {len(vector)} dimensions."
+
+
+async def _search() -> str:
+    service = settings.current().search.lower()
+    if service == "none":
+        return "It is off."
+    hits = await retrieve("water")
+    if not hits and not service.startswith("docs:"):
+        raise IceError("It found nothing for 'water', so it may be blocked. Change --search.")
+    return f"Hits for 'water': {len(hits)}."
+
+
+async def _store() -> str:
+    from ice.store import Store, Writer
+
+    folder = settings.current().traces
+    try:  # A write of nothing, so that no run is left behind.
+        await asyncio.wrap_future(Writer.of(folder).submit(lambda connection: None))
+    except OSError as error:
+        raise StoreError(f"Cannot write to {folder}: {error}. Change --traces.") from None
+    with Store():
+        return f"{folder} can be written and read."
