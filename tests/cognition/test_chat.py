@@ -117,11 +117,17 @@ def test_a_failed_turn_is_a_message_and_an_exit_code(ice):
 
 
 @pytest.mark.model
-def test_the_real_model_follows_up_after_a_kill(ice, small_model):
-    child = ice.start("-m", "ice", "chat", "sums", stdin=subprocess.PIPE)
-    for message, answer in [("What is 12 times 12?", "144"), ("and plus 6?", "150")]:
+def test_the_real_model_follows_up_is_killed_and_resumes(ice, small_model):
+    child = ice.start("-m", "ice", "chat", "trip", stdin=subprocess.PIPE)
+    for message, answer in [
+        ("What is the capital of Spain?", "Madrid"),
+        ("and in France?", "Paris"),
+    ]:
         print(message, file=child.stdin, flush=True)
         assert answer in child.stdout.readline()
     child.kill()
-    child.wait()
-    assert "450" in ice("chat", "sums", input="now multiply that by 3\n").stdout
+    assert "Read as: What is the capital of France?" in child.communicate()[1]
+    # Small talk, because a third question would have the new process read every long prompt again.
+    resumed = ice("chat", "trip", input="thanks!\n")
+    assert "Madrid" in resumed.stderr
+    assert "welcome" in resumed.stdout.lower()
