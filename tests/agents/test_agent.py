@@ -25,3 +25,14 @@ async def test_empty_or_duplicate_choices_are_errors(choices):
 async def test_complete_cuts_at_the_first_stop_and_strips(scripted):
     scripted.replies = ["  one. two, three"]
     assert await recipe.agent().complete(prompt="Count:", stop=[",", "."]) == "one"
+
+
+async def test_averaging_over_orders_cancels_a_taste_for_the_first_label(scripted):
+    scripted.likes = ["A"]
+    found, _ = await recipe.agent().classify(prompt="Pick:", choices=("x", "y", "z"), orders=3)
+    assert found == pytest.approx(dict.fromkeys("xyz", 1 / 3))
+
+
+async def test_ices_agent_names_mean_the_model_in_the_settings():
+    names = (None, "instruct", "chatgpt")
+    assert len({await recipe.agent(name).complete(prompt="Go") for name in names}) == 1

@@ -109,3 +109,9 @@ async def test_a_price_is_listed_or_unknown(server, monkeypatch, store, provider
     provider().attach(server, monkeypatch)
     cost = store.run((await recipe.run(say)).id).cost
     assert 0 < cost < 0.01 if known else cost is None
+
+
+async def test_hosted_embeddings_come_in_order_at_unit_length(server, monkeypatch):
+    OpenAI().attach(server, monkeypatch)
+    vectors = await recipe.agent("openai:text-embedding-3-small").embed(texts=["a" * 12, "b"])
+    assert vectors[0] == pytest.approx([12 / 13, 3 / 13, 4 / 13])
