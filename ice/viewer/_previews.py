@@ -69,7 +69,7 @@ def _pieces(value: Plain, width: int) -> Iterator[str]:
             yield from _pieces(value[item] if named else item, width)
         yield "}" if named else "]"
     else:
-        yield repr(value)
+        yield repr(float(f"{value:.4g}") if isinstance(value, float) and abs(value) < 1 else value)
 
 
 class Cutter:

@@ -6,6 +6,7 @@ import { count } from "../lib/format";
 /** How much of a long text is drawn before the reader asks for the rest. */
 const FIRST = 20_000;
 const COLOURS = 5;
+const LONG_PART = 300;
 
 export type Span = [start: number, end: number, expression: string];
 
@@ -81,20 +82,23 @@ function coloured(text: string, spans: Span[]): ComponentChild {
   };
   const expressions = [...new Set(spans.map((span) => span[2]))];
   const parts = spans.flatMap(([start, end, expression]) => {
-    const [before, part] = [upTo(start), upTo(end)];
+    const [before, whole] = [upTo(start), upTo(end)];
+    // The label belongs beside the last word, not on the line after it.
+    const part = whole.trimEnd() || whole;
     const colour = expressions.indexOf(expression) % COLOURS;
     return [
       blocks(before),
       part && (
         <mark
           key={start}
-          class={`part part-${colour}`}
+          class={`part part-${colour} ${part.length > LONG_PART ? "long" : ""}`}
           data-expression={expression}
           title={expression}
         >
           {blocks(part)}
         </mark>
       ),
+      whole.slice(part.length),
     ];
   });
   return [parts, blocks(text.slice(unit))];

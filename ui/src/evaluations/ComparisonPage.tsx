@@ -44,7 +44,7 @@ export function ComparisonPage({ first, second }: { first: string; second: strin
         <table class="list">
           <thead>
             <tr>
-              <th class="w-m">Row</th>
+              <th class="w-id">Row</th>
               <th class="w-wide">Question</th>
               <th>Expected</th>
               <th class="w-answer">First: {data.first.name}</th>

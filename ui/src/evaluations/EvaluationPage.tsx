@@ -99,7 +99,7 @@ function Rows({ evaluation }: { evaluation: Evaluation }) {
         <table class="list">
           <thead>
             <tr>
-              <th class="w-m">Row</th>
+              <th class="w-id">Row</th>
               <th class="w-wide">Question</th>
               <th>Expected</th>
               <th>Answer</th>

@@ -56,7 +56,9 @@ export function Tree(props: ListProps & { folds: Folds; matches: number[]; error
     ...listKeys(at, ids.length, list.page, (index) => select(ids[index] as number)),
     "l ArrowRight": () => child && (open ? select(child) : folds.set([selected], true)),
     "h ArrowLeft": () =>
-      child && open ? folds.set([selected], false) : select(shape.ancestors(selected)[0] ?? 1),
+      child && open
+        ? folds.set([selected], false)
+        : select(shape.ancestors(selected)[0] ?? selected),
   });
 
   // Deep in a tree, the indentation that all rows in sight share is dropped and the rest squeezed.
