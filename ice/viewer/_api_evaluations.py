@@ -209,7 +209,7 @@ def _evaluation(summary: evals.Summary) -> Evaluation:
         total=summary.total,
         errors=summary.errors,
         wrong=summary.wrong,
-        score=summary.score and _interval(summary.score),
+        score=_interval(summary.score) if summary.score else None,
         tokens_per_row=summary.tokens_per_row,
         cost=summary.cost,
         error=summary.error,

@@ -57,7 +57,7 @@ def _listen(folder: Path, host: str, port: int) -> socket.socket:
         listener = socket.create_server((host, port), family=family)
     except OSError as error:
         if error.errno != errno.EADDRINUSE:
-            cause = os.strerror(error.errno) if (error.errno or 0) > 0 else "unknown host"
+            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "unknown host"
             raise IceError(
                 f"Cannot listen on {host}:{port}: {cause}. Check --host and --port."
             ) from None

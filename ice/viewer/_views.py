@@ -152,15 +152,11 @@ def highlight(code: str) -> Tokens:
     from pygments.lexers.python import PythonLexer
     from pygments.token import Comment, Keyword, Name, Number, Operator, String
 
-    kinds = {
-        "keyword": (Keyword, Operator.Word),
-        "string": (String,),
-        "number": (Number,),
-        "comment": (Comment,),
-        "name": (Name.Function, Name.Class, Name.Builtin, Name.Decorator),
-    }
+    kinds = dict.fromkeys([Name.Function, Name.Class, Name.Builtin, Name.Decorator], "name")
+    kinds |= {Keyword: "keyword", Operator.Word: "keyword", Comment: "comment"}
+    kinds |= {String: "string", Number: "number"}
     return [
-        (next((kind for kind in kinds if any(token in each for each in kinds[kind])), ""), text)
+        (next((kinds[kind] for kind in token.split() if kind in kinds), ""), text)
         for token, text in PythonLexer(ensurenl=False).get_tokens(code)
     ]
 

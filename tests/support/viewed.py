@@ -77,6 +77,10 @@ async def tour(question):
     return "1,642 metres"
 
 
+def read():
+    """Stands for a tool: an effect is stored whole, however long."""
+
+
 async def keep(value):
     return None
 
@@ -87,7 +91,8 @@ async def descend(depth):
 
 async def awkward(question):
     await keep({"nan": math.nan, "low": -math.inf, "big": 2**70 + 1, "broken": "a\ud800b"})
-    await keep("0123456789" * 500_000 + "needle" + "0123456789" * 500_000 + "the end")
+    await served("tool", read, {}, "0123456789" * 500_000 + "needle" + "0123456789" * 500_000)
+    await keep("0123456789" * 1_000_000)
     await keep([f"item {number} " + "x" * 100 for number in range(5000)])
     await descend(200)
     raise ValueError(MARKUP)

@@ -1,4 +1,4 @@
-export const count = (number: number) => number.toLocaleString("en-US");
+export const count = new Intl.NumberFormat("en-US").format;
 
 export const plural = (number: number, noun: string) =>
   `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
@@ -20,6 +20,10 @@ export function elapsed(what: { status: string; started: number; ended: number |
 
 const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
 const day = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
+
+const full = new Intl.DateTimeFormat(undefined, { dateStyle: "long", timeStyle: "long" });
+
+export const fullMoment = (seconds: number) => full.format(seconds * 1000);
 
 export function moment(seconds: number): string {
   const date = new Date(seconds * 1000);

@@ -1,12 +1,15 @@
+import { useEffect, useState } from "preact/hooks";
 import { get } from "../api/http";
 import type { RunSummary } from "../api/schema";
 import { openRow, runLink, setQuery, useAddress } from "../lib/address";
-import { count, elapsed, moment } from "../lib/format";
+import { count, elapsed, fullMoment, moment } from "../lib/format";
 import { useRowKeys } from "../lib/keys";
 import { useLoad, useNow, useSettled, useTitle } from "../lib/load";
 import { offsetOf, PAGE_SIZE, Pager, SearchBox, Select } from "../parts/Controls";
 import { Empty, Failed } from "../parts/Empty";
 import { STATUSES, Status } from "../parts/Status";
+
+const ROW_HEIGHT = 30;
 
 export function RunsPage() {
   const { query } = useAddress();
@@ -59,6 +62,9 @@ export function RunsPage() {
 }
 
 function RunsTable({ runs }: { runs: RunSummary[] }) {
+  // The rows in sight are painted before the rest are made.
+  const [drawn, setDrawn] = useState(Math.ceil(innerHeight / ROW_HEIGHT));
+  useEffect(() => setDrawn(PAGE_SIZE), []);
   return (
     <table class="list">
       <thead>
@@ -74,7 +80,7 @@ function RunsTable({ runs }: { runs: RunSummary[] }) {
         </tr>
       </thead>
       <tbody>
-        {runs.map((run) => (
+        {runs.slice(0, drawn).map((run) => (
           <tr key={run.id} onClick={openRow(runLink(run.id))}>
             <td>
               <Status status={run.status} />
@@ -90,7 +96,7 @@ function RunsTable({ runs }: { runs: RunSummary[] }) {
             <td title={run.output} class={`outcome ${run.status}`}>
               {run.output}
             </td>
-            <td class="number" title={new Date(run.started * 1000).toLocaleString()}>
+            <td class="number" title={fullMoment(run.started)}>
               {moment(run.started)}
             </td>
             <td class="number">{elapsed(run)}</td>
