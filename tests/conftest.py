@@ -7,6 +7,9 @@ from tests.support.command import Command
 from tests.support.scripted import ScriptedModel
 from tests.support.server import LoopbackServer
 
+PREFIXES = ("ICE_", "OPENAI_", "ANTHROPIC_", "OLLAMA_", "OTEL_")
+SUFFIXES = ("_API_KEY", "_BASE_URL")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
@@ -15,7 +18,7 @@ settings.load_profile("seeded")
 def isolated(tmp_path, monkeypatch):
     """Each test has its own folder and store, no keys, the fake model and no search."""
     for name in os.environ.keys() - {"ICE_THREADS"}:
-        if name.startswith(("ICE_", "OPENAI_", "ANTHROPIC_")) or name.endswith("_API_KEY"):
+        if name.startswith(PREFIXES) or name.endswith(SUFFIXES):
             monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("ICE_MODEL", "fake")
