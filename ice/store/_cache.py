@@ -12,13 +12,15 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ice.errors import StoreError
-from ice.store._database import compact, connect, explained, use_wal
+from ice.store._database import compact, connect, explained, is_busy, use_wal
+from ice.store._kept import KeptConnection
 from ice.store._writer import Writer
 from ice.values import Plain, dumps, loads, redact
 
 logger = logging.getLogger("ice")
 
 CACHE = "cache.db"
+LOCK_SECONDS = 2
 
 _FOR_EVER = 1e10
 """Finite, so that an entry's expiry also tells when it was made."""
@@ -34,15 +36,13 @@ class Cache:
     """A cache that fails is a cache that misses: it warns once, and never fails an effect."""
 
     def __init__(self, folder: Path) -> None:
-        self._path = folder / CACHE
-        self._connection: sqlite3.Connection | None = None
+        self._database = KeptConnection(folder / CACHE, lambda: _open(folder / CACHE))
         self._broken = False
 
     @staticmethod
-    @functools.cache
     def of(folder: Path) -> "Cache":
         """Return the cache in `folder`."""
-        return Cache(folder)
+        return _cache(folder, os.getpid())
 
     async def get(self, key: str) -> Plain:
         """Return the outcome under `key`, or None if there is none or it has expired."""
@@ -62,26 +62,38 @@ class Cache:
             if self._broken:
                 return None
             try:
-                with explained(self._path):
-                    rows = self._connect().execute(query, values).fetchall()
+                with self._database.use() as connection:
+                    rows = connection.execute(query, values).fetchall()
             except StoreError as error:
+                if is_busy(error.__cause__):  # That will pass.
+                    return None
                 self._broken = True
-                if not Writer.of(self._path.parent).warned:  # One full disk, one warning.
+                # One full disk, one warning.
+                if not Writer.of(self._database.path.parent).warned:
                     logger.warning("The cache is off. %s", error)
                 return None
             return rows[0][0] if rows else None
 
         return await asyncio.wrap_future(_thread(os.getpid()).submit(execute))
 
-    def _connect(self) -> sqlite3.Connection:
-        if self._connection is None:
-            self._connection = connect(self._path)
-            use_wal(self._connection)
-            self._connection.execute(
-                "CREATE TABLE IF NOT EXISTS cache"
-                " (key TEXT PRIMARY KEY, outcome TEXT NOT NULL, expires REAL NOT NULL)"
-            )
-        return self._connection
+
+@functools.cache
+def _cache(folder: Path, process: int) -> Cache:
+    return Cache(folder)
+
+
+def _open(path: Path) -> sqlite3.Connection:
+    connection = connect(path, LOCK_SECONDS)
+    try:
+        use_wal(connection)
+        connection.execute(
+            "CREATE TABLE IF NOT EXISTS cache"
+            " (key TEXT PRIMARY KEY, outcome TEXT NOT NULL, expires REAL NOT NULL)"
+        )
+    except BaseException:
+        connection.close()
+        raise
+    return connection
 
 
 def prune_cache(folder: Path, made_before: float, dry_run: bool) -> int:

@@ -4,6 +4,7 @@ import contextlib
 import errno
 import itertools
 import logging
+import os
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
@@ -26,11 +27,11 @@ VERSION = 1
 logger = logging.getLogger("ice")
 
 
-def open_store(folder: Path) -> sqlite3.Connection:
+def open_store(folder: Path, timeout: float = LOCK_SECONDS) -> sqlite3.Connection:
     """Return a connection to the store in `folder`, in today's format."""
     path = folder / DATABASE
     with explained(path):
-        connection = connect(path)
+        connection = connect(path, timeout)
         try:
             outdated = _version(connection, path) < VERSION
             use_wal(connection)
@@ -42,24 +43,32 @@ def open_store(folder: Path) -> sqlite3.Connection:
     return connection
 
 
-def connect(path: Path) -> sqlite3.Connection:
+def read_store(folder: Path) -> sqlite3.Connection:
+    """Like `open_store`, but a store at rest in a read-only folder can be read too."""
+    path = folder / DATABASE
+    if os.access(folder, os.W_OK) or (folder / f"{DATABASE}-wal").exists():
+        return open_store(folder)
+    with explained(path), contextlib.ExitStack() as unless_opened:
+        # Otherwise SQLite makes the files of its log, even to read.
+        uri = f"{path.absolute().as_uri()}?immutable=1"
+        connection = sqlite3.connect(uri, isolation_level=None, check_same_thread=False, uri=True)
+        unless_opened.callback(connection.close)
+        if _version(connection, path) < VERSION:
+            _migrate(connection, path)
+        unless_opened.pop_all()
+    return connection
+
+
+def connect(path: Path, timeout: float = LOCK_SECONDS) -> sqlite3.Connection:
     """Connect, with transactions left to `transaction`."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    return sqlite3.connect(path, LOCK_SECONDS, isolation_level=None, check_same_thread=False)
+    return sqlite3.connect(path, timeout, isolation_level=None, check_same_thread=False)
 
 
 def use_wal(connection: sqlite3.Connection) -> None:
     """Let readers and a writer work at once. A commit then survives a crash of the process."""
-    deadline = time.monotonic() + LOCK_SECONDS
-    while True:
-        try:
-            connection.execute("PRAGMA journal_mode = WAL")
-            break
-        except sqlite3.OperationalError as error:
-            # SQLite does not wait for the lock when two processes switch a new file at once.
-            if not is_busy(error) or time.monotonic() > deadline:
-                raise
-            time.sleep(0.01)
+    # SQLite does not wait for the lock when two processes switch a new file at once.
+    _when_unlocked(connection, "PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA synchronous = NORMAL")
 
 
@@ -70,12 +79,36 @@ def compact(connection: sqlite3.Connection) -> None:
             connection.execute("VACUUM")
         except sqlite3.OperationalError as error:  # It needs room for a copy of what is left.
             logger.warning("The file could not shrink (%s). New runs will reuse its space.", error)
-    connection.execute("PRAGMA busy_timeout = 2000")  # A reader may stay for as long as it likes.
-    connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-    connection.execute(f"PRAGMA busy_timeout = {LOCK_SECONDS * 1000}")
+    with _waiting(connection, 2000):  # A reader may stay for as long as it likes.
+        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
-def is_busy(error: sqlite3.Error) -> bool:
+def _when_unlocked(connection: sqlite3.Connection, statement: str) -> None:
+    """Wait out the connection's timeout in short steps, since Ctrl-C cannot interrupt SQLite."""
+    with _waiting(connection, 100) as usual:
+        deadline = time.monotonic() + usual / 1000
+        while True:
+            try:
+                connection.execute(statement)
+                return
+            except sqlite3.OperationalError as error:
+                if not is_busy(error) or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+
+
+@contextlib.contextmanager
+def _waiting(connection: sqlite3.Connection, milliseconds: int) -> Iterator[int]:
+    """Change how long a lock is waited for, and yield how long that usually is."""
+    [(usual,)] = connection.execute("PRAGMA busy_timeout")
+    connection.execute(f"PRAGMA busy_timeout = {milliseconds}")
+    try:
+        yield usual
+    finally:
+        connection.execute(f"PRAGMA busy_timeout = {usual}")
+
+
+def is_busy(error: BaseException | None) -> bool:
     """Return whether another connection's lock caused this error."""
     return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
 
@@ -98,7 +131,7 @@ def insert(connection: sqlite3.Connection, into: str, rows: Sequence[Sequence[An
 @contextlib.contextmanager
 def transaction(connection: sqlite3.Connection) -> Iterator[None]:
     """Take the write lock, and commit all or nothing."""
-    connection.execute("BEGIN IMMEDIATE")
+    _when_unlocked(connection, "BEGIN IMMEDIATE")
     with connection:
         yield
 
@@ -113,6 +146,9 @@ def explained(path: Path) -> Iterator[None]:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
             message = f"{path} is damaged ({cause}). Move it aside, or choose another --traces."
+            raise StoreError(message) from error
+        if is_busy(error):
+            message = f"Another program has locked {path}. Let it finish, then try again."
             raise StoreError(message) from error
         denied = code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY) or (
             isinstance(error, OSError) and error.errno not in _DISK_FAULTS

@@ -28,6 +28,7 @@ class Presence:
             return
         self.release()
         self._path.parent.mkdir(exist_ok=True)
+        sweep(self._path.parent.parent)
         self._lock = sqlite3.connect(self._path, isolation_level=None, check_same_thread=False)
         self._lock.execute("PRAGMA journal_mode = OFF")
         self._lock.execute("BEGIN EXCLUSIVE")
@@ -54,7 +55,7 @@ def is_alive(folder: Path, process: str | None) -> bool:
 
 
 def sweep(folder: Path) -> None:
-    """Remove the files of processes that were killed."""
+    """Remove the files of processes that were killed, or left without exit handlers."""
     for path in (folder / FOLDER).glob("*"):
         with contextlib.suppress(OSError):
             # A new file may be about to be locked.

@@ -8,7 +8,7 @@ from typing import Any, Self, cast
 
 from ice import settings
 from ice.errors import IceError
-from ice.store._database import DATABASE, explained, open_store
+from ice.store._database import DATABASE, explained, read_store
 from ice.store._liveness import is_alive
 from ice.store._records import Call, Function, Run, Status
 from ice.store._rows import Record, columns, read
@@ -36,7 +36,7 @@ class Store:
     def connection(self) -> sqlite3.Connection | None:
         """The open database, or None while the folder holds no store."""
         if self._connection is None and (self.folder / DATABASE).exists():
-            self._connection = open_store(self.folder)
+            self._connection = read_store(self.folder)
         return self._connection
 
     def status(self, status: str, process: str | None) -> Status:

@@ -11,7 +11,7 @@ from ice.store._records import Call, Function, Run
 from ice.store._texts import Texts, read_value
 from ice.values import known_keys, scrub, without_secrets
 
-__all__ = ["JSON_COLUMNS", "Record", "columns", "read", "read_value", "write"]
+__all__ = ["JSON_COLUMNS", "Record", "columns", "read", "read_value", "write", "write_totals"]
 
 JSON_COLUMNS = {"args", "result", "error", "fields", "interpolations", "settings", "fork"}
 
@@ -41,20 +41,20 @@ def write(
     functions: Sequence[Function] = (),
     calls: Sequence[Call] = (),
 ) -> None:
-    """Write records, within the caller's transaction."""
+    """Write records, in a job of the `Writer`, which has just looked for keys."""
     short = not any(
         call.kind or call.error or call.fields or call.interpolations or call.served
         for call in calls
     )
-    known = known_keys()
     for _ in range(2):
+        known = known_keys(refresh=False)
         texts = Texts()
         run_rows = [_row(run, run.id, texts) for run in runs]
         call_rows = (
             _short_rows(calls, texts) if short else [_row(call, call.run, texts) for call in calls]
         )
         # A key found under its name may also lie in a row that was already made.
-        if known_keys() is known:
+        if known_keys(refresh=False) is known:
             break
     if run_rows:
         connection.executemany(_WRITE_RUN, run_rows)

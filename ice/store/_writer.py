@@ -1,13 +1,15 @@
-"""Store calls from a thread while the run goes on, so that the event loop never waits."""
+"""Store calls from a thread while the run goes on, so that the program need not wait for it."""
 
+import asyncio
 import atexit
 import logging
 import os
 import sqlite3
 import threading
-from collections import defaultdict, deque
+import time
+from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
@@ -15,13 +17,18 @@ import msgspec
 
 from ice.errors import StoreError
 from ice.store import _rows
-from ice.store._database import DATABASE, explained, is_busy, open_store, transaction
+from ice.store._database import DATABASE, is_busy, open_store, transaction
+from ice.store._kept import KeptConnection
 from ice.store._liveness import Presence
 from ice.store._records import Call, Function, Run
+from ice.values import known_keys
 
 BATCH_SECONDS = 0.05
 IDLE_BATCHES = 10
-FORK_SECONDS = 5
+RETRY_SECONDS = 0.2
+PATIENCE_SECONDS = 2
+"""How long another program's lock may hold up a cancelled task, or the exit."""
+NOTICE_SECONDS = 5
 MAX_BACKLOG = 4_000_000
 """Bytes that may wait for the disk before the program has to."""
 
@@ -31,7 +38,6 @@ Job: TypeAlias = Callable[[sqlite3.Connection], object]
 logger = logging.getLogger("ice")
 
 _writers: dict[Path, "Writer"] = {}
-_paused: defaultdict[int, list["Writer"]] = defaultdict(list)  # By the thread that is forking.
 _inherited: list["Writer"] = []
 
 
@@ -59,8 +65,11 @@ class Writer:
         self._wake = threading.Event()
         self._drained = threading.Event()
         self._thread: threading.Thread | None = None
-        self._connection: sqlite3.Connection | None = None
-        self._connected = threading.RLock()
+        self._database = KeptConnection(
+            folder / DATABASE, lambda: open_store(folder, RETRY_SECONDS)
+        )
+        self._locked_since: float | None = None
+        self._impatient: set[Future[Any]] = set()
         self._exiting = False
 
     @staticmethod
@@ -97,9 +106,13 @@ class Writer:
         """Run `job` in a transaction of its own, after everything queued so far.
 
         The future is set once that is committed. If the job raises, only its own writes are lost.
+        A task that is being cancelled does not wait out another program's lock: its future raises
+        `CancelledError`, and the job stays queued.
         """
         future: Future[Any] = Future()
         future.set_running_or_notify_cancel()  # A waiter that gives up must not cancel the write.
+        if _is_cancelling():
+            self._impatient.add(future)
         self._jobs.append((job, future))
         self._start()
         self._wake.set()
@@ -114,6 +127,8 @@ class Writer:
         if threading.current_thread() is self._thread:
             return
         while self.backlog > MAX_BACKLOG and not self._exiting:
+            if self._locked_for() > PATIENCE_SECONDS and _is_cancelling():
+                return
             self._drained.clear()
             self._start()
             self._wake.set()
@@ -133,7 +148,7 @@ class Writer:
             exiting = self._exiting
             idle = 0 if self._write_batch() or self._open_runs else idle + 1
             if idle >= IDLE_BATCHES or exiting:
-                self._disconnect()  # That folds the log back into the one file.
+                self._database.close()  # That folds the log back into the one file.
                 if not (self._stay_present or self._open_calls):
                     self._presence.release()
                 with self._lock:
@@ -146,16 +161,23 @@ class Writer:
         # Drained in this order so that whatever a job or a call refers to is in the batch too.
         jobs, ended, started = _drain(self._jobs), _drain(self.ended), _drain(self.started)
         self._drained.set()
+        if not (jobs or ended or started):
+            return False
+        known_keys()
         if ended or started:
             self._write_calls(started, ended)
         for job, future in jobs:
             try:
-                future.set_result(self._commit(job))
+                result = self._commit(job)
+                if not future.done():
+                    future.set_result(result)
             except Exception as error:
                 if isinstance(error, StoreError) and not error.fatal:
                     self._warn(error)
-                future.set_exception(error)
-        return bool(jobs or ended or started)
+                if not future.done():
+                    future.set_exception(error)
+            self._impatient.discard(future)
+        return True
 
     def _write_calls(self, started: list[Call], ended: list[Call]) -> None:
         self._open_calls += len(started) - len(ended)
@@ -175,24 +197,31 @@ class Writer:
             self._warn(error)
 
     def _commit(self, job: Job) -> object:
-        path = self.folder / DATABASE
-        with self._connected, explained(path):
-            connection = self._connection = self._connection or open_store(self.folder)
-            self._presence.hold()
-            while True:
-                try:
+        """Run `job`, waiting for as long as another program holds the lock, or until the exit."""
+        told = False
+        while not (self._exiting and self._locked_for() > PATIENCE_SECONDS):
+            tried = time.monotonic()
+            try:
+                with self._database.use() as connection:
+                    self._presence.hold()
                     with transaction(connection):
+                        self._locked_since = None
                         return job(connection)
-                except sqlite3.OperationalError as error:
-                    if not is_busy(error) or self._exiting:
-                        raise
-                    logger.warning("Still waiting for another program to unlock %s.", path)
+            except StoreError as error:
+                if not is_busy(error.__cause__):
+                    self._locked_since = None
+                    raise
+            self._locked_since = self._locked_since or tried
+            while self._impatient and self._locked_for() > PATIENCE_SECONDS:
+                self._impatient.pop().set_exception(CancelledError())
+            if not told and self._locked_for() > NOTICE_SECONDS:
+                told = True
+                logger.warning("Waiting for another program to unlock %s.", self._database.path)
+        raise StoreError(f"Another program has locked {self._database.path}.")
 
-    def _disconnect(self) -> None:
-        with self._connected:
-            if self._connection:
-                self._connection.close()
-                self._connection = None
+    def _locked_for(self) -> float:
+        since = self._locked_since
+        return 0 if since is None else time.monotonic() - since
 
     def _warn(self, error: Exception) -> None:
         if not self.warned:
@@ -213,28 +242,22 @@ def _finish_all() -> None:
         writer._finish()
 
 
-def _pause_all() -> None:
-    # SQLite's locking goes wrong in a child that inherits a connection to a file that it uses.
-    for writer in list(_writers.values()):
-        if writer._connected.acquire(timeout=FORK_SECONDS):
-            _paused[threading.get_ident()].append(writer)
-            writer._disconnect()
-
-
-def _resume_all() -> None:
-    for writer in _paused.pop(threading.get_ident(), ()):
-        writer._connected.release()
-
-
 def _disown_all() -> None:
     # A forked child has none of the threads, and must not release its parent's presence.
-    _paused.clear()
     _inherited.extend(_writers.values())
     _writers.clear()
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_pause_all, after_in_parent=_resume_all, after_in_child=_disown_all)
+    os.register_at_fork(after_in_child=_disown_all)
+
+
+def _is_cancelling() -> bool:
+    try:
+        task = asyncio.current_task()
+    except RuntimeError:  # This thread has no event loop.
+        return False
+    return bool(task and task.cancelling())
 
 
 def _drain(queue: deque[T]) -> list[T]:

@@ -47,8 +47,10 @@ def redact(value: Plain) -> Plain:
     return clean if known is _known else without_secrets(clean)
 
 
-def known_keys() -> tuple[str, ...]:
+def known_keys(*, refresh: bool = True) -> tuple[str, ...]:
     """Look in the environment and `.env` again. The same tuple comes back until a key is added."""
+    if not refresh:
+        return _known
     try:
         variables = settings.variables()
     except (UsageError, OSError):  # A bad `.env`, which reading the settings reports.
@@ -74,6 +76,8 @@ def without_secrets(value: Plain) -> Plain:
     if isinstance(value, dict):
         return _clean_dict(value)
     if isinstance(value, (list, tuple)):
+        if len(value) == 2 and type(value[0]) is type(value[1]) is str and _sensitivity(value[0]):
+            _learn(value[1].removeprefix("Bearer "))  # Headers often come as pairs.
         items = [without_secrets(item) for item in value]
         for new, old in zip(items, value, strict=False):
             if new is not old:

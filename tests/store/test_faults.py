@@ -1,8 +1,10 @@
 import asyncio
 import contextlib
+import os
 import shutil
 import signal
 import sqlite3
+import subprocess
 import sys
 import threading
 from pathlib import Path
@@ -10,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from ice.recipe import recipe
-from ice.store import MAX_BACKLOG, Store, Writer, prune
+from ice.store import MAX_BACKLOG, Cache, Store, Writer, prune
 from ice.trace import Recording, trace
 from tests.support.command import wait_for
 
@@ -32,6 +34,12 @@ async def main(calls: int = 1000, then: str = "return"):
         await step(f"{number:>500}")
     if then == "wait":
         await asyncio.sleep(600)
+    if then == "flood":
+        await asyncio.to_thread(input)
+        print("flooding", flush=True)
+    while then == "flood":
+        await step("x" * 50_000)
+        await asyncio.sleep(0)
     while then == "spin":
         pass
     if then == "fork":
@@ -58,8 +66,8 @@ def statuses(store):
     return [call.status for run in store.runs() for call in store.calls(run.id)]
 
 
-def start_endless(ice, store, then="wait"):
-    child = ice.start("steps.py", "--then", then)
+def start_endless(ice, store, then="wait", **options):
+    child = ice.start("steps.py", "--then", then, **options)
     wait_for(lambda: statuses(store) == ["running"] + ["ok"] * 1000)
     return child
 
@@ -172,3 +180,75 @@ async def test_a_job_that_raises_loses_only_its_own_writes(store):
     with pytest.raises(KeyError, match="mine"):
         await recording.save(also=broken)
     assert (store.run("last").status, statuses(store)) == ("ok", ["ok", "ok"])
+
+
+@contextlib.contextmanager
+def locked():
+    with contextlib.closing(sqlite3.connect("traces/ice.db", 60)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        yield
+
+
+@unix
+@pytest.mark.parametrize(
+    ("then", "stop"), [("wait", signal.SIGINT), ("wait", signal.SIGTERM), ("flood", signal.SIGINT)]
+)
+def test_a_signal_stops_a_run_that_is_locked_out(ice, store, then, stop):
+    child = start_endless(ice, store, then, stdin=subprocess.PIPE)
+    with locked():
+        if then == "flood":
+            print(file=child.stdin, flush=True)
+            assert "Waiting for another program" in child.stderr.readline()
+        child.send_signal(stop)
+        said = child.communicate(timeout=50)[1]
+    assert child.returncode == 128 + stop
+    assert "Another program has locked" in said
+    assert "Traceback" not in said
+
+
+async def test_a_cancelled_run_does_not_wait_for_a_lock_and_is_stored_later(store):
+    started = asyncio.Event()
+
+    async def main():
+        started.set()
+        await asyncio.Event().wait()
+
+    task = asyncio.create_task(recipe.run(main))
+    await started.wait()
+    with locked():
+        task.cancel()
+        await asyncio.wait([task], timeout=50)
+        assert task.cancelled()
+    wait_for(lambda: store.run("last").status == "cancelled")
+
+
+@unix
+@pytest.mark.parametrize("remove", [shutil.rmtree, lambda folder: Path(folder).rename("old")])
+async def test_a_folder_that_is_removed_between_runs_is_made_again(remove):
+    async def ask():
+        return await recipe.agent().complete(prompt="Why?")
+
+    await recipe.run(ask)
+    remove("traces")
+    second = await recipe.run(ask)
+    with Store() as store:
+        assert [run.id for run in store.runs()] == [second.id]
+        assert store.call(second.id, 2).served is None
+
+
+@unix
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+async def test_a_forked_child_inherits_no_connection_to_the_cache():
+    cache = Cache.of(Path("traces").absolute())
+    await cache.put("a", 1)
+    if not (child := os.fork()):
+        os._exit(Path("traces/cache.db-wal").exists())
+    assert os.waitpid(child, 0)[1] == 0
+    assert await cache.get("a") == 1
+
+
+def test_a_store_in_a_read_only_folder_can_be_read(ice, store, monkeypatch):
+    ice.python("steps.py")
+    monkeypatch.setattr(os, "access", lambda *_: False)  # Permissions do not bind root.
+    assert store.run("last").calls == 1001
+    assert not Path("traces/ice.db-shm").exists()
