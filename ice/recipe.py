@@ -1,7 +1,9 @@
 """`recipe`: make a function a program, run it from Python, and get an agent to ask."""
 
 import abc
+import asyncio
 import inspect
+import logging
 import sys
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager
@@ -36,10 +38,15 @@ class _Recipe:
         traced = _prepare(function, "recipe.main")
         caller = sys._getframe(1).f_globals
         caller[MAIN] = traced
-        if caller.get("__name__") == "__main__":
-            from ice.cli import run_script
+        if caller.get("__name__") != "__main__":
+            return
+        if _loop_is_running():  # A notebook: its arguments and its exit are the kernel's.
+            hint = "There is no command line here. Use `await recipe.run(%s, ...)`."
+            logging.getLogger("ice").warning(hint, traced.__name__)
+            return
+        from ice.cli import run_script
 
-            run_script(traced)
+        run_script(traced)
 
     async def run(self, function: Callable[..., Awaitable[R]], /, **args: Any) -> FinishedRun[R]:
         """Run a recipe. By the time this returns or raises, the run is stored."""
@@ -86,6 +93,13 @@ def _prepare(function: Callable[..., Awaitable[R]], caller: str) -> Callable[...
     if not inspect.iscoroutinefunction(function):
         raise TypeError(f"{caller} takes an async function, not {function!r}. Use `async def`.")
     return trace_module(function)
+
+
+def _loop_is_running() -> bool:
+    try:
+        return asyncio.get_running_loop().is_running()
+    except RuntimeError:
+        return False
 
 
 recipe = _Recipe()

@@ -1,6 +1,7 @@
 """Assemble the commands, and turn what they raise into messages and exit codes."""
 
 import importlib
+import io
 import logging
 import pkgutil
 import sys
@@ -44,6 +45,8 @@ def invoke(app: typer.Typer, args: Sequence[str], name: str) -> None:
     logger = logging.getLogger("ice")
     logger.handlers, logger.propagate = [NoticeHandler()], False
     logger.setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack a character.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(list(args), prog_name=name)
     except (IceError, ExceptionGroup) as raised:

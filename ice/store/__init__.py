@@ -1,7 +1,7 @@
 """The SQLite files that hold runs, calls and cached effects. All SQL for traces is here."""
 
 from ice.store._cache import Cache
-from ice.store._export import everything, export_lines, export_runs
+from ice.store._export import export_runs
 from ice.store._import import Imported, import_runs
 from ice.store._otlp import send_otlp
 from ice.store._prune import Pruned, prune
@@ -20,8 +20,6 @@ __all__ = [
     "Status",
     "Store",
     "Writer",
-    "everything",
-    "export_lines",
     "export_runs",
     "import_runs",
     "prune",

@@ -7,7 +7,7 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from ice.errors import IceError
 from ice.store._database import DATABASE, VERSION, explained
@@ -38,21 +38,30 @@ _USED = (
 )
 
 
-def export_runs(store: Store, references: Iterable[str], path: str | os.PathLike[str]) -> None:
+def export_runs(
+    store: Store, references: Iterable[str] | None, to: str | os.PathLike[str] | TextIO
+) -> None:
     """Write runs, or evaluations with all their runs, to a file that `import_runs` reads.
 
-    An earlier export at `path` is replaced once the new one is whole. No other file is.
+    `None` names them all. Only an earlier export is replaced, and once the new one is whole.
     """
-    path = Path(path)
-    lines = export_lines(store, references)
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    runs, evaluations = resolve(store, references)
+    if not (store.connection and (runs or evaluations)):
+        raise IceError(f"There are no runs in {store.folder} to export.")
+    lines = (f"{line}\n" for line in _sealed(_records(store, store.connection, runs, evaluations)))
+    if isinstance(to, (str, os.PathLike)):
+        _replace(Path(to), lines)
+    else:
+        to.writelines(lines)
+
+
+def _replace(path: Path, lines: Iterable[str]) -> None:
+    partial = path.parent / f".{path.name}.{os.getpid()}"
     try:
-        if path.exists():
-            with path.open("rb") as file:
-                if (start := file.read(64)) and FORMAT.encode() not in start:
-                    raise IceError(f"{path} exists, and is not an export. Choose another name.")
+        if path.exists() and not _is_export(path):
+            raise IceError(f"{path} exists, and is not an export. Choose another name.")
         with partial.open("w", encoding="ascii", newline="\n") as output:
-            output.writelines(f"{line}\n" for line in lines)
+            output.writelines(lines)
         partial.replace(path)
     except OSError as error:
         raise IceError(f"Cannot write {path}: {error.strerror}. Choose another file.") from error
@@ -61,15 +70,14 @@ def export_runs(store: Store, references: Iterable[str], path: str | os.PathLike
             partial.unlink()
 
 
-def export_lines(store: Store, references: Iterable[str]) -> Iterator[str]:
-    """Return the lines of an export. Each reference names a run or an evaluation."""
-    runs, evaluations = resolve(store, references)
-    if not (store.connection and (runs or evaluations)):
-        raise IceError(f"There are no runs in {store.folder} to export.")
-    return _sealed(_records(store, store.connection, runs, evaluations))
+def _is_export(path: Path) -> bool:
+    if not path.is_file():  # A device or a pipe reads as empty, or never.
+        return False
+    with path.open("rb") as file:
+        return not (start := file.read(64)) or FORMAT.encode() in start
 
 
-def everything(store: Store) -> list[str]:
+def _everything(store: Store) -> list[str]:
     """Return the id of every evaluation, and of every run that is not part of one."""
     query = (
         "id FROM evaluations UNION ALL"
@@ -78,10 +86,12 @@ def everything(store: Store) -> list[str]:
     return [found for (found,) in store._select(query)]
 
 
-def resolve(store: Store, references: Iterable[str]) -> tuple[list[str], list[str]]:
+def resolve(store: Store, references: Iterable[str] | None) -> tuple[list[str], list[str]]:
     """Return the ids of the runs and of the evaluations named, an evaluation's runs included."""
     runs, evaluations = [], []
-    for reference in references:
+    if isinstance(references, str):  # Its letters would each be taken for a prefix.
+        references = [references]
+    for reference in _everything(store) if references is None else references:
         prefix = reference.strip().lower()
         query = (
             "id, 1 FROM evaluations WHERE id >= ?1 AND id < ?2 UNION ALL"

@@ -33,6 +33,8 @@ class Imported(msgspec.Struct):
 def import_runs(folder: str | os.PathLike[str], path: str | os.PathLike[str]) -> Imported:
     """Add what the file at `path` holds to the store in `folder`, marked as imported."""
     folder, path = Path(folder), Path(path)
+    if path.exists() and not path.is_file():  # A pipe cannot be read twice.
+        raise IceError(f"{path} is not a file. Give one that `ice export -o FILE` wrote.")
     for _ in _lines(path):  # Checked whole before a store is made or locked.
         pass
     with (

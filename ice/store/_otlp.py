@@ -25,7 +25,7 @@ _OPERATIONS = {"chat": "chat", "embed": "embeddings"}
 
 def send_otlp(
     store: Store,
-    references: Iterable[str],
+    references: Iterable[str] | None,
     endpoint: str,
     *,
     headers: dict[str, str] | None = None,

@@ -32,6 +32,12 @@ def trace(target: Any = None, *, values: bool = True) -> Any:
         return target
     if isinstance(target, (staticmethod, classmethod)):
         return type(target)(trace(target.__func__, values=values))
+    if isinstance(target, property) and target.fget:
+        return target.getter(trace(target.fget, values=values))
+    if not callable(target):
+        raise TypeError(
+            f"`trace` takes a function or a class, not {target!r}. Put it nearer `def`."
+        )
     hidden = not values or is_hidden(target)
     # Compared by identity, because `functools.wraps` copies the attribute to other wrappers.
     function = getattr(target, "__func__", target)

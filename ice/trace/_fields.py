@@ -4,7 +4,7 @@ import logging
 from typing import Any
 
 from ice.trace._recording import current
-from ice.values import capture
+from ice.values import capture, redact
 
 logger = logging.getLogger("ice")
 
@@ -18,7 +18,7 @@ def add_fields(**fields: Any) -> None:
 
 def notice(message: str, *, warning: bool = False) -> None:
     """Tell the user something: on the `ice` logger, and among the current call's `notices`."""
-    logger.log(logging.WARNING if warning else logging.INFO, "%s", message)
+    logger.log(logging.WARNING if warning else logging.INFO, "%s", redact(message))
     _append("notices", message)
 
 

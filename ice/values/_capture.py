@@ -140,10 +140,12 @@ class _Copier:
         return mark("cut", length=length, start=without_secrets(text[: kept + _KEY_MARGIN])[:kept])
 
     def _bytes(self, value: Any) -> Plain:
-        data = bytes(value[: max(self._text_left // 2, MAX_REPR)])
+        room = max(self._text_left // 2, MAX_REPR)
+        # With a margin: half of a key could not be recognised.
+        text = bytes(value[: room + _KEY_MARGIN]).decode("latin-1")
+        data = bytes(value[:room])
         self._text_left -= 2 * len(data)
         self.size += 2 * len(data)
-        text = data.decode("latin-1")
         self._read_keys()
         if without_secrets(text) is not text:  # In hex, it would not be recognised later.
             return mark("secret")

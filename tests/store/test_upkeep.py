@@ -159,3 +159,22 @@ def test_long_texts_and_lists_read_back(store, text, times):
     value = {"text": text * times, "list": [text, {"$ice": text}, float("inf")] * (times // 10)}
     run = asyncio.run(recipe.run(echo, text=value))
     assert restore(store.run(run.id).args["text"]) == value
+
+
+async def test_only_a_plain_file_is_exported_to_or_imported_from(ice):
+    await recipe.run(echo, text="a")
+    assert ice("export", "-o", "-").stdout == ice("export").stdout != ""
+    for done in (ice("export", "-o", "."), ice("import", ".")):
+        assert (done.returncode, done.stderr[:7], done.stderr.count("\n")) == (1, "Error: ", 1)
+
+
+async def test_one_id_is_not_taken_for_a_list_of_prefixes(store):
+    run = await recipe.run(echo, text="a")
+    export_runs(store, run.id, "run.jsonl")
+    assert import_runs("other", "run.jsonl").runs == [run.id]
+
+
+async def test_a_terminal_without_a_character_still_gets_the_table(ice, monkeypatch):
+    await recipe.run(echo, text="é")
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert r"\xe9" in ice("runs").stdout

@@ -269,3 +269,23 @@ async def test_ices_recorder_adds_records(store):
     await main()
     call = store.call((await recipe.run(main)).id, 1)
     assert call.fields == {"records": [{"step": 1}, {"step": 2, "note": "b"}]}
+
+
+async def test_a_traced_property_is_still_a_property(store):
+    class Box:
+        @trace
+        @property
+        def size(self):
+            return 3
+
+    async def main():
+        return Box().size
+
+    run = await recipe.run(main)
+    assert (run.result, store.call(run.id, 2).name) == (3, "size")
+
+
+async def test_recipe_main_in_a_notebook_says_what_to_use(caplog):
+    cell = "async def ask(): ...\nrecipe.main(ask)"
+    exec(cell, {"__name__": "__main__", "recipe": recipe})
+    assert "await recipe.run(ask, ...)" in caplog.text

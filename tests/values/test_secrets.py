@@ -9,7 +9,7 @@ from fvalues import F
 
 from ice.recipe import recipe
 from ice.store import Cache, export_runs
-from ice.trace import add_fields, trace
+from ice.trace import add_fields, notice, trace
 from ice.values import MARK, capture, dumps, is_whole, redact
 
 
@@ -136,3 +136,19 @@ async def test_a_function_can_keep_its_values_out(store):
     assert run.result == "lupus"
     assert [call.status for call in store.calls(run.id)] == ["ok", "error"]
     assert files_with("lupus") == []
+
+
+def test_a_header_given_as_a_pair_is_removed_but_a_pair_of_words_is_not(key):
+    assert key not in dumps(redact(capture([("Authorization", f"Bearer {key}")])))
+    assert redact(["password", "username"]) == ["password", "username"]
+
+
+def test_bytes_are_not_cut_in_the_middle_of_a_key(key, monkeypatch):
+    monkeypatch.setenv("SOME_API_KEY", key)
+    assert capture(b"x" * 499_980 + key.encode()) == {MARK: "secret"}
+
+
+def test_a_notice_logs_no_key(key, monkeypatch, caplog):
+    monkeypatch.setenv("SOME_API_KEY", key)
+    notice(f"401 for {key}", warning=True)
+    assert "401 for [ice:secret" in caplog.text

@@ -1,5 +1,6 @@
 """`ice export`"""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -28,24 +29,23 @@ def command(
     ] = None,
 ) -> None:
     """Write runs to a file, or send them to OpenTelemetry."""
-    from ice.store import Store, everything, export_lines, export_runs, send_otlp
+    from ice.store import Store, export_runs, send_otlp
 
     if every and references:
         raise UsageError("Give either ids or --all, not both.")
     if html and (every or len(references or ()) > 1):
         raise UsageError("A page holds one run. Give --html a single id.")
     with Store() as store:
-        chosen = everything(store) if every else references or ["last"]
-        if output:
+        chosen = None if every else references or ["last"]
+        if output == Path("-") or not (output or html or otlp is not None):
+            export_runs(store, chosen, sys.stdout)
+        elif output:
             export_runs(store, chosen, output)
             say(f"Wrote {output}. `ice import` reads it.")
-        if html:
+        if html and chosen:
             from ice.viewer import export_html
 
             export_html(store, store.run(chosen[0]).id, html)
             say(f"Wrote {html}. Open it in a browser.")
         if otlp is not None:
             say(f"Sent {count(send_otlp(store, chosen, otlp), 'span')}.")
-        elif not (output or html):
-            for line in export_lines(store, chosen):
-                print(line)
