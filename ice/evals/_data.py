@@ -2,7 +2,10 @@
 
 import ast
 import contextlib
+import json
+import logging
 import os
+import re
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -14,17 +17,21 @@ from ice.evals._arguments import Parameters
 from ice.evals._columns import as_text, by_key, column_key, is_blank, missing_column
 from ice.evals._files import Records, open_records
 from ice.evals._layouts import flatten
-from ice.evals._metrics import has_number
+from ice.evals._metrics import has_number, reads_either_way, respelled
 from ice.evals._scorers import accepted
 from ice.utils import printable
 from ice.values import Plain, capture, digest
 
 Data: TypeAlias = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
 
+# The first that a file has wins. Beside `expected`, as in our own output, `answer` is a model's.
 _ANSWERS = (
-    *("answer", "answers", "expected", "expectedanswer", "target"),
-    *("gold", "goldanswer", "correctanswer", "groundtruth"),
+    *("expected", "expectedanswer", "expectedoutput", "goldanswer", "correctanswer"),
+    *("referenceanswer", "groundtruth", "answer", "answers", "target", "gold", "ideal"),
 )
+_SHEET_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"}
+
+logger = logging.getLogger("ice")
 
 
 class Item(NamedTuple):
@@ -82,6 +89,7 @@ class DataSet:
         """Refuse a broken row or a duplicate id. `numbers` wants a number in every answer."""
         self.parameters.convert(self.args)
         hashes = array("q")
+        comma = unclear = None
         for item in self:
             try:
                 self.parameters.convert(item.cells)
@@ -90,6 +98,15 @@ class DataSet:
             if numbers and not any(map(has_number, accepted(item.expected))):
                 raise self._broken(item.place, "the answer is not a number. Use --scorer auto.")
             hashes.append(hash(item.id))
+            if isinstance(item.expected, str):
+                comma = comma or (item if respelled(item.expected) else None)
+                unclear = unclear or (item if reads_either_way(item.expected) else None)
+        if comma and unclear:
+            logger.warning(
+                "%s, %s: %s is read with a decimal point and commas for thousands, although %s has"
+                " %s. If that is wrong, write it as 1234 or 1,2340.",
+                *(self._name, unclear.place, unclear.expected, comma.place, comma.expected),
+            )
         self.size = len(hashes)
         self._alike = _repeated(hashes)
         places: dict[str, str] = {}
@@ -136,10 +153,13 @@ class DataSet:
     def _filled(self, row: Mapping[str, Plain], key: str, place: str) -> Plain:
         if is_blank(row.get(key)):
             state = "empty" if key in row else "missing"
-            raise self._broken(
-                place, f"{self.columns[key]!r} is {state}. Fill it in, or remove the row."
-            )
-        return row[key]
+            problem = f"{self.columns[key]!r} is {state}. Fill it in, or remove the row."
+            if self._name.lower().endswith(".xlsx"):
+                problem += " A formula has no value until a spreadsheet program has saved it."
+            raise self._broken(place, problem)
+        if isinstance(cell := row[key], str) and cell in _SHEET_ERRORS:
+            raise self._broken(place, f"{self.columns[key]!r} is the error {cell}. Mend it.")
+        return cell
 
     def _broken(self, place: str, problem: str) -> UsageError:
         return UsageError(f"{self._name}, {place}: {problem}")
@@ -185,10 +205,11 @@ def expected_in(cell: Plain) -> Plain:
     """Return the answer in a cell, or the list of accepted ones that it spells out."""
     if isinstance(cell, dict) and isinstance(cell.get("text"), list):  # SQuAD, on the Hub
         return cell["text"] or ["I don't know", ""]
-    if isinstance(cell, str) and cell.startswith(('["', "['")):
-        with contextlib.suppress(ValueError, SyntaxError, RecursionError, MemoryError):
-            if isinstance(answers := ast.literal_eval(cell), list):
-                return capture(answers, whole=True)
+    if isinstance(cell, str) and re.match(r"""\[\s*["']""", cell):
+        for parse in (json.loads, ast.literal_eval):  # The second is how pandas saves a list.
+            with contextlib.suppress(ValueError, SyntaxError, RecursionError, MemoryError):
+                if isinstance(answers := parse(cell), list):
+                    return capture(answers, whole=True)
     return cell
 
 

@@ -4,6 +4,7 @@ import csv
 import datetime
 import itertools
 import json
+import logging
 import re
 import warnings
 import zipfile
@@ -20,6 +21,8 @@ from ice.values import Plain
 
 MAX_BYTES = 1_000_000_000
 _HEADER_WITHIN = 20
+
+logger = logging.getLogger("ice")
 
 Records: TypeAlias = Iterator[tuple[str, dict[str, Plain]]]
 _Cells: TypeAlias = Iterator[tuple[int, list[str]]]
@@ -85,11 +88,24 @@ def _json(path: Path, text: str) -> Callable[[], Records]:
         return lines
     if path.suffix.lower() != ".json" and head[0][0] != "[" and head[0] != "{":
         return lines
-    records = records_in(parse(text, 1), path)
+    records = records_in(document := parse(text, 1), path)
+    places = [f"record {index}" for index in range(1, len(records) + 1)]
+    if records is document:
+        starts = zip(places, _starts(text), strict=False)
+        places = [f"line {line} ({place})" for place, line in starts]
     return lambda: (
-        (f"record {index}", flatten(record, f"{path}, record {index}"))
-        for index, record in enumerate(records, 1)
+        (place, flatten(record, f"{path}, {place}"))
+        for place, record in zip(places, records, strict=True)
     )
+
+
+def _starts(text: str) -> Iterator[int]:
+    """Yield the line on which each item of a valid JSON array starts."""
+    line, start, end, skip = 1, 0, text.index("[") + 1, json.JSONDecoder().raw_decode
+    while found := re.compile(r"[^\s,]").search(text, end):
+        line, start = line + text.count("\n", start, found.start()), found.start()
+        yield line
+        end = skip(text, start)[1]
 
 
 def _object(pairs: list[tuple[str, Plain]]) -> dict[str, Plain]:
@@ -129,6 +145,9 @@ def _delimited(path: Path, text: str, wanted: Collection[str]) -> Callable[[], R
         # MGSM has no header, and takes quotation marks as they stand.
         header = [(0, ["question", "answer"])]
         return lambda: _table(path, itertools.chain(header, cells("\t", quoting=csv.QUOTE_NONE)), 0)
+    if delimiter == "\t" and re.search(r'(?:^|\t)"[^"\t\n]*"[^"\t\r\n]', text, re.MULTILINE):
+        # Most programs quote nothing between tabs, so a cell may start with a quotation.
+        return lambda: _table(path, cells(delimiter, quoting=csv.QUOTE_NONE), start)
     return lambda: _table(path, cells(delimiter, strict=True), start)
 
 
@@ -159,8 +178,9 @@ def _table(path: Path, rows: _Cells, start: int, unit: str = "line") -> Records:
             row = [*row, *[""] * (width - len(row))]
         elif len(row) < width or any(map(str.strip, row[len(names) :])):
             raise UsageError(
-                f"{path}, line {line}: the header has {width} columns, but this row has"
-                f" {len(row)}. Add what is missing, or put quotes round a cell with a separator."
+                f"{path}, line {line}: the header has {width} column{'s' * (width != 1)}, but this"
+                f" row has {len(row)}. Add what is missing, or put quotes round a cell with"
+                " a separator."
             )
         record = {name: cell.strip() for name, cell in zip(names, row, strict=False) if name}
         yield f"{unit} {line}", flatten(record, "")
@@ -183,6 +203,11 @@ def _workbook(path: Path, wanted: Collection[str]) -> Callable[[], Records]:
         raise UsageError(
             f"{path} is not a workbook that can be read ({error}). Save it again, or as CSV."
         ) from None
+    if sum(header[0] == headers[best][0] > 0 for header in headers) > 1:
+        logger.warning(
+            "Several sheets of %s hold rows. Only %r is read: to read another, move it first.",
+            *(path, shown[best].title),
+        )
     return lambda: _table(path, iter(rows), headers[best][2], "row")
 
 
@@ -196,6 +221,8 @@ def _sheet(sheet: Any) -> _Cells:
 def _shown(cell: Any) -> str:
     """Return a cell as text, keeping the zeros and the per cent sign that its format shows."""
     value = cell.value
+    if isinstance(value, str):  # Excel writes the carriage return of a line break by its code.
+        return value.replace("_x000D_", "")
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date().isoformat()
     if isinstance(value, bool) or not isinstance(value, (int, float)):

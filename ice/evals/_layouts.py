@@ -1,24 +1,28 @@
 """The original layouts of public data sets, as flat rows."""
 
+import contextlib
 import re
 from pathlib import Path
 
 from ice.errors import UsageError
+from ice.evals._columns import by_key
 from ice.values import Plain
 
 _WORKED = re.compile(r"\n#### *([-\d.,]+)\s*$")
 
 
 def records_in(document: Plain, path: Path) -> list[Plain]:
-    """Return the records of a JSON document: itself, or the one list of objects in it."""
-    if isinstance(document, dict):
+    """Return the records of a JSON document: itself, a table, or the one list of objects in it."""
+    if isinstance(document, dict) and document:
+        if (table := _table(document)) is not None:
+            return table
         lists = [name for name, value in document.items() if _holds_objects(value)]
         if len(lists) > 1:
             raise UsageError(f"{path} holds several lists ({', '.join(lists)}). Keep one in it.")
         if lists and "question" not in document:
             document = document[lists[0]]
     if not isinstance(document, list):
-        return [] if not document or document == {"data": []} else [document]
+        return [document] if document else []
     if not (_holds_objects(document) and _holds_objects(document[0].get("paragraphs"))):
         return document
     try:
@@ -38,6 +42,26 @@ def flatten(record: Plain, place: str) -> dict[str, Plain]:
         paragraphs = (f"{title}: {''.join(map(str, sentences))}" for title, sentences in context)
         record = {**record, "context": "\n\n".join(paragraphs)}
     return dict(record)
+
+
+def _table(document: dict[str, Plain]) -> list[Plain] | None:
+    """Return the rows of a table that is saved as pandas or the Hub's `datasets` may save it."""
+    parts = list(document.values())
+    if document.keys() - {"index"} == {"columns", "data"}:
+        with contextlib.suppress(TypeError, ValueError):
+            return [dict(zip(document["columns"], row, strict=True)) for row in document["data"]]
+    if all(isinstance(part, dict) for part in parts):
+        if not all(key.isdecimal() for part in parts for key in part):
+            return [
+                part if "id" in by_key(part) else {"id": id, **part}
+                for id, part in document.items()
+            ]
+        places = dict.fromkeys(key for part in parts for key in part)
+        return [{name: part.get(key) for name, part in document.items()} for key in places]
+    columns = all(isinstance(part, list) for part in parts) and not all(map(_holds_objects, parts))
+    if columns and len(set(map(len, parts))) == 1:
+        return [dict(zip(document, row, strict=True)) for row in zip(*parts, strict=True)]
+    return None
 
 
 def _holds_objects(value: Plain) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 import string
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from fractions import Fraction
@@ -10,6 +11,7 @@ from typing import TypeVar
 H = TypeVar("H", bound=Hashable)
 
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
+_PLAIN_MARKS = str.maketrans("‘’“”„«»‐‑–—", '\'\'"""""----')
 _WORDS = [
     *("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"),
     *("eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen"),
@@ -17,26 +19,41 @@ _WORDS = [
 ]
 _SCALES = {"hundred": 10**2, "thousand": 10**3, "million": 10**6, "billion": 10**9}
 _NUMBER = re.compile(
-    r"(?P<minus>(?<![\w)%])[-−–])?[$€£¥]?(?<![A-Za-z\d^])"
+    # A dash that stands apart is a sign unless it follows a word or a number: "Ann - 5", "9 - 5".
+    r"(?P<minus>(?<![\w)%])[-−‐‑‒–—－]|(?:(?<![\w)%] )(?<![\w)%])|(?<=\bis ))[-−–] "
+    r"|(?<![\d)%] )\b(?:minus|negative) )?[$€£¥]?(?<![A-Za-z\d^])"
     r"(?P<digits>(?:\d{1,3}(?:,\d{3}(?!\d)){1,99}|\d{1,300})(?:\.\d{1,300})?|(?<!\.)\.\d{1,300})"
     r"(?P<exponent>e[-+]?\d{1,3}\b)?(?: ?/ ?(?P<under>[1-9]\d{0,99})(?!\.?\d))?"
     rf"(?: (?P<scale>{'|'.join(_SCALES)})\b)?",
     re.IGNORECASE,
 )
+# As much of the world writes numbers, where that cannot be read as 1,234.5: 3,5 and 1 234,5.
+_SPACES = " \xa0\u202f'’"
+_DECIMAL_COMMA = re.compile(
+    rf"[-−]?(?:[1-9]\d{{0,2}}(?:[{_SPACES}]\d{{3}})+(?:[.,]\d+)?|\d+,\d+"
+    r"|[1-9]\d{0,2}(?:\.\d{3})+,\d+|[1-9]\d{0,2}(?:\.\d{3}){2,})(?: ?[%€])?"
+)
+_EITHER_WAY = re.compile(r"[-−]?[1-9]\d{0,2}[.,]\d{3}")
 _VERDICT = re.compile(r"####|\\boxed|\banswer\**(?: is\b|:)", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<=[.!])\s+(?!or\b)|\n(?!\s*or\b)", re.IGNORECASE)
 _DOUBT = re.compile(r"\b(?:or|not|maybe|perhaps)\b", re.IGNORECASE)
-_DENIAL = re.compile(r"(?:\bnot|n't) +[-$(]*(?:\d|[A-Z]\b|(?i:yes|no|true|false)\b)")
+# What denies a candidate, or offers another that would not itself be counted: "five or 6".
+_DENIAL = re.compile(
+    r"(?:\bnot|n['’]t) +[-$(]*(?:\d|[A-Z]\b|(?i:yes|no|true|false)\b)"
+    rf"|(?i:\b(?:{'|'.join(_WORDS)}) or [-$]*\d|\d or (?:{'|'.join(_WORDS)})\b)"
+    r"|\b[A-Z]\)? or [a-z]\W*$|^\W*(?i:less|more|fewer|greater) than [-$]*\d"
+)
 _LABEL = re.compile(r"\(([A-Za-z])\)|([A-Z])[.)]?")
 # "A" and "I" before an ordinary word are words themselves, as is "no" in "no doubt".
 _LABELS = re.compile(
     r"\(([A-Za-z])\)|^\W*([a-z])\W*$"
-    r"|(?<![\w'’.-])(?![AI] (?!or\b|and\b|is\b)[a-z])([A-Z])(?![\w'’-]|\.\w)"
+    r"|(?<![\w'’.-])(?![AI] (?!or\b|and\b|is\b)[a-z])([A-Z])(?![\w'’+#-]|\.\w)"
 )
 _TRUTHS = re.compile(
     r"\b(yes|true)\b|\b(false|no(?! (?!(?:or|and|yes|it|he|she|they|i|the|that|because)\b)\w))\b",
     re.IGNORECASE,
 )
+_SUFFIX = re.compile(r"(?<=[A-Za-z])[+#]+")
 _OPTION = re.compile(r"^ *\(?([A-Z])[).] +(.+)$", re.MULTILINE)
 
 
@@ -68,6 +85,8 @@ def contains(reply: str, expected: str) -> float:
 
 def numeric(reply: str, expected: str) -> float:
     """Whether the one number that the reply settles on is the expected one."""
+    if spelled := respelled(expected):
+        reply, expected = respelled(reply) or reply, spelled
     wanted = _settled(expected, _numbers)
     given = _settled(reply, _numbers)
     if given is None and "=" in reply and not _DOUBT.search(reply):
@@ -97,6 +116,8 @@ def auto(reply: str, expected: str, question: str = "") -> float:
     """Score as a number, a choice or words, going by the expected answer."""
     if number(expected) is not None:
         return numeric(reply, expected)
+    if respelled(expected):  # It may also be a list, or a telephone number.
+        return float(_same(reply, expected) or numeric(reply, expected))
     if _is_truth(expected) or _LABEL.fullmatch(expected.strip()):
         return choice(reply, expected, question)
     return float(_same(reply, expected))
@@ -109,8 +130,21 @@ def number(text: str) -> Fraction | None:
     return None if not match or re.match(r"0\d", text) else _value(match)
 
 
+def respelled(text: str) -> str | None:
+    """Return a number that has a decimal comma or other grouping, such as 1.234,5, as 1234.5."""
+    if not _DECIMAL_COMMA.fullmatch(text := text.strip()) or number(text) is not None:
+        return None
+    grouping = _SPACES + "." * ("," in text or text.count(".") > 1)
+    return text.translate(str.maketrans(",", ".", grouping))
+
+
+def reads_either_way(text: str) -> bool:
+    """Whether the mark in a number could be a decimal one or a thousands one, as in 1.234."""
+    return bool(_EITHER_WAY.fullmatch(text.strip()))
+
+
 def has_number(text: str) -> bool:
-    return _settled(text, _numbers) is not None
+    return _settled(respelled(text) or text, _numbers) is not None
 
 
 def _words(text: str) -> list[str]:
@@ -126,7 +160,12 @@ def _overlap(given: list[str], wanted: list[str]) -> float:
 
 
 def _same(reply: str, expected: str) -> bool:
-    """Exact match, but for what it drops: signs, decimal points, and answers of no words."""
+    """Exact match, in any typography, but for what it drops: signs, C++, answers of no words."""
+    reply, expected = (
+        unicodedata.normalize("NFC", text).translate(_PLAIN_MARKS) for text in (reply, expected)
+    )
+    if _SUFFIX.findall(reply) != _SUFFIX.findall(expected):
+        return False
     if not _words(expected):
         return reply.strip().casefold() == expected.strip().casefold()
     return _words(reply) == _words(expected) and [*_numbers(reply)] == [*_numbers(expected)]

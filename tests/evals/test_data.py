@@ -9,7 +9,8 @@ from ice.evals import evaluate, read_rows
 
 ROWS = [("007", "Où est “ça”, déjà?", "007"), ("2", "Two\nlines", "-5")]
 TABLE = 'id,question,answer\n007,"Où est “ça”, déjà?",007\n2,"Two\nlines",-5\n'
-OBJECTS = [dict(zip(("id", "question", "answer"), row, strict=True)) for row in ROWS]
+NAMES = ("id", "question", "answer")
+OBJECTS = [dict(zip(NAMES, row, strict=True)) for row in ROWS]
 
 
 async def echo(question: str, context: str = ""):
@@ -40,6 +41,17 @@ def read(store):
         ("tabs.tsv", 'id\tquestion\tanswer\n007\tOù est “ça”, déjà?\t007\n2\t"Two\nlines"\t-5'),
         ("list.json", json.dumps(OBJECTS, indent=2)),
         ("wrapped.json", json.dumps({"version": 1, "rows": OBJECTS})),
+        ("columns.json", json.dumps({name: [row[name] for row in OBJECTS] for name in NAMES})),
+        (
+            "pandas.json",
+            json.dumps({name: dict(enumerate(row[name] for row in OBJECTS)) for name in NAMES}),
+        ),
+        ("split.json", json.dumps({"columns": NAMES, "index": [0, 1], "data": ROWS})),
+        ("keyed.json", json.dumps({id: {"question": q, "answer": a} for id, q, a in ROWS})),
+        (
+            "output.json",
+            json.dumps([r | {"answer": "?", "expected": r["answer"]} for r in OBJECTS]),
+        ),
         *((name, "\n\n".join(map(json.dumps, OBJECTS))) for name in ("a.jsonl", "lines.json")),
     ],
 )
@@ -57,6 +69,27 @@ async def test_a_workbook_reads_as_it_looks(read):
     sheet["A4"].number_format = "000"
     book.save("book.xlsx")
     assert [(row.id, row.answer, row.expected) for row in await read("book.xlsx", None)] == ROWS
+
+
+async def test_a_second_sheet_of_rows_is_not_passed_over_in_silence(read, caplog):
+    book = openpyxl.Workbook()
+    for sheet in (book.active, book.create_sheet("Test")):
+        sheet.append(["question"])
+        sheet.append([f"In_x000D_\n{sheet.title}"])
+    book.save("book.xlsx")
+    assert [row.answer for row in await read("book.xlsx", None)] == ["In\nSheet"]
+    assert "Only 'Sheet' is read" in caplog.text
+
+
+async def test_a_cell_between_tabs_may_start_with_a_quotation(read):
+    [row] = await read("a.tsv", 'question\tanswer\n"Emma" is by whom?\tAusten\n')
+    assert row.answer == '"Emma" is by whom?'
+
+
+async def test_decimal_commas_are_read_and_an_unclear_number_is_named(read, caplog):
+    rows = await read("a.csv", "question;answer\n3.5;3,5\n1234.5;1.234,5\n1.234;1.234\n")
+    assert [row.score for row in rows] == [1, 1, 1]
+    assert "line 4: 1.234 is read with a decimal point" in caplog.text
 
 
 SQUAD = {"context": "C", "qas": [{"id": "a", "question": "Q", "answers": [{"text": "7"}] * 2}]}
@@ -109,6 +142,9 @@ async def test_cells_take_the_parameters_types_and_the_answer_stays_out(read):
         ("a.csv", "id,question\n1,a\n2,b\n1,c", "line 4: the id '1' is a duplicate .* line 2"),
         ("a.csv", "question,Question\na,b", "two columns are called"),
         ("a.csv", "question,answer\n", "has no rows"),
+        ("a.json", '{"rows": []}', "has no rows"),
+        ("a.json", '[\n{"question": "a"},\n\n{"other": 1}]', r"line 4 \(record 2\): 'question'"),
+        ("a.csv", "question,answer\na,#N/A", "line 2: 'answer' is the error #N/A"),
         ("a.csv", "", "is empty"),
         ("a.csv", b"\x00\x01\x81\x00\xff", "not text"),
         ("a.jsonl", '{"question": "a"}\n\n{"question": ', r"a\.jsonl, line 3"),
