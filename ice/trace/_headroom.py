@@ -6,6 +6,8 @@ import threading
 from collections.abc import Iterator
 
 _TRACER_FRAMES = 200
+_SAFE_FRAMES = 12_000
+"""What a usual 8 MB stack holds. Past it, endless recursion would crash instead of raising."""
 
 _lock = threading.RLock()
 _runs = 0
@@ -18,7 +20,7 @@ def headroom() -> Iterator[None]:
     with _lock:
         if sys.getrecursionlimit() != _raised or not _runs:
             _usual = sys.getrecursionlimit()
-            _raised = min(2 * _usual + _TRACER_FRAMES, 2**31 - 1)
+            _raised = max(_usual, min(2 * _usual + _TRACER_FRAMES, _SAFE_FRAMES))
             sys.setrecursionlimit(_raised)
         _runs += 1
     try:

@@ -289,3 +289,16 @@ async def test_recipe_main_in_a_notebook_says_what_to_use(caplog):
     cell = "async def ask(): ...\nrecipe.main(ask)"
     exec(cell, {"__name__": "__main__", "recipe": recipe})
     assert "await recipe.run(ask, ...)" in caplog.text
+
+
+@pytest.mark.parametrize(("limit", "raised"), [(1000, 2200), (10_000, 12_000), (50_000, 50_000)])
+async def test_the_recursion_limit_is_not_raised_past_what_the_stack_holds(limit, raised):
+    async def main():
+        return sys.getrecursionlimit()
+
+    usual = sys.getrecursionlimit()
+    sys.setrecursionlimit(limit)
+    try:
+        assert ((await recipe.run(main)).result, sys.getrecursionlimit()) == (raised, limit)
+    finally:
+        sys.setrecursionlimit(usual)
