@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import os
 import shlex
 import sys
 import threading
@@ -27,7 +28,8 @@ def run_recipe(
     url = start_viewer() if view else None
     recording = Recording(function, args)
     if url:
-        open_browser(f"{url}/traces/{recording.run.id}")
+        token = os.environ.get("ICE_VIEW_TOKEN")
+        open_browser(f"{url}/traces/{recording.run.id}" + (f"?token={token}" if token else ""))
 
     async def record() -> Any:
         try:

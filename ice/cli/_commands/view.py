@@ -1,5 +1,6 @@
 """`ice view`"""
 
+import signal
 from typing import Annotated
 
 from typer import Option
@@ -30,4 +31,6 @@ def command(
         if browser:
             open_browser(link)
 
+    # Stopped like Ctrl-C, so that it ends its forks and takes its note away.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     serve(folder, host=host, port=port, token=token, ready=ready)

@@ -73,6 +73,8 @@ function Fold({ value, depth }: { value: object; depth: number }) {
   const line = brief(value);
   const flat = entries.every(([, item]) => typeof item !== "object" || item === null);
   const [open, setOpen] = useState(depth < 2 && entries.length <= 20);
+  // The records of a list start folded, a line each.
+  const below = depth + (Array.isArray(value) && entries.length > 1 ? 2 : 1);
   const [shown, setShown] = useState(ITEMS);
   if (Array.isArray(value) ? flat && !line.includes("…") && line.length < 60 : !entries.length) {
     return <span class="text">{line}</span>;
@@ -84,11 +86,11 @@ function Fold({ value, depth }: { value: object; depth: number }) {
         <span>{open ? plural(entries.length, Array.isArray(value) ? "item" : "field") : line}</span>
       </button>
       {open && (
-        <span class={depth < 12 ? "entries indented" : "entries"}>
+        <span class={depth < 20 ? "entries indented" : "entries"}>
           {entries.slice(0, shown).map(([key, item]) => (
             <span class="entry" key={key}>
               <span class="key">{key}</span>
-              <Value value={item} depth={depth + 1} />
+              <Value value={item} depth={below} />
             </span>
           ))}
           {shown < entries.length && (

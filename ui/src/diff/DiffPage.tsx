@@ -1,9 +1,9 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 import { get } from "../api/http";
-import type { CallRow, Diff, RunSummary } from "../api/schema";
+import type { CallRow, Diff, Pair, RunSummary } from "../api/schema";
 import { CallPane } from "../call/CallPane";
 import { runLink, setQuery, useAddress } from "../lib/address";
-import { count, elapsed, plural } from "../lib/format";
+import { classes, count, elapsed, plural } from "../lib/format";
 import { useKeys } from "../lib/keys";
 import { useLoad, useTitle } from "../lib/load";
 import { listKeys, useVirtual } from "../lib/virtual";
@@ -106,7 +106,7 @@ function Runs({ diff }: { diff: Diff }) {
           >
             <div class="rows" style={{ ...list.size, "--indent": "14px" }}>
               {list.indexes.map((index) => {
-                const { depth, name, state, ...ids } = pairs[index] as Diff["pairs"][0];
+                const { depth, name, state, ...ids } = pairs[index] as Pair;
                 const old = shapes.left.rows.get(ids.left ?? 0);
                 const now = shapes.right.rows.get(ids.right ?? 0);
                 const either = now ?? old;
@@ -118,7 +118,7 @@ function Runs({ diff }: { diff: Diff }) {
                     role="treeitem"
                     aria-level={depth + 1}
                     aria-selected={index === at}
-                    class={`row ${state}`}
+                    class={classes("row", state, onlyInput(pairs[index]) && "only-input")}
                     style={list.place(index)}
                     onClick={() => select(index)}
                   >
@@ -147,6 +147,9 @@ function Runs({ diff }: { diff: Diff }) {
     </main>
   );
 }
+
+const onlyInput = (pair?: Pair) =>
+  pair?.state === "changed" && !pair.shifts.length && pair.changes.every((change) => change.name);
 
 function Side({ title, run, input }: { title: string; run: RunSummary; input?: boolean }) {
   return (
