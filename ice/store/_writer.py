@@ -2,6 +2,7 @@
 
 import asyncio
 import atexit
+import itertools
 import logging
 import os
 import sqlite3
@@ -39,6 +40,16 @@ logger = logging.getLogger("ice")
 
 _writers: dict[Path, "Writer"] = {}
 _inherited: list["Writer"] = []
+
+
+class _RunJob(msgspec.Struct):
+    run: Run
+    also: Job | None = None
+
+    def __call__(self, connection: sqlite3.Connection) -> None:
+        _rows.write(connection, runs=[self.run])
+        if self.also:
+            self.also(connection)
 
 
 class Writer:
@@ -87,18 +98,14 @@ class Writer:
         """Store a run, and keep its totals current until `end`."""
         run.process = self._presence.name
         self._open_runs[run.id] = run
-        row = msgspec.structs.replace(run)
-        return self.submit(lambda connection: _rows.write(connection, runs=[row]))
+        return self.submit(_RunJob(msgspec.structs.replace(run)))
 
     def end(self, run: Run, also: Job | None = None) -> Future[Any]:
-        """Store the end of a run after its calls, in one transaction with `also`."""
+        """Store the end of a run after its calls, in one transaction with `also`.
 
-        def job(connection: sqlite3.Connection) -> None:
-            _rows.write(connection, runs=[run])
-            if also:
-                also(connection)
-
-        future = self.submit(job)
+        `also` is run again if a transaction that it shares with other runs fails.
+        """
+        future = self.submit(_RunJob(run, also))
         self._open_runs.pop(run.id, None)
         return future
 
@@ -166,18 +173,28 @@ class Writer:
         known_keys()
         if ended or started:
             self._write_calls(started, ended)
-        for job, future in jobs:
-            try:
-                result = self._commit(job)
+        # A commit costs more than a run's row, so those share one. Any other job is a group of one.
+        for _, group in itertools.groupby(jobs, lambda job: type(job[0]) is _RunJob or job[1]):
+            self._write_jobs(list(group))
+        return True
+
+    def _write_jobs(self, jobs: list[tuple[Job, Future[Any]]]) -> None:
+        try:
+            results = self._commit(lambda connection: [job(connection) for job, _ in jobs])
+        except Exception as error:
+            if len(jobs) > 1:  # Only the one at fault is to fail.
+                for job in jobs:
+                    self._write_jobs([job])
+                return
+            if isinstance(error, StoreError) and not error.fatal:
+                self._warn(error)
+            if not (future := jobs[0][1]).done():
+                future.set_exception(error)
+        else:
+            for (_, future), result in zip(jobs, results, strict=True):
                 if not future.done():
                     future.set_result(result)
-            except Exception as error:
-                if isinstance(error, StoreError) and not error.fatal:
-                    self._warn(error)
-                if not future.done():
-                    future.set_exception(error)
-            self._impatient.discard(future)
-        return True
+        self._impatient.difference_update(future for _, future in jobs)
 
     def _write_calls(self, started: list[Call], ended: list[Call]) -> None:
         self._open_calls += len(started) - len(ended)
@@ -196,7 +213,7 @@ class Writer:
             self.functions.extend(functions)  # Later calls may find room, and need them.
             self._warn(error)
 
-    def _commit(self, job: Job) -> object:
+    def _commit(self, job: Callable[[sqlite3.Connection], T]) -> T:
         """Run `job`, waiting for as long as another program holds the lock, or until the exit."""
         told = False
         while not (self._exiting and self._locked_for() > PATIENCE_SECONDS):

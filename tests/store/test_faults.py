@@ -252,3 +252,21 @@ def test_a_store_in_a_read_only_folder_can_be_read(ice, store, monkeypatch):
     monkeypatch.setattr(os, "access", lambda *_: False)  # Permissions do not bind root.
     assert store.run("last").calls == 1001
     assert not Path("traces/ice.db-shm").exists()
+
+
+async def test_runs_that_end_together_do_not_share_a_failure(store):
+    @trace
+    async def main(): ...
+
+    recordings = [Recording(main, {}) for _ in range(3)]
+    for recording in recordings:
+        await recording.execute()
+    busy, release = threading.Event(), threading.Event()
+    Writer.of(store.folder).submit(lambda connection: (busy.set(), release.wait()))
+    busy.wait()
+    jobs = [None, lambda connection: 1 / 0, None]
+    saving = asyncio.gather(*map(Recording.save, recordings, jobs), return_exceptions=True)
+    await asyncio.sleep(0)
+    release.set()
+    assert [type(each) for each in await saving] == [type(None), ZeroDivisionError, type(None)]
+    assert [run.status for run in store.runs()] == ["ok"] * 3
