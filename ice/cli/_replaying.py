@@ -14,7 +14,7 @@ from ice.cli._output import print_json, print_result, say
 from ice.errors import IceError, UsageError
 
 if TYPE_CHECKING:
-    from ice.replay import Fork, Replayed
+    from ice.replay import Fork, Recorded, Replayed
     from ice.store import Store
 
 NamedRecipe = Annotated[
@@ -62,6 +62,10 @@ def run_replay(
     try:
         with contextlib.redirect_stdout(sys.stderr):  # What a recipe prints is not the result.
             done = run_async(work())
+    except Exception:
+        if started and not (fork or options.get("retry_failed")) and _may_be_transient(recorded):
+            say("Recorded failures are replayed. --retry-failed runs those effects again.")
+        raise
     finally:
         for replay in started:
             say("Effects: {replayed:,} replayed, {executed:,} executed.".format(**replay.effects))
@@ -83,6 +87,14 @@ def working_in(folder: str | None) -> Iterator[None]:
         contextlib.chdir(folder if folder and Path(folder).is_dir() else "."),
     ):
         yield
+
+
+def _may_be_transient(recorded: "Recorded") -> bool:
+    """Say whether a run failed after an effect did, other than a program, which would again."""
+    return recorded.run.status == "error" and any(
+        call.error and not call.error.get("fatal") and call.kind not in (None, "program")
+        for call in recorded.calls.values()
+    )
 
 
 def _check_new(store: "Store", id: str) -> None:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from ice.errors import BudgetError, IceError
+from ice.errors import BudgetError, IceError, ModelError
 from ice.evals import evaluate, rescore
 from ice.evals.blame import blame, report
 from ice.recipe import recipe
@@ -68,6 +68,20 @@ async def test_a_budget_stops_it_and_it_goes_on_from_there(evaluation, store):
     before = len(store.runs())
     found = await blame(evaluation, recipe=describe)
     assert (found.fixed, found.pending, len(store.runs())) == (6, [], before + 19 - done)
+
+
+async def test_forks_that_failed_are_counted_and_can_be_run_again(evaluation, scripted):
+    def busy(prompt):
+        raise ModelError("Too many requests.")
+
+    scripted.replies = busy
+    with recipe.settings(cache=False):
+        found = await blame(evaluation, recipe=describe)
+    assert (found.failed, found.fixed, found.forks_done) == (21, 0, 21)
+    scripted.replies = str
+    assert await blame(evaluation, recipe=describe) == found
+    found = await blame(evaluation, recipe=describe, retry_failed=True)
+    assert (found.failed, found.fixed, found.forks_done) == (3, 6, 21)  # Row 11 always raises.
 
 
 async def test_scores_by_another_scorer_do_not_count(evaluation, store):

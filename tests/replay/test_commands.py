@@ -130,3 +130,23 @@ async def test_an_export_is_a_regression_test(ice, run):
     Path("review.py").write_text(RECIPE.replace("good?", "bad?"))
     with pytest.raises(NewEffectError, match="good"):
         await replay(Path("run.jsonl"), recipe="review.py", strict=True)
+
+
+def test_a_replayed_failure_says_how_to_try_again(ice):
+    Path("fetch.py").write_text(
+        "from pathlib import Path\n"
+        "from ice.errors import IceError\n"
+        "from ice.trace import effect\n"
+        "@effect\n"
+        "async def page() -> str:\n"
+        "    if not Path('up').exists():\n"
+        "        raise IceError('It is down.')\n"
+        "    return 'Hello'\n"
+        "async def fetch():\n"
+        "    return await page()\n"
+    )
+    assert ice("run", "fetch.py:fetch").returncode == 1
+    Path("up").touch()
+    again = ice("replay")
+    assert (again.returncode, "--retry-failed" in again.stderr) == (1, True)
+    assert ice("replay", "--retry-failed").stdout == "Hello\n"

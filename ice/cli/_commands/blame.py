@@ -25,6 +25,9 @@ def command(
         int | None,
         Option(min=0, metavar="N", help="Run at most N more forks; 0 only prints the report."),
     ] = None,
+    retry_failed: Annotated[
+        bool, Option("--retry-failed", help="Run again the forks that raised or ran out of time.")
+    ] = False,
     recipe: NamedRecipe = None,
     everything: Annotated[bool, Option("--all", help="List every fork and row.")] = False,
     json: Json = False,
@@ -47,7 +50,13 @@ def command(
         with contextlib.redirect_stdout(sys.stderr), display:
             function = load_recipe(recipe) if recipe else None
             with working_in(None if found.imported else found.folder):
-                work = blame(found.id, recipe=function, limit=limit, on_progress=display)
+                work = blame(
+                    found.id,
+                    recipe=function,
+                    limit=limit,
+                    retry_failed=retry_failed,
+                    on_progress=display,
+                )
                 result = run_async(work)
     except BaseException as error:
         if isinstance(error, BudgetError):
@@ -90,6 +99,11 @@ def _print(report: "Report", as_json: bool, everything: bool) -> None:
     for title, rows in (("No choice fixes", report.unfixed), ("Still to try", report.pending)):
         if rows:
             print(f"{title}: {_rows(rows, everything)}")
+    if report.failed:
+        print(
+            f"Forks that raised or ran out of time count as wrong: {report.failed:,}."
+            " --retry-failed runs them again."
+        )
     if report.unreached:
         print(
             f"{report.unreached:,} forks never reached their step. Mark whatever reads a clock or"

@@ -20,6 +20,12 @@ class Trial:
     fork: Run | None
     """Its stored fork, once that has been scored."""
 
+    @property
+    def failed(self) -> bool:
+        """Whether its fork was scored 0 because it raised, ran out of time or broke the scorer."""
+        note = (self.fork and self.fork.fork) or {}
+        return bool(note.get("error")) and note["score"] is not None
+
 
 @dataclass(frozen=True)
 class Case:

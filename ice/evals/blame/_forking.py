@@ -28,28 +28,32 @@ async def blame(
     *,
     recipe: Recipe | str | None = None,
     limit: int | None = None,
+    retry_failed: bool = False,
     on_progress: Callable[[Progress], None] | None = None,
 ) -> Report:
     """Fork each `classify` of each wrong row to its other choices, and report what that fixes.
 
     Forks are stored as they end, so calling this again goes on from there. `limit` is the most
-    forks to run now. They share the budget in the settings.
+    forks to run now, and `retry_failed` counts those that failed as still to run. They share the
+    budget in the settings.
     """
     if not settings.current().trace:
         raise UsageError("Blame stores each fork as a run. Turn tracing on with --trace.")
     with Store() as store:
         found = find_evaluation(store, evaluation)
         before = await asyncio.to_thread(report, store, found.id)
-        left = before.forks_total - before.forks_done
+        done = before.forks_done - (before.failed if retry_failed else 0)
+        left = before.forks_total - done
         if not (count := left if limit is None else min(left, limit)):
             return before
         function = recipe_of(store.run(next(cases(store, found)).row.run), recipe)
-        progress = Progress(found.id, before.forks_done, before.forks_done + count, 0, None)
+        progress = Progress(found.id, done, done + count, 0, None)
         with quiet_rows(), shared_budget():
             if _may_have_changed(found, function):
                 for case in cases(store, found):
                     await _check_unchanged(case, found, function)
-            await _run_forks(store, found, function, progress, on_progress or (lambda _: None))
+            show = on_progress or (lambda _: None)
+            await _run_forks(store, found, function, progress, show, retry_failed)
         return await asyncio.to_thread(report, store, found.id)
 
 
@@ -59,6 +63,7 @@ async def _run_forks(
     function: Recipe,
     progress: Progress,
     on_progress: Callable[[Progress], None],
+    retry_failed: bool,
 ) -> None:
     scorer = scorer_of(evaluation)
 
@@ -76,7 +81,7 @@ async def _run_forks(
             if error is None:
                 score, error = await mark(scorer, run.result, case.row.expected, case.row.data)
             # Written with the end of the run, so a fork that was cut short has no score.
-            run.fork = {**(run.fork or {}), "score": score, "marking": case.marking}
+            run.fork = {**(run.fork or {}), "score": score, "error": error, "marking": case.marking}
         finally:
             await recording.save()
         if not recording.stored:
@@ -92,7 +97,7 @@ async def _run_forks(
         (case, trial)
         for case in cases(store, evaluation)
         for trial in case.trials
-        if trial.fork is None
+        if trial.fork is None or (retry_failed and trial.failed)
     )
     on_progress(progress)
     await work_through(itertools.islice(waiting, progress.total - progress.done), work, width)

@@ -70,6 +70,8 @@ class Report(msgspec.Struct, kw_only=True):
     forks_total: int = 0
     unreached: int = 0
     """Forks that changed nothing, because the recipe did not repeat itself."""
+    failed: int = 0
+    """Forks that raised or ran out of time, and so count as wrong."""
     tokens: int = 0
     """What the forks spent."""
     caveat: str = CAVEAT
@@ -116,6 +118,7 @@ def _count(result: Report, row: WrongRow, case: Case, *, fixed: bool) -> None:
     result.forks_done += len(forks)
     result.forks_total += len(case.trials)
     result.unreached += sum((fork.fork or {})["score"] is None for fork in forks)
+    result.failed += sum(trial.failed for trial in case.trials)
     result.tokens += sum(fork.input_tokens + fork.output_tokens for fork in forks)
     if not fixed:
         (result.unfixed if len(forks) == len(case.trials) else result.pending).append(row)
