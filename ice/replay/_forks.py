@@ -55,8 +55,7 @@ def check_early(call: Call, result: Plain, recorded: Recorded, recipe_module: st
     A function that cannot be found by name is checked when the fork reaches it.
     """
     record = recorded.functions[call.function]
-    [root, *_] = recorded.children[None]
-    in_recipe = record.module == recorded.functions[root.function].module
+    in_recipe = record.module == recorded.module
     found: Any = sys.modules.get(recipe_module if in_recipe else record.module)
     for name in record.name.split("."):
         found = getattr(found, name, None)

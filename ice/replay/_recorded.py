@@ -25,6 +25,12 @@ class Recorded:
         for call in self.calls.values():
             self.children[call.parent].append(call)
 
+    @property
+    def module(self) -> str | None:
+        """The module that its recipe was in, unless it died before storing any call."""
+        roots = self.children[None]
+        return self.functions[roots[0].function].module if roots else None
+
     def ancestors(self, call: Call) -> Iterator[Call]:
         """Yield a call's parent, then that one's, up to the recipe."""
         while call.parent in self.calls and call.parent < call.id:

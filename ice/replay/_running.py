@@ -73,7 +73,7 @@ class Replay:
         with settings.override(**restored):
             self.recording = Recording(
                 self._checked(function),
-                arguments(origin, function, args or {}),
+                arguments(recorded, function, args or {}),
                 interceptor=self._server,
                 origin=origin.id,
                 fork=note,

@@ -2,11 +2,14 @@
 
 import contextlib
 import inspect
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from ice.errors import UsageError
+from ice.recipes import load_recipe
 from ice.replay._errors import ReplayError
-from ice.store import Run
+from ice.replay._recorded import Recorded
 from ice.trace._marking import annotation
 from ice.values import Plain, capture, dumps, is_whole, restore
 
@@ -28,11 +31,13 @@ def rebuild(value: Plain, kind: Any) -> Any:
         raise ValueError("That type cannot be made from JSON") from None
 
 
-def arguments(run: Run, function: Callable[..., Any], given: Mapping[str, Any]) -> dict[str, Any]:
+def arguments(
+    recorded: Recorded, function: Callable[..., Any], given: Mapping[str, Any]
+) -> dict[str, Any]:
     """Return the arguments to start a run again with. Those `given` win."""
-    args = {name: _argument(run, function, name) for name in run.args if name not in given} | dict(
-        given
-    )
+    run = recorded.run
+    args = {name: _argument(recorded, function, name) for name in run.args if name not in given}
+    args.update(given)
     try:
         inspect.signature(function).bind(**args)
     except TypeError as error:
@@ -44,9 +49,12 @@ def arguments(run: Run, function: Callable[..., Any], given: Mapping[str, Any]) 
     return args
 
 
-def _argument(run: Run, function: Callable[..., Any], name: str) -> Any:
+def _argument(recorded: Recorded, function: Callable[..., Any], name: str) -> Any:
+    run = recorded.run
     stored = run.args[name]
     if not is_whole(stored):
+        if found := _recipe_argument(stored, recorded, function):
+            return found
         raise ReplayError(
             f"The argument {name!r} of run {run.id} could not be stored whole: it held a secret, or"
             " an object that is not data. Give it again from Python:"
@@ -57,6 +65,32 @@ def _argument(run: Run, function: Callable[..., Any], name: str) -> Any:
     if kind is Any and parameter and parameter.default not in (None, parameter.empty):
         kind = type(parameter.default)
     return restored(stored, kind)
+
+
+def _recipe_argument(stored: Plain, recorded: Recorded, function: Callable[..., Any]) -> Any:
+    """Load a recipe that was passed to the recipe, as by `amplify --using`, if it can be found.
+
+    Only its name was stored. Where it lives is known from the run's calls of it.
+    """
+    if not isinstance(stored, dict) or stored.get("type") != "function":
+        return None
+    name = str(stored.get("repr"))
+    homes = {(each.module, each.file) for each in recorded.functions.values() if each.name == name}
+    if len(homes) != 1 or not name.isidentifier():
+        return None
+    [(module, file)] = homes
+    if module.startswith("ice.recipes."):
+        reference = name
+    elif recorded.run.imported or file is None:  # An imported run never chooses the user's code.
+        return None
+    elif module == recorded.module:
+        return getattr(sys.modules.get(function.__module__), name, None)
+    else:
+        reference = f"{module if '.' in module else file}:{name}"
+    try:
+        return load_recipe(reference)
+    except UsageError:
+        return None
 
 
 def restored(stored: Plain, kind: Any) -> Any:
