@@ -1,7 +1,7 @@
 """Tools that a model may call, functions that a model implements, and a semantic index."""
 
 from ice.tools._context import Context, use_tool, use_tools
-from ice.tools._generate import as_recipe, generate
+from ice.tools._generate import generate
 from ice.tools._generative import Generative, generative
 from ice.tools._index import Index
 from ice.tools._mcp import mcp_tools
@@ -13,7 +13,6 @@ __all__ = [
     "Index",
     "Tool",
     "ToolError",
-    "as_recipe",
     "generate",
     "generative",
     "mcp_tools",

@@ -82,6 +82,13 @@ class Tool(Generic[P, R]):
         call = self._call_directly if self.effect and self._is_async else self._traced
         return call(*args, **kwargs)  # type: ignore[return-value]
 
+    @functools.cached_property
+    def recipe(self) -> Callable[[str], Awaitable[str]]:
+        """Answers a question with one call, so that the tool can be an action of `dispatch`."""
+        from ice.tools._action import recipe_for
+
+        return recipe_for(self)
+
     async def call(self, arguments: Mapping[str, Any] | None = None, /, **named: Any) -> Plain:
         """Call it as a model does: JSON in and out, validated, approved and within its time."""
         try:
@@ -97,10 +104,14 @@ class Tool(Generic[P, R]):
                 )
             except IceError:
                 raise
-            except Exception as error:  # As one type, which a replay can always raise again.
-                raise ToolError(f"{self.name} raised {type(error).__name__}: {error}") from error
+            # As one type, which a replay can always raise again. Nor may a tool end the program.
+            except (Exception, SystemExit) as error:
+                raise self._failure(error) from error
 
         return await (self._perform(valid, run) if self.effect else run())
+
+    def _failure(self, error: BaseException) -> ToolError:
+        return ToolError(f"{self.name} raised {type(error).__name__}: {error}")
 
     def _validate(self, arguments: Plain) -> dict[str, Any]:
         return self._signature.validate(arguments)
@@ -134,11 +145,18 @@ class Tool(Generic[P, R]):
 
     async def _run(self, function: Callable[..., Any], arguments: Mapping[str, Any]) -> Any:
         args, kwargs = self._spread(arguments)
+
+        def work() -> Any:
+            try:
+                return function(*args, **kwargs)
+            except StopIteration as error:  # A future refuses it, and would never finish.
+                raise self._failure(error) from error
+
         try:
             async with asyncio.timeout(self.timeout) as limit:
                 if self._is_async:
                     return await function(*args, **kwargs)
-                result = await in_daemon_thread(lambda: function(*args, **kwargs))
+                result = await in_daemon_thread(work)
                 return await result if inspect.isawaitable(result) else result
         except TimeoutError:
             if not limit.expired():

@@ -140,14 +140,7 @@ class _Turn:
                 tasks = [group.create_task(self._result(step)) for step in asked]
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
-        calls = [
-            {
-                "id": step.id,
-                "type": "function",
-                "function": {"name": step.name, "arguments": to_text(step.arguments)},
-            }
-            for step in asked
-        ]
+        calls = list(map(_tool_call, asked))
         self.messages.append({"role": "assistant", "content": text, "tool_calls": calls})
         for step, task in zip(asked, tasks, strict=True):
             self._steps.append(dataclasses.replace(step, result=task.result()))
@@ -158,7 +151,10 @@ class _Turn:
     async def _result(self, step: Step) -> str:
         try:
             if not isinstance(step.arguments, Mapping):
-                raise ToolError(f"Bad arguments for {step.name}: they must be a JSON object.")
+                raise ToolError(
+                    f"Bad arguments for {step.name}: they must be a JSON object, not"
+                    f" {shorten(str(step.arguments), 200)}"
+                )
             text = to_text(await call_apart(self._tools[step.name], step.arguments))
         except IceError as error:
             if error.fatal:
@@ -191,6 +187,13 @@ async def call_apart(chosen: AnyTool, arguments: Mapping[str, Any]) -> Any:
             return await chosen.call(arguments)
     finally:
         _depth.reset(token)
+
+
+def _tool_call(step: Step) -> dict[str, Any]:
+    # Some servers refuse a whole conversation in which any arguments are not an object.
+    arguments = to_text(step.arguments if isinstance(step.arguments, Mapping) else {})
+    function = {"name": step.name, "arguments": arguments}
+    return {"id": step.id, "type": "function", "function": function}
 
 
 def _declaration(offered: AnyTool) -> dict[str, Any]:

@@ -1,8 +1,8 @@
 """Add a tool to the actions that `dispatch` chooses among."""
 
 from ice.recipe import recipe
-from ice.recipes import ACTIONS, Action, dispatch
-from ice.tools import as_recipe, tool
+from ice.recipes import ACTIONS, dispatch
+from ice.tools import tool
 
 SHELVES = {"bolts": 412, "hinges": 37, "washers": 0}
 
@@ -17,12 +17,9 @@ def stock(item: str) -> int | None:
     return SHELVES.get(item.lower())
 
 
-STOCK = Action(stock.name, stock.description, as_recipe(stock), stock.examples)
-
-
 async def answer(question: str = "How many hinges do we have in stock?") -> str:
     """Answer from the warehouse, or by search, computation or reasoning."""
-    return await dispatch(question, [*ACTIONS, STOCK])
+    return await dispatch(question, [*ACTIONS, stock])
 
 
 recipe.main(answer)

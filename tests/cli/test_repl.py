@@ -126,6 +126,36 @@ def test_tools_from_the_command_line(ice):
     assert "tools: wave\n" in done.stderr and '✓ add {"a": 1, "b": 2} → 3' in done.stderr
 
 
+def test_piped_input_is_shared_with_what_asks_for_a_line(ice):
+    done = ice("repl", input="name = input()\r\nAda\r\n6 * 7\r\n")
+    assert done.stdout == "name: 'Ada'\n_2: 42\n"
+
+
+def test_a_tool_may_have_the_name_of_an_agents_method(ice):
+    done = ice("repl", "-p", "await tool(lambda: 5, name='classify').call()")
+    assert (done.stdout, done.returncode) == ("5\n", 0)
+
+
+def test_a_tool_that_hangs_does_not_hold_up_the_exit(ice):
+    hangs = "tool(lambda: threading.Event().wait(), timeout=0.05)"
+    done = ice("repl", "-e", f"import threading; await {hangs}.call()")
+    assert "did not finish within" in done.stderr and done.returncode == 1
+
+
+def test_keys_stay_out_of_the_history_and_the_trace(terminal, store):
+    with terminal() as repl:
+        repl.type("import asyncio, os")
+        repl.type("k = 'made-up-0123456789'")
+        repl.type("os.environ['OPENAI_API_KEY'] = k")
+        repl.type("await asyncio.sleep(0, len(dict(api_key='made-up-9876543210')))")
+        assert repl.leave() == 0
+    saved = Path("traces/repl_history").read_text()
+    assert "os.environ" in saved and "made-up" not in saved
+    [run] = store.runs()
+    code = next(iter(store.calls(run.id))).args["code"]
+    assert "api_key" in code and "made-up" not in code
+
+
 def test_editing_in_a_terminal(terminal):
     with terminal() as repl:
         assert "Python 3" in repl.banner and "/help" in repl.banner
@@ -163,6 +193,15 @@ def test_ctrl_c_stops_a_turn_and_keeps_the_state(terminal, store):
             assert repl.interrupt().endswith("Stopped.")
         assert repl.type("kept, repl.context.history") == "_3: (7, [])"
     assert [run.status for run in store.runs()] == ["cancelled"]
+
+
+def test_a_ctrl_c_that_does_not_wake_the_loop_still_stops_the_turn(terminal):
+    with terminal() as repl:
+        # Sent to another thread, it leaves the loop asleep, as one that comes just too early does.
+        repl.type("import asyncio, signal, threading")
+        repl.type("def press(): signal.pthread_kill(threading.get_ident(), signal.SIGINT)\r")
+        waits = "threading.Timer(0.2, press).start(); await asyncio.Event().wait()"
+        assert repl.type(waits).endswith("Stopped.")
 
 
 def test_a_reply_wraps_between_words(terminal):

@@ -19,6 +19,10 @@ Note: this
 hello!
 thanks.
 well...
+If so
+For example
+Import duties are high
+explain x
 x?
 I'm here
 it's Bob's turn
@@ -47,6 +51,9 @@ Summarise:\\nThe cat sat on the mat.
 Fix this code\\nx = 1"""
 
 CODE = """\
+Import os
+If x > 3:
+len items
 2 * math.pi
 hello
 x is None

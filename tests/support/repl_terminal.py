@@ -6,6 +6,8 @@ import sys
 
 import pexpect
 
+from tests.support.command import wait_for
+
 
 class Terminal:
     def __init__(self, *args, seconds=60):
@@ -50,4 +52,5 @@ class Terminal:
     def leave(self):
         self.child.sendeof()
         self.child.expect(pexpect.EOF)
-        return self.child.wait()
+        wait_for(lambda: not self.child.isalive(), self.child.timeout)
+        return self.child.exitstatus

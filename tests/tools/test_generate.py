@@ -1,4 +1,5 @@
 import asyncio
+from typing import TypedDict
 
 import pytest
 
@@ -6,7 +7,7 @@ from ice.agents import NotApprovedException, ToolCall
 from ice.errors import ModelError
 from ice.recipe import recipe
 from ice.recipes import Action, dispatch
-from ice.tools import Context, ToolError, as_recipe, generate, tool, use_tool, use_tools
+from ice.tools import Context, ToolError, generate, tool, use_tool, use_tools
 
 
 @tool(examples=["Double 4."])
@@ -196,6 +197,15 @@ async def test_approval_mode_asks_before_each_call(monkeypatch):
 
 
 async def test_a_tool_can_be_an_action(scripted):
-    scripted.replies = [{"n": 4}]
-    action = Action(double.name, double.description, as_recipe(double), double.examples)
-    assert await dispatch("Twice four?", [action]) == '{"doubled": 8}'
+    for action in (double, Action("twice", "multiply by two", double.recipe)):
+        scripted.replies = [{"n": 4}]
+        run = await recipe.run(dispatch, question="Twice four?", actions=[action])
+        assert run.result == '{"doubled": 8}'
+
+
+async def test_the_answer_can_have_a_type(scripted):
+    class Place(TypedDict):
+        city: str
+
+    scripted.replies = [{"city": "Oslo"}]
+    assert await generate("Where?", returns=Place) == {"city": "Oslo"}

@@ -2,6 +2,7 @@ import asyncio
 import datetime
 import functools
 import inspect
+import sys
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -116,6 +117,12 @@ async def test_a_tool_that_hangs_meets_its_limit():
         with pytest.raises(ToolError, match=r"did not finish within 0\.05 s"):
             await tool(hanging, timeout=0.05).call()
     release.set()
+
+
+@pytest.mark.parametrize("body", [lambda: next(iter([])), lambda: sys.exit(3)])
+async def test_whatever_a_tool_raises_is_its_failure(body):
+    with pytest.raises(ToolError, match=r"odd raised (StopIteration|SystemExit)"):
+        await tool(body, name="odd").call()
 
 
 async def test_a_call_is_an_effect_that_the_cache_never_skips(store):

@@ -129,12 +129,18 @@ def _reads_as_prose(text: str, bound: Container[str]) -> bool:
         return False
     outline = _outline(text)
     words = re.findall(r"[^\W\d]\w*", outline)
-    if words and all(word in bound or word == "print" or keyword.iskeyword(word) for word in words):
+    others = {word for word in words if word not in bound and not keyword.iskeyword(word)}
+    if words and (others <= {"print"} or (len(words) == 2 and _is_call(*words, bound))):
         return False
     return bool(
         re.search(r"""[^\w\s()\[\]{}.,:;=+\-*/%<>&|^~@"\\]|[.?]$|\w\s+\"""", outline)
         or re.search(r"[^\W\d]\w*[\s,]+\w|\d\s+[^\W\d]", outline)
     )
+
+
+def _is_call(function: str, argument: str, bound: Container[str]) -> bool:
+    """As in `len items`, where the brackets were forgotten."""
+    return argument in bound and _known(function, bound)
 
 
 def _outline(text: str) -> str:
@@ -164,9 +170,10 @@ def _longest_run(outline: str, bound: Container[str]) -> int:
 
 
 def _misspells_keyword(line: str) -> bool:
-    """As in `improt os` or `awiat f()`: with the keyword put right, it is plainly Python."""
+    """As in `improt os` or `If x > 3:`: with the keyword put right, it is plainly Python."""
     head, _, rest = line.partition(" ")
-    openers = ("import", "from", "await", "def", "class", "async", "for", "while", "with")
+    head = head.lower()
+    openers = ("import", "from", "await", "def", "class", "async", "for", "while", "with", "if")
     return any(
         abs(len(head) - len(opener)) <= 1
         and set(head) <= set(opener)

@@ -20,6 +20,7 @@ from ice.errors import UsageError
 from ice.recipe import recipe
 from ice.trace import Recording, trace
 from ice.utils import printable
+from ice.values import scrub
 
 MAX_SHOWN = 10_000
 
@@ -130,7 +131,7 @@ class Repl:
 
         # Only what is awaited can reach a model or a tool, so other code is not worth a run.
         if cell.awaits:
-            value = await self._record(trace(python), Steps(self.detail), code=source)
+            value = await self._record(trace(python), Steps(self.detail), code=scrub(source))
         else:
             value = await python(source)
         if echo == "value" and value is not None:

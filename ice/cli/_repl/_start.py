@@ -1,6 +1,7 @@
 """Set a session up from the command line, and feed it from wherever its input comes."""
 
 import contextlib
+import io
 import os
 import re
 import shlex
@@ -9,7 +10,7 @@ from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, TextIO, cast
 
 from ice.cli._repl._session import Repl
 from ice.cli._repl._steps import Detail
@@ -47,6 +48,11 @@ async def start(flags: Start) -> bool:
         many = len(granted) > flags.tool_limit
         repl = Repl(flags.detail, [Index(granted, limit=flags.tool_limit)] if many else granted)
 
+        prompts = flags.interactive or not (flags.script or flags.evaluate or flags.printed)
+        if prompts and not sys.stdin.isatty():
+            stack.callback(setattr, sys, "stdin", sys.stdin)
+            sys.stdin = cast(TextIO, _Pipe())
+
         if flags.script and script is not None:
             if flags.script.suffix.lower() == ".py":
                 sys.path.append(str(flags.script.absolute().parent))
@@ -59,7 +65,7 @@ async def start(flags: Start) -> bool:
         for source in flags.printed:
             await repl.evaluate(source, "value")
 
-        if flags.interactive or not (flags.script or flags.evaluate or flags.printed):
+        if prompts:
             if sys.stdin.isatty():
                 from ice.cli._repl._terminal import interact
 
@@ -99,11 +105,25 @@ async def _lines_of(text: str) -> AsyncIterator[str]:
         yield line
 
 
+class _Pipe(io.TextIOBase):
+    """Standard input with no buffer, so that `input()` and an approval take only their own line.
+
+    Nor is there a buffer's lock, which, held by a thread, would abort Python on its way out.
+    """
+
+    def __init__(self) -> None:
+        self._raw = io.FileIO(sys.stdin.fileno(), closefd=False)
+
+    def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
+        return self._raw.readline().decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
+    def read(self, size: int | None = -1, /) -> str:
+        return "".join(iter(self.readline, ""))
+
+
 async def _piped_lines() -> AsyncIterator[str]:
-    # Unbuffered, as a thread that holds the buffer's lock would abort Python on its way out.
-    with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as stream:
-        while line := await in_daemon_thread(stream.readline):
-            yield line.decode("utf-8-sig", "replace").rstrip("\r\n")
+    while line := await in_daemon_thread(sys.stdin.readline):
+        yield line.removesuffix("\n")
 
 
 def _read(path: Path) -> str:

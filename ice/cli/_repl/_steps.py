@@ -127,7 +127,7 @@ class Steps:
             line.append(f" {preview(call.args, width // 2)}")
         if call.error:
             line.append(f" → {preview(call.error['message'], width)}", "red")
-        elif call.status == "ok" and call.kind and call.name == "classify":
+        elif call.status == "ok" and call.kind == "model" and call.name == "classify":
             choice, probability = max(call.result["probabilities"].items(), key=lambda p: p[1])
             line.append(f" → {preview(choice, 60)} {probability:.0%}", "dim")
         elif call.status == "ok" and call.kind != "model" and self._detail.results:

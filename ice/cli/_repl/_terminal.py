@@ -1,7 +1,6 @@
 """The prompt in a terminal: editing, history, completion and Ctrl-C."""
 
 import asyncio
-import contextlib
 import platform
 import re
 import rlcompleter
@@ -13,14 +12,13 @@ from types import FrameType
 from prompt_toolkit import PromptSession
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
-from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 
 from ice import __version__, settings
 from ice.cli._output import say
 from ice.cli._repl._cell import PREFIX
+from ice.cli._repl._history import SavedHistory, open_history
 from ice.cli._repl._session import Repl
-from ice.values import redact
 
 _INDENT = "    "
 
@@ -31,10 +29,11 @@ async def interact(repl: Repl) -> None:
         f"ICE Recipes {__version__}, Python {platform.python_version()}, {settings.current().model}"
     )
     say("Type Python or a question. /help says more.")
+    history = open_history()
     session: PromptSession[str] = PromptSession(
         multiline=True,
         prompt_continuation=lambda width, line, wraps: ("  " if wraps else "| ").rjust(width),
-        history=_history(),
+        history=history,
         completer=_Names(repl),
         complete_while_typing=False,
         key_bindings=_keys(repl),
@@ -65,10 +64,13 @@ async def interact(repl: Repl) -> None:
             except EOFError:
                 break
             turn = asyncio.create_task(repl.handle(text))
-            while not turn.done():  # A signal alone does not always wake an idle loop.
+            # A signal that comes just as the loop goes to sleep does not wake it.
+            while not turn.done():
                 await asyncio.wait([turn], timeout=0.1)
             if turn.cancelled():
                 say("Stopped.")
+            if isinstance(history, SavedHistory):
+                history.mask_new_keys()
     finally:
         signal.signal(signal.SIGINT, previous)
 
@@ -123,18 +125,3 @@ class _Names(Completer):
             found = python.attr_matches(word) if "." in word else python.global_matches(word)
         names = {name.rstrip("(): ") for name in found if word and name.startswith(word)}
         return [Completion(name, -len(word)) for name in sorted(names)]
-
-
-class _SavedHistory(FileHistory):
-    def store_string(self, string: str) -> None:
-        with contextlib.suppress(OSError):  # A full disk must not end the session.
-            super().store_string(redact(string))
-
-
-def _history() -> History:
-    now = settings.current()
-    if now.trace:
-        with contextlib.suppress(OSError):
-            now.traces.mkdir(parents=True, exist_ok=True)
-            return _SavedHistory(now.traces / "repl_history")
-    return InMemoryHistory()
