@@ -15,7 +15,7 @@ from typing import Any
 from ice.errors import UsageError
 from ice.utils import decode_text
 
-__all__ = ["Settings", "current", "number", "origin", "override", "variable", "variables"]
+__all__ = ["Settings", "current", "fixed", "number", "origin", "override", "variable", "variables"]
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,8 @@ _overrides: ContextVar[Mapping[str, Any]] = ContextVar("ice.settings")
 
 def current() -> Settings:
     """Return the settings in force here."""
-    overrides, dotenv = _overrides.get({}), _dotenv()
+    overrides = _overrides.get({})
+    dotenv = _dotenv() if len(overrides) < len(_OPTIONS) else {}
     ambient = {name: _ambient(name, dotenv) for name in _OPTIONS if name not in overrides}
     return Settings(**ambient, **overrides)
 
@@ -138,6 +139,16 @@ def override(**values: Any) -> Iterator[Settings]:
     token = _overrides.set({**_overrides.get({}), **given})
     try:
         yield current()
+    finally:
+        _overrides.reset(token)
+
+
+@contextlib.contextmanager
+def fixed(settings: Settings) -> Iterator[None]:
+    """Keep to these settings, unset ones included, whatever becomes of the environment."""
+    token = _overrides.set(vars(settings))
+    try:
+        yield
     finally:
         _overrides.reset(token)
 
