@@ -14,7 +14,7 @@ from ice.errors import ModelError
 from ice.models._faults import Faults
 from ice.models._profiles import PROVIDERS
 from ice.models._retry import TransientError, address, retrying
-from ice.trace import loop_local
+from ice.trace import loop_local, queued, turn
 from ice.utils import in_daemon_thread
 
 RETRIES = 7
@@ -76,7 +76,8 @@ class Endpoint:
         A function gives the body when its turn comes, with whatever has been learnt by then.
         """
         faults = Faults(self.url, model, self._facts, self._key)
-        sdk = self._sdk or await self.sdk()
+        with queued():
+            sdk = self._sdk or await self.sdk()
         client = loop_local(self, self._connect, lambda client: client.close())
 
         async def attempt() -> dict[str, Any]:
@@ -102,7 +103,7 @@ class Endpoint:
         limit = self.concurrency
         most = settings.number("ICE_RETRIES", RETRIES, least=0)
         # A request keeps its place while it waits to retry, so that a busy server gets a rest.
-        async with loop_local((self, limit), lambda: asyncio.Semaphore(limit)):
+        async with turn(loop_local((self, limit), lambda: asyncio.Semaphore(limit))):
             most = most if retries is None else min(most, retries)
             return await retrying(attempt, retries=most, patience=LONGEST_RETRY_AFTER)
 

@@ -15,6 +15,7 @@ from ice.models._protocol import Chat, Completion, Prediction, Scores, Usage
 from ice.models._schemas import closed, with_schema
 from ice.models._text import Answer, as_plain_turns
 from ice.models._weights import Weights, find_weights
+from ice.trace import loop_local, queued, turn
 from ice.utils import in_daemon_thread
 
 if TYPE_CHECKING:
@@ -117,19 +118,22 @@ class LocalModel:
                     ) from None
                 return self._weights
 
-        return self._weights or await in_daemon_thread(find)
+        with queued():
+            return self._weights or await in_daemon_thread(find)
 
     async def _run(self, work: Callable[["Llama"], R]) -> R:
         path = (await self._find()).path
+        with queued():
+            llama = await asyncio.wrap_future(_thread.submit(_load, path))
         cancelled = threading.Event()
 
         def run() -> R:
-            llama = _load(path)
             llama.cancelled = cancelled
             return work(llama)
 
         try:
-            return await asyncio.wrap_future(_thread.submit(run))
+            async with turn(loop_local(_thread, asyncio.Lock)):
+                return await asyncio.wrap_future(_thread.submit(run))
         finally:
             cancelled.set()
 

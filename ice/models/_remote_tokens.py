@@ -10,7 +10,7 @@ from ice.errors import ModelError
 from ice.models._endpoint import Endpoint
 from ice.models._exact import Token, TokenModel, Tokens
 from ice.models._llama_tokens import LlamaTokens
-from ice.trace import loop_local
+from ice.trace import loop_local, turn
 from ice.utils import in_daemon_thread
 
 R = TypeVar("R")
@@ -46,7 +46,7 @@ async def with_remote_tokens(
             raise UnscorableError("The server left out the log-probabilities.") from None
 
     limit = endpoint.concurrency
-    async with loop_local((endpoint, limit, "threads"), lambda: asyncio.Semaphore(limit)):
+    async with turn(loop_local((endpoint, limit, "threads"), lambda: asyncio.Semaphore(limit))):
         try:
             return await in_daemon_thread(run)
         finally:

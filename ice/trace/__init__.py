@@ -7,6 +7,7 @@ from ice.trace._fields import Recorder, add_fields, notice, recorder
 from ice.trace._loops import loop_local
 from ice.trace._marking import effect
 from ice.trace._recording import Interceptor, Recording
+from ice.trace._time_limit import queued, time_limit, turn
 
 __all__ = [
     "Budget",
@@ -21,8 +22,11 @@ __all__ = [
     "loop_local",
     "notice",
     "perform",
+    "queued",
     "recorder",
     "shared_budget",
+    "time_limit",
     "trace",
     "trace_module",
+    "turn",
 ]

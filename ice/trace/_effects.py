@@ -18,6 +18,7 @@ from ice.trace._fields import add_fields, notice
 from ice.trace._functions import Site
 from ice.trace._loops import loop_local
 from ice.trace._recording import current
+from ice.trace._time_limit import queued
 from ice.values import Plain, capture, digest
 
 
@@ -135,8 +136,9 @@ async def _once(key: object, fetch: Callable[[], Awaitable[Outcome]]) -> Outcome
     flights: dict[object, list[asyncio.Future[Outcome | None]]] = loop_local(_once, dict)
     while key in flights:
         flights[key].append(asyncio.get_running_loop().create_future())
-        if outcome := await flights[key][-1]:
-            return outcome
+        with queued():
+            if outcome := await flights[key][-1]:
+                return outcome
     flights[key] = []
     outcome = failure = None
     try:
@@ -159,7 +161,8 @@ async def _once(key: object, fetch: Callable[[], Awaitable[Outcome]]) -> Outcome
 async def _execute(effect: Effect, seed: int, limits: settings.Settings) -> Outcome:
     if effect.kind != "model" or (budget := budget_here(limits)) is None:
         return await effect.execute(seed)
-    await budget.admit(limits)
+    with queued():
+        await budget.admit(limits)
     spent = Outcome(None, cost=0.0)
     try:
         return (spent := await effect.execute(seed))
