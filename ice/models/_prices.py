@@ -38,9 +38,22 @@ def listed_cost(provider: str, model: str, tokens: dict[str, int]) -> float | No
     """Return a call's cost at the maker's list price, or None if the package has none."""
     from genai_prices import Usage, calc_price
 
-    with contextlib.suppress(LookupError, ValueError):
-        return float(calc_price(Usage(**tokens), model, provider_id=provider).total_price)
+    with contextlib.suppress(ValueError):
+        if _is_listed(provider, model):
+            return float(calc_price(Usage(**tokens), model, provider_id=provider).total_price)
     return None
+
+
+@functools.cache
+def _is_listed(provider: str, model: str) -> bool:
+    # The package remembers a model that it finds, but searches anew for one that it lacks.
+    from genai_prices import Usage, calc_price
+
+    try:
+        calc_price(Usage(), model, provider_id=provider)
+    except LookupError:
+        return False
+    return True
 
 
 _decode = functools.lru_cache(maxsize=1)(decode_text)
