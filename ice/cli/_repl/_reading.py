@@ -130,7 +130,7 @@ def _reads_as_prose(text: str, bound: Container[str]) -> bool:
     outline = _outline(text)
     words = re.findall(r"[^\W\d]\w*", outline)
     others = {word for word in words if word not in bound and not keyword.iskeyword(word)}
-    if words and (others <= {"print"} or (len(words) == 2 and _is_call(*words, bound))):
+    if words and (others <= {"print"} or _lacks_brackets(words, bound)):
         return False
     return bool(
         re.search(r"""[^\w\s()\[\]{}.,:;=+\-*/%<>&|^~@"\\]|[.?]$|\w\s+\"""", outline)
@@ -138,9 +138,9 @@ def _reads_as_prose(text: str, bound: Container[str]) -> bool:
     )
 
 
-def _is_call(function: str, argument: str, bound: Container[str]) -> bool:
-    """As in `len items`, where the brackets were forgotten."""
-    return argument in bound and _known(function, bound)
+def _lacks_brackets(words: list[str], bound: Container[str]) -> bool:
+    """As in `len items`."""
+    return len(words) == 2 and _known(words[0], bound) and words[1] in bound
 
 
 def _outline(text: str) -> str:
