@@ -109,13 +109,13 @@ def _print_json(
 ) -> None:
     import msgspec
 
-    from ice.evals import read_rows
+    from ice.evals import read_rows, row_as_json
 
     # A row at a time, so that a large evaluation is never all in memory.
     head = json.dumps(msgspec.to_builtins(summary) | msgspec.to_builtins(more), indent=2)
     print(head.removesuffix("\n}") + ',\n  "rows": [', end="")
     for index, row in enumerate(read_rows(store, summary.id, wrong=wrong, limit=limit)):
-        print("," * bool(index) + "\n    " + json.dumps(msgspec.structs.asdict(row)), end="")
+        print("," * bool(index) + "\n    " + json.dumps(row_as_json(summary, row)), end="")
     print("\n  ]\n}")
 
 

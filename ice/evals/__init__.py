@@ -3,7 +3,7 @@
 from ice.evals._batch import Progress
 from ice.evals._classifications import Bin, Classification, classifications
 from ice.evals._comparison import Comparison, Pair, compare, pair_rows
-from ice.evals._output import check_output, write_rows
+from ice.evals._output import check_output, row_as_json, write_rows
 from ice.evals._rescoring import rescore
 from ice.evals._results import (
     Summary,
@@ -14,8 +14,8 @@ from ice.evals._results import (
     summarize,
 )
 from ice.evals._runner import evaluate
-from ice.evals._scorers import Scorer, load_scorer, scorer_of
-from ice.evals._statistics import Interval, difference_interval, p_value, score_interval
+from ice.evals._scorers import Scorer, load_scorer
+from ice.evals._statistics import Interval
 from ice.store.evaluations import Evaluation, Row
 
 __all__ = [
@@ -33,17 +33,14 @@ __all__ = [
     "check_output",
     "classifications",
     "compare",
-    "difference_interval",
     "evaluate",
     "find_evaluation",
     "list_evaluations",
     "load_scorer",
-    "p_value",
     "pair_rows",
     "read_rows",
     "rescore",
-    "score_interval",
-    "scorer_of",
+    "row_as_json",
     "summarize",
     "write_rows",
 ]

@@ -182,6 +182,8 @@ async def open_cluster(
         if kind == "local":
             address = await _start_local(stack, distributed, count)
         try:
+            # A client that is given a malformed address cannot be closed cleanly.
+            distributed.comm.get_address_host_port(address, strict=False)
             client = distributed.Client(
                 address, asynchronous=True, set_as_default=False, timeout=CONNECT_SECONDS
             )

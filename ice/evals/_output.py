@@ -10,9 +10,10 @@ from pathlib import Path
 import msgspec
 
 from ice.errors import IceError, UsageError
-from ice.evals._columns import as_text, column_key
+from ice.evals._columns import as_text, by_key, column_key
 from ice.evals._results import find_evaluation, read_rows
 from ice.store import Store
+from ice.store.evaluations import Evaluation, Row
 from ice.values import Plain
 
 _RESULTS = ("id", "repeat", "expected", "answer", "score", "error", "tokens", "run")
@@ -53,7 +54,7 @@ def write_rows(
                     writer.writerow(_cells([row.id, *map(row.data.get, kept), *results]))
             else:
                 for row in rows:
-                    print(json.dumps(msgspec.structs.asdict(row), ensure_ascii=False), file=file)
+                    print(json.dumps(row_as_json(evaluation, row), ensure_ascii=False), file=file)
         partial.replace(path)
     except OSError as error:
         raise IceError(
@@ -62,6 +63,12 @@ def write_rows(
         ) from None
     finally:
         partial.unlink(missing_ok=True)
+
+
+def row_as_json(evaluation: Evaluation, row: Row) -> dict[str, Plain]:
+    """Return a row as plain data. An id that was a number in the data set is one again."""
+    given = by_key(row.data).get(column_key(evaluation.options.get("id_column") or "id"))
+    return msgspec.structs.asdict(row) | ({"id": given} if type(given) is int else {})
 
 
 def _cells(values: Iterable[Plain]) -> list[str]:

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 from ice.errors import IceError, UsageError
 from ice.evals import _metrics
 from ice.evals._columns import as_text, column_key
+from ice.models import load_model
 from ice.recipe import recipe
 from ice.store.evaluations import Evaluation
 from ice.values import Plain, restore
@@ -99,6 +100,9 @@ def _best_of(metric: Callable[..., float]) -> Scorer:
 
 
 def _judge(model: str | None) -> Scorer:
+    if model and model != "human":
+        load_model(model)  # A wrong name is refused before any row is paid for.
+
     async def score(answer: Plain, expected: Plain, row: Mapping[str, Plain]) -> float:
         # Quoted as JSON, so that a reply cannot pass itself off as the rest of the prompt.
         question, reply, *references = (

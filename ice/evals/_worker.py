@@ -17,19 +17,14 @@ from ice.evals._arguments import Parameters
 from ice.evals._attempt import attempt, describe
 from ice.evals._code import fingerprint
 from ice.evals._pool import allowance, quiet_rows, width
+from ice.models import PROVIDERS
 from ice.recipes import load_recipe
 from ice.store import Store, Writer
 from ice.store.evaluations import Trace, delete_run, read_trace
 from ice.trace import Recording
 from ice.values import Plain, digest
 
-# For each model or search service, the variables of which one must be set.
-_KEYS = {
-    "openai": ("OPENAI_API_KEY", "OPENAI_BASE_URL"),
-    "anthropic": ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL"),
-    "serpapi": ("SERPAPI_API_KEY",),
-    "tavily": ("TAVILY_API_KEY",),
-}
+_KEYED_SEARCHES = ("serpapi", "tavily")
 
 _lock = threading.Lock()
 
@@ -161,8 +156,11 @@ def _lacking() -> Iterator[str]:
     for setting in (now.model if now.mode == "machine" else "fake", now.search):
         name, _, place = (part.strip() for part in setting.partition(":"))
         name = name.lower()
-        if name in _KEYS and not any(map(settings.variable, _KEYS[name])):
-            yield _KEYS[name][0]
+        if (provider := PROVIDERS.get(name)) and provider.needs_key:
+            if not any(map(settings.variable, (provider.key_setting, provider.url_setting))):
+                yield provider.key_setting
+        elif name in _KEYED_SEARCHES and not settings.variable(key := f"{name.upper()}_API_KEY"):
+            yield key
         if name == "anthropic" and not find_spec(name):
             yield "the package anthropic"
         is_path = name == "docs" or place.endswith(".gguf") or place.startswith(("/", ".", "~"))

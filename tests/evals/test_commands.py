@@ -62,3 +62,15 @@ def test_a_refused_key_stops_the_batch_at_once(ice, server, monkeypatch):
     assert (done.returncode, "Traceback" in done.stderr) == (1, False)
     assert "Stopped at 0 of 200" in done.stderr
     assert len(server.requests) < 10
+
+
+def test_a_row_keeps_the_id_that_the_data_gives_it(ice):
+    Path("a.jsonl").write_text('{"id": 7, "question": "a"}\n{"id": "007", "question": "b"}')
+    assert [row["id"] for row in ice.json("eval", "direct", "a.jsonl")["rows"]] == [7, "007"]
+
+
+@pytest.mark.parametrize("flags", [("--scorer", "judge:nope"), ("--cluster", "127.0.0.1:x")])
+def test_a_wrong_judge_or_address_is_one_message_before_anything_runs(ice, store, flags):
+    Path("a.csv").write_text("question,answer\na,b")
+    done = ice("eval", "direct", "a.csv", *flags)
+    assert (done.stderr.count("\n"), done.stderr[:6], store.runs()) == (1, "Error:", [])

@@ -126,7 +126,7 @@ async def test_scoring_again_runs_no_recipe(store):
     assert (await evals.rescore(store, "last", "f1")).score.mean == pytest.approx(2 / 3)
     with pytest.raises(IceError, match="old scores are kept"):
         await evals.rescore(store, "last", lambda answer, expected: 1 / 0)
-    assert await evals.scorer_of(evals.find_evaluation(store, "last"))("fox", "fox", {}) == 1
+    assert (await evals.rescore(store, "last")).scorer == evals.summarize(store, "last").scorer
     assert (evals.summarize(store, "last").scorer, len(store.runs())) == ("f1", 1)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from ice.evals import difference_interval, p_value, score_interval
+from ice.evals._statistics import difference_interval, p_value, score_interval
 
 
 @pytest.mark.parametrize("n", [1, 2, 5, 30, 1000])
