@@ -5,16 +5,15 @@ from collections.abc import Mapping
 
 from ice.errors import IceError
 from ice.evals._scorers import Scorer
-from ice.trace import Recording
+from ice.trace import Recording, time_limit
 from ice.utils import printable, shorten
 from ice.values import Plain
 
 
 async def attempt(recording: Recording, timeout: float | None) -> str | None:
     """Execute a run, and return its error. Only what dooms the batch is raised."""
-    limit = asyncio.timeout(timeout)
     try:
-        async with limit:
+        async with time_limit(timeout) as limit:
             await recording.execute()
     except (Exception, SystemExit, asyncio.CancelledError) as error:
         task = asyncio.current_task()

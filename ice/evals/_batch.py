@@ -15,7 +15,7 @@ from ice.errors import StoreError
 from ice.evals._attempt import attempt, mark
 from ice.evals._data import DataSet
 from ice.evals._plan import Plan, Task
-from ice.evals._pool import allowance, quiet_rows, width, work_through
+from ice.evals._pool import quiet_rows, width, work_through
 from ice.evals._scorers import Scorer
 from ice.store import Run, Writer
 from ice.store.evaluations import Evaluation, NewRow, write_evaluation, write_row, write_trace
@@ -66,10 +66,11 @@ class Batch:
     ) -> None:
         """Run the rows here, or on the cluster at `address`."""
         async with contextlib.AsyncExitStack() as stack:
+            stack.enter_context(settings.fixed(settings.current()))
             stack.enter_context(quiet_rows())
             budget = stack.enter_context(shared_budget())
             if address is None:
-                here = functools.partial(self._run_here, function, data, allowance(timeout))
+                here = functools.partial(self._run_here, function, data, timeout)
                 return await self._work(here, width())
             from ice.evals._cluster import open_cluster
 

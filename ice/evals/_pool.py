@@ -28,11 +28,6 @@ def width() -> int:
     return settings.current().concurrency or capacity()
 
 
-def allowance(timeout: float | None) -> float | None:
-    """Return a row's time limit, stretched where rows must wait their turn inside the model."""
-    return timeout and timeout * max(1, width() / capacity())
-
-
 async def work_through(items: Iterable[T], work: Callable[[T], Awaitable[None]], n: int) -> None:
     """Await `work` for each item, `n` at a time. A failure cancels the rest, and is raised."""
     waiting = iter(items)

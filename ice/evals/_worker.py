@@ -16,7 +16,7 @@ from ice.errors import IceError, StoreError
 from ice.evals._arguments import Parameters
 from ice.evals._attempt import attempt, describe
 from ice.evals._code import fingerprint
-from ice.evals._pool import allowance, quiet_rows, width
+from ice.evals._pool import quiet_rows, width
 from ice.models import PROVIDERS
 from ice.recipes import load_recipe
 from ice.store import Store, Writer
@@ -92,7 +92,7 @@ async def _run(
 ) -> tuple[str, str | None]:
     recording = Recording(function, args, repeat=repeat)
     try:
-        error = await attempt(recording, allowance(timeout))
+        error = await attempt(recording, timeout)
     finally:
         await recording.save()
     if not recording.stored:

@@ -9,7 +9,7 @@ from ice import evals
 from ice.errors import IceError, ModelError, UsageError
 from ice.evals import evaluate, read_rows
 from ice.recipe import recipe
-from ice.trace import notice
+from ice.trace import notice, turn
 
 ROWS = [{"id": n, "question": str(n), "answer": n, "kind": "ab"[n % 2]} for n in range(10)]
 
@@ -74,6 +74,18 @@ async def test_the_time_limit_fails_only_the_slow_row(store):
     assert errors == ["Timed out after 2 s", None, None]
 
 
+async def test_the_time_limit_leaves_out_queueing():
+    gate = asyncio.Lock()
+
+    async def waiting(question):
+        async with turn(gate):
+            return question
+
+    await gate.acquire()
+    asyncio.get_running_loop().call_later(3, gate.release)
+    assert (await evaluate(waiting, ROWS, limit=2, timeout=2)).errors == 0
+
+
 async def test_repeats_are_new_samples_and_count_as_one_row(store):
     first = await evaluate(ask, ROWS, repeats=3, limit=2)
     answers = [row.answer for row in read_rows(store, first.id)]
@@ -126,7 +138,7 @@ async def test_scoring_again_runs_no_recipe(store):
     assert (await evals.rescore(store, "last", "f1")).score.mean == pytest.approx(2 / 3)
     with pytest.raises(IceError, match="old scores are kept"):
         await evals.rescore(store, "last", lambda answer, expected: 1 / 0)
-    assert (await evals.rescore(store, "last")).scorer == evals.summarize(store, "last").scorer
+    assert (await evals.rescore(store, "last")).score.mean == pytest.approx(2 / 3)
     assert (evals.summarize(store, "last").scorer, len(store.runs())) == ("f1", 1)
 
 
