@@ -41,13 +41,19 @@ def serve(
         name = socket.gethostname() if host in ("0.0.0.0", "::", "") else host
         url = f"http://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}"
         app = create_app(folder, token=token, stopping=lambda: server.should_exit)
-        server: uvicorn.Server = uvicorn.Server(
+
+        class Server(uvicorn.Server):
+            async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+                # Only now does an interrupt stop it cleanly.
+                await super().startup(sockets)
+                ready(f"{url}/?token={token}" if token else url)
+
+        server: Server = Server(
             uvicorn.Config(
                 app, log_level="error", lifespan="off", ws="none", timeout_graceful_shutdown=2
             )
         )
         with leaving_note(folder, url):
-            ready(f"{url}/?token={token}" if token else url)
             server.run([listener])
 
 
