@@ -104,8 +104,12 @@ def _wrap_async(function: Callable[..., Any], site: Site) -> Callable[..., Any]:
         call = recording.start(site, parent, site.bind(args, kwargs))
         token = current.set((recording, call))
         try:
-            forced = recording.interceptor and recording.interceptor.override(call, function)
-            result = forced[0] if forced else await function(*args, **kwargs)
+            try:
+                forced = recording.interceptor and recording.interceptor.override(call, function)
+                result = forced[0] if forced else await function(*args, **kwargs)
+            finally:
+                if recording.before_end:
+                    await recording.before_end(call, sys.exception())
         except BaseException as error:
             recording.finish(call, error, hidden=site.hidden)
             raise

@@ -84,6 +84,8 @@ class Recording:
         self._ids = itertools.count(1)
         self._sites: set[Site] = set()
         self.interceptor = interceptor
+        self.before_end: Callable[[Call, BaseException | None], Awaitable[None]] | None = None
+        """Awaited as a traced async function returns or raises, so a replay can keep the order."""
         self.occurrences: Counter[str] = Counter()
         self.stored = False
         self.run = Run(
