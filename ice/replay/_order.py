@@ -1,4 +1,4 @@
-"""Release served effects in the order that they finished, without ever waiting for good."""
+"""Let calls end in the order that they did, without ever waiting for good."""
 
 import asyncio
 import contextlib
@@ -9,24 +9,26 @@ from ice.replay._recorded import Recorded
 from ice.store import Call
 
 GRACE_SECONDS = 0.5
-"""How much later than recorded an effect may be asked for, and still keep its place."""
-MAX_WAIT_SECONDS = 5.0
-"""How much of a recipe's own sleeping is waited out."""
+"""How much later than recorded a call may come, and still keep its place."""
+MAX_SLEEP_SECONDS = 5.0
+"""How long a sleep is waited out where the record cannot show how long it was."""
 SETTLING_TURNS = 100
 
 
 class Turnstile:
-    """While the replay follows the record, an effect waits for those that finished before it.
+    """While the replay follows the record, a call waits for those that finished before it.
 
-    An edited recipe may never ask for one of those. So each wait has a limit, and once a limit is
-    passed, or the replay is known to have parted, only effects already waiting are kept in order.
+    Those are all the effects, and the traced calls that have started again. An edited recipe may
+    never get to one. So each wait has a limit, and once a limit is passed, or the replay is known
+    to have parted, only calls already waiting are kept in order.
     """
 
-    def __init__(self, recorded: Recorded, effects: Iterable[Call]) -> None:
+    def __init__(self, recorded: Recorded, calls: Iterable[Call]) -> None:
         self._recorded = recorded
-        self._order = list(effects)
+        self._order = list(calls)
         self._ranks = {call.id: rank for rank, call in enumerate(self._order)}
-        self._next = 0
+        self._expected = [rank for rank, call in enumerate(self._order) if call.kind]  # A heap.
+        self._entered: set[int] = set()
         self._gone: set[int] = set()
         self._waiting: list[tuple[int, float, asyncio.Future[None]]] = []
         self._changed = asyncio.Event()
@@ -34,12 +36,17 @@ class Turnstile:
         self._releaser: asyncio.Task[None] | None = None
         self._loop = asyncio.get_running_loop()
 
+    def expect(self, call: Call) -> None:
+        """Note that a traced async call has started again, so that later calls wait for its end."""
+        if (rank := self._rank(call)) is not None:
+            self._entered.add(call.id)
+            heapq.heappush(self._expected, rank)
+            self._wake()
+
     async def wait(self, call: Call) -> None:
-        """Return when it is this recorded effect's turn."""
-        rank = self._ranks.get(call.id)
-        if rank is None or asyncio.get_running_loop() is not self._loop:
-            return self.skip([call])
-        if call.status != "cancelled" and rank == self._due() and self._was_alone(call):
+        """Return when it is this recorded call's turn to end."""
+        rank = self._rank(call)
+        if rank is None or self._may_pass(call, rank):
             return self.skip([call])
         # A call that lost a race or ran out of time is held until the recipe cancels it again.
         held = (call.ended or 0) - call.started + GRACE_SECONDS if call.status == "cancelled" else 0
@@ -50,8 +57,9 @@ class Turnstile:
         self._changed.set()
         try:
             await turn
-        finally:
-            self._changed.set()
+        except asyncio.CancelledError:
+            self.skip([call])
+            raise
 
     def skip(self, calls: Iterable[Call]) -> None:
         """Wait for none of these."""
@@ -67,17 +75,29 @@ class Turnstile:
         if self._waiting and not self._loop.is_closed():
             self._loop.call_soon_threadsafe(self._changed.set)
 
-    def _due(self) -> int:
-        while self._next in self._gone:
-            self._next += 1
-        return self._next
+    def _rank(self, call: Call) -> int | None:
+        """Return a call's place in the order. One made on another thread's loop has none."""
+        return self._ranks.get(call.id) if asyncio.get_running_loop() is self._loop else None
 
-    def _was_alone(self, call: Call) -> bool:
-        """Say whether nothing else happened while the effect ran. It may not even have yielded."""
-        due = self._due()
+    def _due(self) -> int:
+        while self._expected and self._expected[0] in self._gone:
+            heapq.heappop(self._expected)
+        return self._expected[0] if self._expected else len(self._order)
+
+    def _may_pass(self, call: Call, rank: int) -> bool:
+        """Say whether a call can end at once, without giving the loop a turn."""
+        if self._following:
+            is_next = rank <= self._due()
+        else:
+            is_next = not self._waiting or rank < self._waiting[0][0]
+        if not is_next or not call.kind:
+            return is_next
+        # An effect yielded, unless nothing else happened while it ran.
         after = self._recorded.calls.get(call.id + 1)
-        return (due == 0 or (self._order[due - 1].ended or 0) <= call.started) and (
-            after is None or after.started >= (call.ended or 0)
+        return (
+            call.status != "cancelled"
+            and (rank == 0 or (self._order[rank - 1].ended or 0) <= call.started)
+            and (after is None or after.started >= (call.ended or 0))
         )
 
     async def _release(self) -> None:
@@ -85,21 +105,36 @@ class Turnstile:
             await self._settle()
             rank, held_until, turn = self._waiting[0]
             if not turn.done():
-                if self._following and (patience := self._patience(rank, held_until)) > 0:
-                    if not await self._changes_within(patience):
+                if self._following and (rank > self._due() or held_until > self._loop.time()):
+                    if not await self._moves_on(rank, held_until):
                         self._following = False
                     continue
-                self._next = max(self._next, rank)
                 turn.set_result(None)
             self._gone.add(heapq.heappop(self._waiting)[0])
 
-    def _patience(self, rank: int, held_until: float) -> float:
-        if rank <= self._due():
-            return held_until - self._loop.time()
-        missing, waiting = self._order[self._due()], self._order[rank]
-        if (missing.ended or 0) <= waiting.started:  # It should have come and gone by now.
-            return GRACE_SECONDS
-        return GRACE_SECONDS + min(missing.started - self._recorded.run.started, MAX_WAIT_SECONDS)
+    async def _moves_on(self, rank: int, held_until: float) -> bool:
+        """Wait for the recipe to do anything at all, for as long as the record gives reason to."""
+        if rank <= (due := self._due()):
+            return await self._changes_within(held_until - self._loop.time())
+        return await self._changes_within(GRACE_SECONDS) or await self._changes_within(
+            self._own_time(self._order[due])
+        )
+
+    def _own_time(self, missing: Call) -> float:
+        """Return how long the recipe's own code, rather than an effect, may yet hold a call up."""
+        recorded = self._recorded
+        if missing.id in self._entered:
+            seconds = recorded.lull(missing, missing.ended or 0)
+        else:
+            seconds, call = 0.0, missing
+            for above in recorded.ancestors(missing):
+                seconds, call = seconds + recorded.lull(above, call.started), above
+                if above.id in self._entered:
+                    break
+        # Among branches that have no calls of their own, the others' effects hide one's sleep.
+        if any(not timer.cancelled() for timer in getattr(self._loop, "_scheduled", ())):
+            return max(seconds, min((missing.ended or 0) - recorded.run.started, MAX_SLEEP_SECONDS))
+        return seconds
 
     async def _changes_within(self, seconds: float) -> bool:
         self._changed.clear()

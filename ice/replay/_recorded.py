@@ -17,7 +17,7 @@ class Recorded:
         self.run = store.run(reference)
         self.calls = {call.id: call for call in store.calls(self.run.id)}
         self.finished = [id for id in finishing_order(store, self.run.id) if id in self.calls]
-        """The ids of its effects, in finishing order."""
+        """The ids of its calls, in finishing order."""
         self.functions = {
             id: store.function(id) for id in {call.function for call in self.calls.values()}
         }
@@ -47,6 +47,11 @@ class Recorded:
         """Return the outermost effect that a call was made inside, if any."""
         effects = [above for above in self.ancestors(call) if above.kind]
         return effects[-1] if effects else None
+
+    def lull(self, call: Call, moment: float) -> float:
+        """Return for how long before `moment` no child of `call` had ended."""
+        ends = (child.ended for child in self.children.get(call.id, ()))
+        return moment - max((end for end in ends if end and end <= moment), default=call.started)
 
     def was_abandoned(self, call: Call) -> bool:
         """Say whether the recipe itself cancelled a call and went on, as after a race."""

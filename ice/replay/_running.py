@@ -80,6 +80,7 @@ class Replay:
                 repeat=origin.repeat,
             )
         """The new run. Its id is known before it starts."""
+        self.recording.before_end = self._server.before_end
 
     @property
     def effects(self) -> dict[str, int]:

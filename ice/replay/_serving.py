@@ -1,6 +1,7 @@
 """Stand between a replay and the world: serve what was recorded, and run what is new."""
 
 import dataclasses
+import inspect
 import shlex
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, NoReturn
@@ -38,8 +39,9 @@ class Server:
         self._policy = policy
         self._recipe_module = recipe_module
         self._matcher = Matcher(recorded)
-        effects = map(recorded.calls.__getitem__, recorded.finished)
-        self._turnstile = Turnstile(recorded, filter(self._has_a_turn, effects))
+        finished = map(recorded.calls.__getitem__, recorded.finished)
+        self._turnstile = Turnstile(recorded, filter(self._has_a_turn, finished))
+        self._open: dict[int, Call] = {}
         self.replayed = 0
         self.executed = 0
         self.unreached = set(policy.forced)
@@ -48,6 +50,9 @@ class Server:
 
     def override(self, call: Call, function: Callable[..., Any]) -> tuple[Any] | None:
         found = self._matcher.match(call)
+        if found and inspect.iscoroutinefunction(function):
+            self._open[call.id] = found
+            self._turnstile.expect(found)
         if found and found.id in self._policy.forced:
             result = self._force(found, function_result, function)
         elif found and found.served == "fork":
@@ -57,6 +62,16 @@ class Server:
         self._turnstile.skip(self._skip_inside(found))
         call.served = "fork"
         return (result,)
+
+    async def before_end(self, call: Call, error: BaseException | None) -> None:
+        """Hold a traced call until its turn, since branches take unequal times to unwind."""
+        if (found := self._open.pop(call.id, None)) is None:
+            return
+        self._turnstile.skip(self._left_out(found))
+        if error is None or isinstance(error, Exception):
+            await self._turnstile.wait(found)
+        else:
+            self._turnstile.skip([found])
 
     async def serve(
         self, call: Call, effect: Effect, execute: Callable[[], Awaitable[Outcome]]
@@ -84,10 +99,23 @@ class Server:
     def _has_a_turn(self, call: Call) -> bool:
         if self._recorded.enclosing_effect(call):
             return False
+        if not call.kind:
+            return call.status in ("ok", "error")
         return self._can_serve(call) or self._recorded.was_abandoned(call)
 
     def _can_serve(self, call: Call) -> bool:
         return not (unservable(call) or (call.error and self._policy.retry_failed))
+
+    def _left_out(self, call: Call) -> list[Call]:
+        """Return the calls that a call had made by its end, but has not made this time."""
+        taken = self._matcher.taken
+        return [
+            each
+            for child in self._recorded.children.get(call.id, ())
+            if child.id not in taken and child.started <= (call.ended or 0)
+            for each in self._recorded.subtree(child)
+            if each.id not in taken
+        ]
 
     def _skip_inside(self, call: Call) -> list[Call]:
         inside = self._recorded.subtree(call)[1:]

@@ -9,8 +9,8 @@ __all__ = ["descendants", "finishing_order"]
 
 
 def finishing_order(store: Store, run: str) -> list[int]:
-    """Return the ids of a run's effects, in the order that they finished."""
-    query = "SELECT id FROM calls WHERE run = ? AND kind IS NOT NULL ORDER BY seq"
+    """Return the ids of a run's calls, in the order that they finished."""
+    query = "SELECT id FROM calls WHERE run = ? ORDER BY seq"
     return [id for (id,) in _select(store, query, run)]
 
 

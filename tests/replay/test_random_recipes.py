@@ -19,7 +19,9 @@ LEAVES = st.tuples(
 PLANS = st.recursive(
     LEAVES,
     lambda plans: st.tuples(
-        st.sampled_from(["sequence", "gather", "map", "untraced", "finishing", "race", "repeat"]),
+        st.sampled_from(
+            ["sequence", "gather", "map", "untraced", "finishing", "ranking", "race", "repeat"]
+        ),
         st.lists(plans, min_size=2, max_size=4),
     ).map(list),
     max_leaves=12,
@@ -41,9 +43,7 @@ def untraced(plan, context):
     """A branch with no call of its own, so that only timing tells its calls from its siblings'."""
 
     async def branch():
-        text = await draw(context) + await draw("same") + await step(plan, context)
-        # What a replay keeps is the order in which effects finish, so a branch ends with one.
-        return text + await draw(text)
+        return await draw(context) + await draw("same") + await step(plan, context)
 
     return branch()
 
@@ -80,6 +80,9 @@ async def step(plan, context):
             return "|".join(await asyncio.gather(*(untraced(each, context) for each in detail)))
         case "finishing":
             tasks = [asyncio.create_task(untraced(each, context)) for each in detail]
+            return "|".join([await each for each in asyncio.as_completed(tasks)])
+        case "ranking":
+            tasks = [asyncio.create_task(step(each, context)) for each in detail]
             return "|".join([await each for each in asyncio.as_completed(tasks)])
         case "race":
             first = asyncio.create_task(draw(context))

@@ -1,6 +1,7 @@
 import asyncio
 import enum
 import itertools
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +11,8 @@ from pydantic import BaseModel
 from ice.errors import IceError, ModelError, UsageError
 from ice.models import Scores, Usage
 from ice.recipe import recipe
-from ice.replay import NewEffectError, ReplayError, diff, replay
+from ice.replay import NewEffectError, Recorded, Replay, ReplayError, diff, replay
+from ice.replay._order import Turnstile
 from ice.trace import add_fields, effect, trace
 
 counter = itertools.count()
@@ -95,31 +97,6 @@ async def test_samples_stay_with_their_branches_when_the_order_is_edited():
     run = await recipe.run(forwards)
     again = await replay(run.id, recipe=backwards)
     assert (again.result, again.executed) == (run.result, 0)
-
-
-async def test_finishing_order_holds_across_the_recipes_own_sleep():
-    async def racing():
-        order, slow_started = [], asyncio.Event()
-
-        async def late():
-            await asyncio.sleep(0.05)
-            await tick("late")
-            order.append("late")
-            slow_started.set()
-
-        @effect
-        async def slow():
-            await slow_started.wait()
-
-        async def early():
-            await slow()
-            order.append("early")
-
-        await asyncio.gather(early(), late())
-        return order
-
-    run = await recipe.run(racing)
-    assert (await replay(run.id, recipe=racing, strict=True)).result == ["late", "early"]
 
 
 async def test_an_effect_that_is_no_longer_asked_for_blocks_nothing():
@@ -292,3 +269,108 @@ async def test_an_effect_is_async_and_returns_data():
         await recipe.run(work)
     with pytest.raises(TypeError, match="async def"):
         effect(lambda: 1)
+
+
+async def test_branches_end_as_they_did_however_long_they_take_to_unwind():
+    async def ranking():
+        gate = asyncio.Event()
+
+        @effect
+        async def together(label: str) -> str:
+            await gate.wait()
+            return label
+
+        @trace
+        async def nested(label, depth):
+            if depth:
+                return (await asyncio.gather(nested(label, depth - 1)))[0]
+            return await together(label)
+
+        tasks = []
+        for label, depth in [("deep", 2), ("flat", 0)]:
+            tasks.append(asyncio.create_task(nested(label, depth)))
+            for _ in range(5):
+                await asyncio.sleep(0)
+        gate.set()  # The deep branch's effect finishes first, in the same turn as the other's.
+        return [await each for each in asyncio.as_completed(tasks)]
+
+    run = await recipe.run(ranking)
+    again = await replay(run.id, recipe=ranking, strict=True)
+    assert again.result == run.result == ["flat", "deep"]
+
+
+@pytest.fixture
+def pauses(monkeypatch):
+    """How long a replay was prepared to wait, each time that it waited in vain."""
+    waits, real = [], Turnstile._changes_within
+
+    async def watched(self, seconds):
+        if not (changed := await real(self, seconds)):
+            waits.append(seconds)
+        return changed
+
+    monkeypatch.setattr(Turnstile, "_changes_within", watched)
+    return waits
+
+
+async def test_a_dropped_effect_costs_none_of_the_time_that_effects_took(pauses, store):
+    async def some(labels):
+        await tick("slow")
+        return await asyncio.gather(*(tick(label, 0.01) for label in labels))
+
+    run = await recipe.run(some, labels="abc")
+    recorded = Recorded(store, run.id)
+    recorded.run.started -= 100  # As if the first effect had taken that long.
+    for call in (recorded.calls[1], recorded.calls[2]):
+        call.started -= 100
+    again = await Replay(recorded, recipe=some, args={"labels": "bc"}).run()
+    assert again.result == run.result[1:]
+    assert sum(pauses) == pytest.approx(0.5 + recorded.calls[3].started - recorded.calls[2].ended)
+
+
+async def test_nothing_waits_for_what_a_finished_call_left_out(pauses):
+    labels = ["kept", "dropped"]
+
+    @trace
+    async def part():
+        return min([await tick(label) for label in labels])
+
+    async def whole():
+        return await part(), await tick("after")
+
+    run = await recipe.run(whole)
+    labels.pop()
+    assert (await replay(run.id, recipe=whole, strict=True)).result == run.result
+    assert pauses == []
+
+
+@pytest.mark.parametrize("traced", [True, False])
+async def test_order_holds_across_a_pause_longer_than_the_grace(monkeypatch, traced):
+    monkeypatch.setattr("ice.replay._order.GRACE_SECONDS", 0.05)
+    sleeps = [0.15, 0.8]  # Shorter in the replay, which leaves a busy machine some room.
+
+    async def racing():
+        order, woken = [], asyncio.Event()
+
+        async def late():
+            # A thread leaves no timer to see, and an untraced branch no call to measure.
+            seconds = sleeps.pop()
+            await (asyncio.to_thread(time.sleep, seconds) if traced else asyncio.sleep(seconds))
+            await tick("late")
+            order.append("late")
+            woken.set()
+
+        @effect
+        async def slow():
+            await woken.wait()
+
+        async def early():
+            await tick("early", 0.78)
+            await slow()
+            order.append("early")
+
+        await asyncio.gather(early(), trace(late)() if traced else late())
+        return order
+
+    run = await recipe.run(racing)
+    assert (await replay(run.id, recipe=racing, strict=True)).result == ["late", "early"]
