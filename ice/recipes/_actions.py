@@ -26,7 +26,8 @@ class Action:
     def __post_init__(self) -> None:
         if isinstance(self.examples, str):
             raise UsageError(f"The examples of {self.name!r} must be a list of questions.")
-        object.__setattr__(self, "recipe", trace(self.recipe))
+        # A tool takes arguments, not a question, so it brings a recipe that works them out.
+        object.__setattr__(self, "recipe", trace(getattr(self.recipe, "recipe", self.recipe)))
 
 
 ACTIONS = (

@@ -22,6 +22,7 @@ from ice.recipes import (
     verify,
     vote,
 )
+from ice.tools import tool
 from tests.support.pdf_writer import line, pdf
 
 
@@ -252,3 +253,12 @@ async def test_random_replies_never_break_a_pattern(pattern, question):
 )
 async def test_an_open_question_never_gets_a_bare_yes(question):
     assert len((await reasoning(question)).split()) > 5
+
+
+async def test_a_tool_serves_as_an_action():
+    @tool
+    def today() -> str:
+        """Say what day it is."""
+        return "Friday"
+
+    assert await dispatch("What day is it?", [Action("day", "name the day", today)]) == "Friday"
