@@ -16,7 +16,7 @@ async def decide(facts: str = "The van will not start. Its lights were left on a
     move = await step.next(
         decision("What to do first", ["charge the battery", "add fuel", "change a tyre"])
     )
-    return {"choice": move.value, "probabilities": dict(move.probabilities)}
+    return {"choice": move.value, "probabilities": move.probabilities}
 
 
 recipe.main(decide)
