@@ -14,7 +14,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Option
 
-from ice.errors import UsageError
+from ice.errors import IceError, UsageError
 
 View = Annotated[bool, Option("--view", help="Watch the run in the browser.")]
 
@@ -48,7 +48,7 @@ def recipe_flags(function: Callable[..., Any]) -> list[inspect.Parameter]:
 def _annotation(function: Callable[..., Any], parameter: inspect.Parameter) -> Any:
     annotation = parameter.annotation
     if annotation in (parameter.empty, Any):
-        return str if parameter.default in (parameter.empty, None) else type(parameter.default)
+        return type(parameter.default) if _has_value(parameter) else str
     if isinstance(annotation, str):
         with contextlib.suppress(NameError):  # Imported only for type checking.
             annotation = eval(annotation, inspect.unwrap(function).__globals__)
@@ -60,9 +60,14 @@ def _annotation(function: Callable[..., Any], parameter: inspect.Parameter) -> A
     return annotation
 
 
+def _has_value(parameter: inspect.Parameter) -> bool:
+    # By identity: a default such as an array cannot say whether it equals None.
+    return parameter.default is not parameter.empty and parameter.default is not None
+
+
 def _flag(parameter: inspect.Parameter, annotation: Any) -> Any:
     name = parameter.name.strip("_").replace("_", "-")
-    shown = parameter.default not in (parameter.empty, None) and str(parameter.default)
+    shown = _has_value(parameter) and str(parameter.default)
     if annotation is bool:
         return Annotated[bool, Option(f"--{name}/--no-{name}", show_default=shown)]
     if _is_scalar(annotation):
@@ -73,7 +78,7 @@ def _flag(parameter: inspect.Parameter, annotation: Any) -> Any:
             option = Option(f"--{name}", help="Repeat it for each item.", show_default=shown)
             return Annotated[types.GenericAlias(list, item), option]
     if load := _file_reader(annotation):
-        option = Option(f"--{name}", parser=lambda path: load(Path(path)), metavar="FILE")
+        option = Option(f"--{name}", parser=lambda path: _read(load, path), metavar="FILE")
         return Annotated[object, option]
     if _is_recipe(annotation):
         from ice.recipes import load_recipe
@@ -88,6 +93,17 @@ def _file_reader(annotation: Any) -> Callable[[Path], Any] | None:
         return typing.cast(Callable[[Path], Any], pandas.read_csv)
     load = getattr(annotation, "load", None)  # As a Paper has.
     return load if callable(load) else None
+
+
+def _read(load: Callable[[Path], Any], path: str) -> Any:
+    """Fail as a recipe that opened the file itself would. To Typer, a ValueError is wrong usage."""
+    try:
+        return load(Path(path))
+    except (OSError, ValueError) as error:
+        if isinstance(error, IceError):
+            raise IceError(str(error)) from None
+        cause = getattr(error, "strerror", None) or error
+        raise IceError(f"Cannot read {path}: {cause}. Check the file.") from None
 
 
 def _is_recipe(annotation: Any) -> bool:

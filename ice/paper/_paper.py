@@ -71,12 +71,10 @@ def _pdf_blocks(path: Path, data: bytes) -> list[Block]:
     from ice.paper._pdf import Unreadable, pdf_blocks
 
     try:
-        blocks, scanned = pdf_blocks(data)
+        blocks, unread = pdf_blocks(data)
     except Unreadable as error:
         raise PaperError(f"{path} {error}.") from None
-    if scanned:
-        pages = shorten(", ".join(map(str, scanned)), 60)
-        notice(
-            f"{path} has pages that are only pictures, and were not read: {pages}.", warning=True
-        )
+    if unread:
+        pages = shorten(", ".join(map(str, unread)), 60)
+        notice(f"{path} has scanned, blank or damaged pages, not read: {pages}.", warning=True)
     return blocks

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Literal, TypeAlias
 
 from ice.utils import split_sentences
@@ -12,7 +13,7 @@ SectionType: TypeAlias = Literal["abstract", "main", "back"]
 _NUMBERED = re.compile(r"(\d{1,2}(?:\.\d{1,2})*)\.?\s+([^\W\da-z].*)")
 _BACK = "references|bibliography|acknowledge?ments?|works cited"
 _USUAL = f"abstract|introduction|background|methods?|results|discussion|conclusions?|{_BACK}"
-LONGEST_HEADING = 120
+_LONGEST_HEADING = 120
 
 
 @dataclass(frozen=True)
@@ -67,32 +68,39 @@ class Block:
     page: int | None = None
 
 
+def could_be_heading(text: str) -> bool:
+    """Rule out what is long, ends as a sentence does, or is a line of a table of contents."""
+    short = 0 < len(text) <= _LONGEST_HEADING
+    return short and text[-1] not in ".,;!" and "...." not in text.replace(" ", "")
+
+
 def heading_level(text: str) -> int | None:
     """Recognise a heading by its words alone: "2.1 Methods", but not "12 patients died."."""
-    if len(text) > LONGEST_HEADING:
+    if not could_be_heading(text):
         return None
     if re.fullmatch(_USUAL, text.rstrip(":"), re.IGNORECASE):
         return 1
     numbered = _NUMBERED.fullmatch(text)
-    return numbered[1].count(".") + 1 if numbered and text[-1] not in ".,;!" else None
+    return numbered[1].count(".") + 1 if numbered else None
 
 
 def paragraphs(blocks: Iterable[Block]) -> Iterator[Paragraph]:
     """Put each block of text under the headings that are open where it stands."""
+    filled = [block for block in blocks if block.text.strip()]
     opened: dict[int, Section] = {}
-    for block in blocks:
+    for block, following in zip_longest(filled, filled[1:]):
         text = " ".join(block.text.split())
-        if not text:
-            continue
-        if block.level is None:
-            sections = list(opened.values()) or [Section("Introduction")]
-            yield Paragraph(split_sentences(text), sections, _type(sections), block.page)
-        else:
+        if block.level:
             numbered = _NUMBERED.fullmatch(text)
-            opened = {level: section for level, section in opened.items() if level < block.level}
-            opened[block.level] = (
-                Section(numbered[2], numbered[1]) if numbered else Section(text.rstrip(":"))
-            )
+            section = Section(numbered[2], numbered[1]) if numbered else Section(text.rstrip(":"))
+            # With nothing under it, it is a title or an item of a list, whose words would be lost.
+            heads_something = following and (not following.level or following.level > block.level)
+            if heads_something or re.fullmatch(_USUAL, section.title, re.IGNORECASE):
+                opened = {level: outer for level, outer in opened.items() if level < block.level}
+                opened[block.level] = section
+                continue
+        sections = list(opened.values()) or [Section("Introduction")]
+        yield Paragraph(split_sentences(text), sections, _type(sections), block.page)
 
 
 def _type(sections: list[Section]) -> SectionType:

@@ -13,13 +13,16 @@ from itertools import pairwise
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
-from ice.paper._paragraph import LONGEST_HEADING, Block, heading_level
+from ice.paper._paragraph import Block, could_be_heading, heading_level
+from ice.utils import split_sentences
 
 # PDFium puts one of these where a word is broken over two lines.
 _BREAK = "\x02\ufffe"
 _LINE = re.compile(f"[^\\s{_BREAK}][^\r\n{_BREAK}]*[{_BREAK}]?")
 _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
 _SENTENCE_END = re.compile(r"[.!?:。][\"”’)\]\d,–-]*$")
+
+_MARGIN = 0.08  # The share of a page's height, at each end, that body text seldom enters.
 
 _pdfium = threading.Lock()  # The library is not safe on two threads, even for two files.
 
@@ -37,20 +40,20 @@ class Line:
     baseline: float
     size: float
     bold: bool
+    in_margin: bool
 
 
 def pdf_blocks(data: bytes) -> tuple[list[Block], list[int]]:
-    """Return the blocks, and the numbers of the pages that are only pictures."""
-    pages, scanned = [], []
+    """Return the blocks, and the numbers of the pages that gave no text."""
+    pages, scanned = [], False
     try:
         with _pdfium, pdfium.PdfDocument(data) as document:
             for number, page in enumerate(document, 1):
-                pages.append(list(_lines(page.get_textpage(), number)))
-                # A scanner may stamp a few words of real text on its picture.
-                bare = sum(len(line.text) for line in pages[-1]) < 20
+                pages.append(list(_lines(page, number)))
+                # A scanner may stamp real text on its picture: a few words, or a footer.
+                bare = sum(len(line.text) for line in pages[-1] if not line.in_margin) < 20
                 if bare and any(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])):
-                    scanned.append(number)
-                    pages[-1] = []
+                    pages[-1], scanned = [], True
                 page.close()
     except pdfium.PdfiumError as error:
         if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
@@ -60,11 +63,15 @@ def pdf_blocks(data: bytes) -> tuple[list[Block], list[int]]:
         raise Unreadable(
             "is scanned: its pages are pictures, with no text. Run OCR (such as ocrmypdf) on it"
         )
+    if not any(pages):
+        raise Unreadable("has no text: its pages are blank or damaged. Fetch or export it again")
     lines = _without_margins(pages)
-    return _blocks(lines) if lines else [], scanned
+    return _blocks(lines) if lines else [], [n for n, page in enumerate(pages, 1) if not page]
 
 
-def _lines(text: pdfium.PdfTextPage, page: int) -> Iterator[Line]:
+def _lines(page: pdfium.PdfPage, number: int) -> Iterator[Line]:
+    text = page.get_textpage()
+    _, bottom, _, top = page.get_bbox()
     codes = (raw.FPDFText_GetUnicode(text, index) for index in range(text.count_chars()))
     characters = "".join(chr(code) if 0 < code < 0x110000 else " " for code in codes)
     for match in _LINE.finditer(characters):
@@ -75,7 +82,9 @@ def _lines(text: pdfium.PdfTextPage, page: int) -> Iterator[Line]:
         words = match[0].strip().encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         left, right = text.get_charbox(inked[0], loose=True)[0], text.get_charbox(inked[-1])[2]
         baseline, size = statistics.median(baselines), round(statistics.median(sizes), 1)
-        yield Line(words.translate(_LIGATURES), page, left, right, baseline, size, all(bold))
+        in_margin = min(baseline - bottom, top - baseline) < _MARGIN * (top - bottom)
+        words = words.translate(_LIGATURES)
+        yield Line(words, number, left, right, baseline, size, all(bold), in_margin)
 
 
 def _style(text: pdfium.PdfTextPage, index: int) -> tuple[float, float, bool]:
@@ -94,20 +103,30 @@ def _without_margins(pages: list[list[Line]]) -> list[Line]:
     def shape(line: Line) -> tuple[str, int]:
         return re.sub(r"\d+", "0", line.text), round(line.baseline)
 
-    outermost = [
-        {pick(page, key=lambda line: line.baseline) for pick in (min, max)}
-        for page in pages
-        if len(page) > 1
-    ]
-    counts = Counter(shape(line) for lines in outermost for line in lines)
-    margins = {
-        line
-        for lines in outermost
-        for line in lines
-        if line.text.isdecimal()
-        or (counts[shape(line)] >= max(2, len(pages) / 3) and not line.text.endswith("."))
+    edges = [edge for page in pages for edge in _edges(page)]
+    counts = Counter(map(shape, {line for edge in edges for line in edge}))
+    dropped = {
+        line for edge in edges for line in edge if line.in_margin and counts[shape(line)] > 1
     }
-    return [line for page in pages for line in page if line not in margins]
+    # Further in, a header could be the text's own first line, so it takes more to drop it.
+    for outermost, *_ in edges:
+        usual = counts[shape(outermost)] >= max(2, len(pages) / 3)
+        if outermost.text.isdecimal() or (usual and not outermost.text.endswith(".")):
+            dropped.add(outermost)
+    return [line for page in pages for line in page if line not in dropped]
+
+
+def _edges(page: list[Line]) -> Iterator[list[Line]]:
+    """Yield the few lines that a gap sets apart at the foot, then at the head, outermost first."""
+    upwards = sorted(page, key=lambda line: line.baseline)
+    for lines in (upwards[:5], upwards[:-6:-1]):
+        gaps = [
+            position
+            for position, (outer, inner) in enumerate(pairwise(lines), 1)
+            if abs(outer.baseline - inner.baseline) > 1.8 * outer.size
+        ]
+        if gaps:
+            yield lines[: gaps[-1]]
 
 
 def _blocks(lines: list[Line]) -> list[Block]:
@@ -134,25 +153,24 @@ def _blocks(lines: list[Line]) -> list[Block]:
     for group in groups:
         text = re.sub(f"[{_BREAK}] ?", "", " ".join(line.text for line in group))
         first, level = group[0], heading_level(text)
-        if not level and len(text) <= LONGEST_HEADING and text[-1] not in ".,;":
+        if not level and could_be_heading(text):
             if first.size in larger:
                 level = 1 if first.size in larger[:2] else 2
             elif first.bold and first.size >= body:
                 level = 3
         blocks.append(Block(text, level, first.page))
-    # Slides and posters can be all headings, which would leave nothing to read.
-    if all(block.level for block in blocks):
-        return [Block(block.text, None, block.page) for block in blocks]
     return blocks
 
 
 def _starts_block(above: Line, below: Line, spacing: float) -> bool:
     if above.text[-1] in _BREAK:
         return False
+    if below.text[0] == "•":
+        return True
     if abs(above.size - below.size) > 0.08 * above.size or above.bold != below.bold:
         return True
     drop = above.baseline - below.baseline
-    ended = bool(_SENTENCE_END.search(above.text))
+    ended = _ends_sentence(above.text)
     if heading_level(above.text) and not below.text[0].islower():
         return True
     if above.page != below.page or drop < -above.size:  # A new page or column.
@@ -161,3 +179,9 @@ def _starts_block(above: Line, below: Line, spacing: float) -> bool:
     # The line above had room for the next word, so it was broken on purpose.
     short = below.right - above.right > 0.6 * above.size * (len(below.text.split()[0]) + 3)
     return drop > 1.25 * spacing * above.size or (ended and (indented or short))
+
+
+def _ends_sentence(text: str) -> bool:
+    if text.endswith("."):  # Perhaps only as "Dr." does.
+        return len(split_sentences(f"{text.split()[-1]} Next")) > 1
+    return bool(_SENTENCE_END.search(text))

@@ -1,5 +1,6 @@
 """Find the blocks of a plain text or Markdown file."""
 
+import html
 import re
 from collections.abc import Iterator
 
@@ -21,13 +22,19 @@ def text_blocks(text: str) -> Iterator[Block]:
 
 
 def markdown_blocks(text: str) -> Iterator[Block]:
-    """Keep the words of headings, paragraphs, list items, code and HTML."""
+    """Keep the words of headings, paragraphs, list items, code and HTML, without their markup."""
     from markdown_it import MarkdownIt
 
     front_matter = r"\A---\r?\n\w+:.*?\n---\r?\n"
-    tokens = MarkdownIt().disable("inline").parse(re.sub(front_matter, "", text, flags=re.DOTALL))
+    tokens = MarkdownIt().parse(re.sub(front_matter, "", text, flags=re.DOTALL))
     level = None
     for token in tokens:
-        if token.content:
-            yield Block(token.content, level)
+        if token.children:
+            parts = (part for part in token.children if part.type != "html_inline")
+            words = (" " if part.type.endswith("break") else part.content for part in parts)
+            yield Block("".join(words), level)
+        elif token.type == "html_block":
+            yield Block(html.unescape(re.sub(r"(?s)<!--.*?(-->|\Z)|<[^<>]*>", " ", token.content)))
+        else:
+            yield Block(token.content)
         level = int(token.tag[1]) if token.type == "heading_open" else None

@@ -72,9 +72,42 @@ def test_a_pdf_gives_whole_paragraphs_without_headers_or_page_numbers():
     assert paragraphs[1][2].endswith("set out to find without a guide.")
 
 
+def test_markdown_loses_its_markup():
+    text = "# *Use*\n\nSee **the**\n[guide](a.md) &amp; `x`.\n\n<!-- no -->\n\n<p>Q&amp;A</p>"
+    assert outline(load("guide.md", text)) == [
+        (["Use"], None, "See the guide & x."),
+        (["Use"], None, "Q&A"),
+    ]
+
+
+def test_what_looks_like_a_heading_but_heads_nothing_is_kept():
+    paper = load("lease.txt", "Terms:\n\n1. No pets\n\n2. Rent is 900 a month")
+    assert str(paper) == "Terms:\n\n1. No pets\n\n2. Rent is 900 a month"
+
+
+def test_a_paragraph_runs_on_past_a_long_footer_and_into_the_next_column():
+    footer = line("All rights reserved.", 42) + line("Bee Press", 30)
+    first = line("The hives stood by the river, and were", 700) + line("counted by Dr.", 688)
+    second = line("Lee, who came each day", 700) + line("at dawn and", 688)
+    column = line("again at dusk.", 700, x=320)
+    paper = load("bees.pdf", pdf(footer + first, footer + second + column))
+    assert [str(paragraph) for paragraph in paper.paragraphs] == [
+        "The hives stood by the river, and were counted by Dr. Lee, who came each day at dawn and"
+        " again at dusk."
+    ]
+
+
+def test_the_rows_of_a_table_are_not_taken_for_headers():
+    pages = [
+        "".join(line(f"hive {page}{row} held 40", 760 - 12 * row) for row in range(6))
+        for page in range(3)
+    ]
+    assert str(load("table.pdf", pdf(*pages))).count("hive") == 18
+
+
 def test_pages_that_could_not_be_read_are_named(caplog):
-    assert str(load("half.pdf", pdf(line("Some text.", 700), PICTURE))) == "Some text."
-    assert "were not read: 2." in caplog.text
+    assert str(load("half.pdf", pdf(line("Some text.", 700), PICTURE, ""))) == "Some text."
+    assert "not read: 2, 3." in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -84,7 +117,12 @@ def test_pages_that_could_not_be_read_are_named(caplog):
         ("a.pdf", pdf(line("Secret.", 700), encrypted=True), "is encrypted"),
         ("a.pdf", pdf(line("Cut.", 700))[:90], "is damaged"),
         ("a.pdf", b"", "is damaged"),
-        ("a.pdf", pdf(""), "no paragraphs"),
+        ("a.pdf", pdf(""), "blank or damaged"),
+        (
+            "a.pdf",
+            pdf(PICTURE + "\n" + line("Scanned with a telephone on 2 May", 20)),
+            "is scanned",
+        ),
         ("a.txt", "\n", "no paragraphs"),
         ("a.docx", "PK", "Give a .pdf"),
     ],

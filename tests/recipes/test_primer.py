@@ -79,3 +79,29 @@ def test_the_prompts_end_where_the_samples_expect():
 async def test_subquestions_have_no_blanks_and_keep_their_hyphens(scripted, reply):
     scripted.replies = [reply]
     assert await ask_subquestions("Well?") == ["Is -5 odd?", "Why?"]
+
+
+async def test_a_number_sign_in_the_question_is_only_text(scripted):
+    scripted.replies = ["Who is the #1 seed?\n2. Is #2 fit?"]
+    assert await ask_subquestions("Will the #1 seed win?") == ["Who is the #1 seed?"]
+
+
+def test_a_person_is_asked_once_about_a_text(ice):
+    flags = ["--context", "It rained.", "--question", "What fell?", "--mode", "human"]
+    done = ice("run", "ice.recipes.primer.qa:answer", *flags, input='Some "Rain"\n')
+    assert (done.returncode, done.stdout) == (0, 'Some "Rain"\n')
+
+
+def test_a_file_that_cannot_be_read_fails_with_its_cause(ice):
+    Path("files.py").write_text(
+        "from ice.paper import Paper\n"
+        "class Notes:\n    load = staticmethod(open)\n"
+        "async def read(paper: Paper = None, notes: Notes = None): ..."
+    )
+    Path("cut.pdf").write_text("%PDF-1.4")
+    for flags, message in [
+        (["--paper", "cut.pdf"], "Error: cut.pdf is damaged"),
+        (["--notes", "gone"], "Error: Cannot read gone: No such file"),
+    ]:
+        done = ice("run", "files.py", *flags)
+        assert (done.returncode, done.stderr[: len(message)]) == (1, message)

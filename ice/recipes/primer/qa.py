@@ -1,17 +1,22 @@
-"""Answer a question about some text."""
+"""Answer a question about some text, in one call: `--mode human` asks the person once."""
+
+from fvalues import F
 
 from ice.recipe import recipe
-from ice.recipes import direct
-from ice.recipes._answer import UNKNOWN
-from ice.recipes._form import is_open
-from ice.recipes._reasoning import discuss
-from ice.recipes._search import read
+from ice.recipes import UNKNOWN, direct
+
+EXAMPLE = """Answer each question from the text before it.
+
+Text: The ferry sails twice a day in summer. In winter it sails only on Fridays, if the sea is calm.
+Question: When does the ferry sail in winter?
+Answer: On Fridays, if the sea is calm."""
 
 
 async def answer(context: str = "", question: str = "What is this about?") -> str:
-    if await is_open(question):
-        return await discuss(question, context) or UNKNOWN
-    return await (read(question, context) if context.strip() else direct(question))
+    if not context.strip():
+        return await direct(question)
+    prompt = F(f"{EXAMPLE}\n\nText: {context}\nQuestion: {question}\nAnswer:")
+    return await recipe.agent().complete(prompt=prompt, stop="\n") or UNKNOWN
 
 
 recipe.main(answer)

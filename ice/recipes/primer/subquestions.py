@@ -6,7 +6,8 @@ from ice.recipes._amplify import split_question, waits_for
 
 async def ask_subquestions(question: str) -> list[str]:
     # The samples answer them all at once, so one that needs another's answer is of no use.
-    return [each for each in await split_question(question, 5) if not waits_for(each)]
+    parts = await split_question(question, 5)
+    return [part for part in parts if waits_for(part) <= waits_for(question)]
 
 
 recipe.main(ask_subquestions)
