@@ -10,7 +10,7 @@ import time
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from ice import settings
 from ice.errors import IceError, UsageError
@@ -25,8 +25,10 @@ from ice.utils import in_daemon_thread, shorten
 MAX_LOCAL_WORKERS = 256
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
+MAX_LOSSES = 4
 
 _SENT = ("model", "search", "mode", "cache", "embedding_model", "concurrency")
+_Answer: TypeAlias = tuple[Trace, str | None] | Refusal
 
 logger = logging.getLogger("ice")
 
@@ -43,6 +45,7 @@ class Cluster:
         self._busy: Counter[str] = Counter()
         self._workers: list[str] = []
         self._seen = time.monotonic()
+        self._suspects = asyncio.Lock()
         self.width = 0
 
     async def check(self) -> None:
@@ -50,9 +53,7 @@ class Cluster:
         await self._look()
         if not self._workers:
             logger.warning("Waiting for a worker to join the cluster.")
-        while not self._workers:
-            await asyncio.sleep(0.2)
-            await self._look()
+        await self._wait_for_worker()
         files = self._data.parameters.files
         cells = (self._data.args, *(item.cells for item in (self._data if files else ())))
         documents = sorted({str(each[name]) for each in cells for name in files & each.keys()})
@@ -69,25 +70,17 @@ class Cluster:
 
     async def run(self, task: Task) -> tuple[Trace, str | None]:
         """Return a row's trace, as if it had run here, and its error."""
-        from distributed import KilledWorker
-
         cells = {**self._data.args, **task.item.cells}
-        usual = max(self._widths.values())
-        worker = min(
-            self._workers or self._widths,
-            key=lambda each: self._busy[each] / self._widths.get(each, usual),
-        )
-        self._busy[worker] += 1
-        try:
-            answer = await self._result(worker, cells, task.repeat)
-        except KilledWorker:
-            error = "Each worker that took this row died."
+        for losses in range(MAX_LOSSES):
+            # Rows that were lost twice go one at a time, so that only the culprit fails.
+            async with self._suspects if losses >= 2 else contextlib.nullcontext():
+                if answer := await self._try(_Call(self._job, cells, task.repeat)):
+                    break
+        else:
             args = await self._data.parameters.prepare(cells)
             run = Recording(self._function, args, repeat=task.repeat).run
             run.status, run.ended = "died", run.started
-            return Trace(run, [], []), error
-        finally:
-            self._busy[worker] -= 1
+            return Trace(run, [], []), f"Each of {MAX_LOSSES} workers that took this row died."
         if isinstance(answer, Refusal):
             raise IceError(answer.message, fatal=True)
         run, here = answer[0].run, self._template
@@ -95,28 +88,22 @@ class Cluster:
         run.process = None
         return answer
 
-    async def _result(
-        self, worker: str, cells: dict[str, Any], repeat: int
-    ) -> tuple[Trace, str | None] | Refusal:
+    async def _try(self, call: "_Call") -> _Answer | None:
+        """Run a row on the least busy worker. Return None if that worker is lost."""
         from distributed import KilledWorker
 
         try:
-            future = self._client.submit(
-                _Call(self._job, cells, repeat),
-                key=f"ice-row-{os.urandom(8).hex()}",
-                workers=[worker],
-                allow_other_workers=True,
-            )
-            waiting = asyncio.ensure_future(_outcome(future))
+            await self._wait_for_worker()
+            usual = max(self._widths.values())
+            worker = min(self._workers, key=lambda w: self._busy[w] / self._widths.get(w, usual))
+            self._busy[worker] += 1
             try:
-                while not (await asyncio.wait([waiting], timeout=1))[0]:
-                    await self._look()
+                return await self._result(call, worker)
             finally:
-                waiting.cancel()
-            if isinstance(outcome := waiting.result(), Exception):
-                raise outcome
-            await self._look()
-        except (IceError, KilledWorker):
+                self._busy[worker] -= 1
+        except KilledWorker:
+            return None
+        except IceError:
             raise
         except Exception as error:
             raise IceError(
@@ -124,8 +111,29 @@ class Cluster:
                 " scheduler is running, and has ICE Recipes installed.",
                 fatal=True,
             ) from None
-        answer: tuple[Trace, str | None] | Refusal = outcome
-        return answer
+
+    async def _result(self, call: "_Call", worker: str) -> _Answer | None:
+        # Not `allow_other_workers`: Dask never gives such a task to a worker that joins later.
+        future = self._client.submit(call, key=f"ice-row-{os.urandom(8).hex()}", workers=[worker])
+        waiting = asyncio.ensure_future(_outcome(future))
+        try:
+            while not (await asyncio.wait([waiting], timeout=1))[0]:
+                await self._look()
+                if worker not in self._workers:
+                    return None
+        finally:
+            waiting.cancel()
+            future.release()
+        outcome: _Answer | Exception = waiting.result()
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+    async def _wait_for_worker(self) -> None:
+        await self._look()
+        while not self._workers:
+            await asyncio.sleep(0.2)
+            await self._look()
 
     async def _look(self) -> None:
         """Keep the list of workers current, and give up on a cluster that stays empty."""
@@ -149,7 +157,7 @@ class _Call:
     def __init__(self, job: Job, cells: dict[str, Any], repeat: int) -> None:
         self._args = job, cells, repeat
 
-    def __call__(self) -> tuple[Trace, str | None] | Refusal:
+    def __call__(self) -> _Answer:
         return run_row(*self._args)
 
 
@@ -178,6 +186,7 @@ async def open_cluster(
             '--cluster needs Dask. Install it with `pip install ".[cluster]"` in the checkout.'
         ) from None
     async with contextlib.AsyncExitStack() as stack:
+        logging.getLogger("asyncio").addFilter(_is_ours)
         kind, _, count = address.strip().lower().partition(":")
         if kind == "local":
             address = await _start_local(stack, distributed, count)
@@ -198,6 +207,11 @@ async def open_cluster(
         yield cluster
 
 
+def _is_ours(record: logging.LogRecord) -> bool:
+    # Dask's client leaves a task's exception unread whenever a result goes with its worker.
+    return "exception=AllExit()" not in record.getMessage()
+
+
 async def _start_local(stack: contextlib.AsyncExitStack, distributed: Any, count: str) -> str:
     if not (count.isdecimal() and 1 <= int(count) <= MAX_LOCAL_WORKERS):
         raise UsageError(f"Give from 1 to {MAX_LOCAL_WORKERS} workers, as in --cluster local:2.")
@@ -215,7 +229,7 @@ async def _start_local(stack: contextlib.AsyncExitStack, distributed: Any, count
             for index in range(int(count))
         },
         asynchronous=True,
-        silence_logs=logging.ERROR,
+        silence_logs=logging.CRITICAL,
     )
     await stack.enter_async_context(cluster)
     return str(cluster.scheduler_address)

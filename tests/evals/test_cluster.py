@@ -62,3 +62,19 @@ def test_local_workers_keep_to_loopback_and_to_the_budget(ice, store, tmp_path):
     assert (done.returncode, done.stdout) == (1, ""), done.stderr
     assert "The budget of 5 model calls is spent" in done.stderr
     assert list_evaluations(store)[0].n == 5
+
+
+def test_a_row_that_kills_every_worker_fails_alone(ice):
+    Path("fatal.py").write_text(
+        "import asyncio, os\n"
+        "async def fatal(question):\n"
+        "    await asyncio.sleep(0.1 if question == 'boom' else 0.3)\n"
+        "    return os._exit(1) if question == 'boom' else question\n"
+    )
+    Path("rows.csv").write_text("question,answer\na,a\nboom,boom\nb,b")
+    result = ice.json("eval", "fatal.py", "rows.csv", "--cluster", "local:1")
+    assert [(row["status"], row["score"]) for row in result["rows"]] == [
+        ("ok", 1),
+        ("died", 0),
+        ("ok", 1),
+    ]
