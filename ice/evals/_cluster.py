@@ -186,6 +186,8 @@ async def open_cluster(
             '--cluster needs Dask. Install it with `pip install ".[cluster]"` in the checkout.'
         ) from None
     async with contextlib.AsyncExitStack() as stack:
+        # Dask logs tracebacks for faults that are survived, or explained, here.
+        stack.enter_context(distributed.utils.silence_logging_cmgr(logging.CRITICAL))
         logging.getLogger("asyncio").addFilter(_is_ours)
         kind, _, count = address.strip().lower().partition(":")
         if kind == "local":

@@ -105,7 +105,7 @@ class Recording:
         try:
             if self._writer:
                 await self._stored(self._writer.begin(self.run))
-            with settings.override(**vars(self._settings)), headroom():
+            with settings.fixed(self._settings), headroom():
                 result = await self._function(**self._args)
         except BaseException as error:
             self._outcome: tuple[Any, ...] = _failure(error, self._hidden)
