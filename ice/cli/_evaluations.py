@@ -166,12 +166,14 @@ def _say_notes(store: "Store", summary: "Summary") -> None:
         errors = Counter(row.error for row in read_rows(store, summary.id, wrong=True) if row.error)
         for error, count in errors.most_common(3):
             say(f"{count:,} failed with {preview(error, 300)}")
-        say(f"Run them again: {command_line(f'eval --resume {summary.id} --retry-failed')}")
+        if not summary.imported:
+            say(f"Run them again: {command_line(f'eval --resume {summary.id} --retry-failed')}")
     if summary.changes:
         say(f"Its rows are not all alike. Changed on the way: {'; '.join(summary.changes)}.")
     if summary.status not in ("ok", "running"):
         say(f"It stopped early. {summary.error or ''}".rstrip())
-        say(f"Go on: {command_line(f'eval --resume {summary.id}')}")
+        if not summary.imported:
+            say(f"Go on: {command_line(f'eval --resume {summary.id}')}")
     if summary.scorer is None:
         say("There is no score, as no column holds expected answers. --answer-column names one.")
 
