@@ -6,6 +6,7 @@ from ice.agents._people import NotApprovedException, approve
 from ice.agents._probabilities import Probabilities
 from ice.agents._reply import Reply
 from ice.agents._terminal import NoAnswerError
+from ice.agents._typed_dicts import admit_typed_dicts
 from ice.models import ToolCall
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "Probabilities",
     "Reply",
     "ToolCall",
+    "admit_typed_dicts",
     "approve",
     "embedding_model",
 ]

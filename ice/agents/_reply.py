@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ice.agents._typed_dicts import admit_typed_dicts
 from ice.errors import UsageError
 from ice.models import ToolCall
 from ice.utils import shorten
@@ -37,7 +38,7 @@ class Shape:
 
         try:
             self._adapter, self.schema = _adapt(returns)
-        except (PydanticUserError, TypeError) as error:
+        except (PydanticUserError, TypeError, NameError) as error:
             raise UsageError(
                 f"{returns!r} has no JSON schema: {shorten(str(error), 200)} Give `returns` a"
                 " dataclass, a pydantic model, or a type made of JSON's."
@@ -108,6 +109,7 @@ def _adapt(returns: Any) -> tuple[Any, dict[str, Any]]:
 def _kept(returns: Any) -> tuple[Any, dict[str, Any]]:
     from pydantic import TypeAdapter
 
+    admit_typed_dicts(returns)
     adapter = TypeAdapter(returns)
     return adapter, adapter.json_schema()
 

@@ -7,8 +7,8 @@ import typing
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Annotated, Any, NotRequired
 
+from ice.agents import admit_typed_dicts
 from ice.errors import UsageError
-from ice.tools._typed_dicts import admit_typed_dicts
 from ice.values import Plain, capture
 
 if TYPE_CHECKING:

@@ -1,3 +1,5 @@
+from typing import NotRequired, TypedDict
+
 import pytest
 
 from ice.errors import UsageError
@@ -36,3 +38,16 @@ async def test_averaging_over_orders_cancels_a_taste_for_the_first_label(scripte
 async def test_ices_agent_names_mean_the_model_in_the_settings():
     names = (None, "instruct", "chatgpt")
     assert len({await recipe.agent(name).complete(prompt="Go") for name in names}) == 1
+
+
+class River(TypedDict):
+    name: str
+    length: NotRequired[int]
+
+
+async def test_a_typed_dict_may_be_returned(scripted):
+    scripted.replies = [[{"length": 1}], [{"name": "Nile"}]]
+    reply = await recipe.agent().chat(
+        messages=[{"role": "user", "content": "Rivers?"}], returns=list[River]
+    )
+    assert reply.value == [{"name": "Nile"}]
