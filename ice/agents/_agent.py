@@ -9,6 +9,7 @@ from ice.agents._checks import check_messages, check_sampling, check_text, check
 from ice.agents._names import embedding_model, resolve
 from ice.agents._probabilities import Probabilities, check_choices
 from ice.agents._reply import Reply, Shape
+from ice.agents._terminal import in_line
 from ice.errors import ModelError, UsageError
 from ice.models import Chat, Message, Model, ToolCall, load_embedder, load_model
 from ice.trace import Effect, Outcome, perform
@@ -150,18 +151,16 @@ class Agent:
         for text in texts:
             check_text(text, "text to embed")
         name, request = embedding_model(self._model), {"texts": texts}
-        vectors: list[list[float]] = await perform(
-            Effect(
-                kind="model",
-                function=Agent.embed,
-                request=request,
-                execute=lambda seed: _machine.embed(load_embedder(name), texts),
-                provider=name,
-                identity=lambda: load_embedder(name).identity(),
-            )
+        effect = Effect(
+            kind="model",
+            function=Agent.embed,
+            request=request,
+            execute=lambda seed: _machine.embed(load_embedder(name), texts),
+            provider=name,
+            identity=lambda: load_embedder(name).identity(),
         )
-        if resolve(self._model)[0] == "approval":
-            await _people.approve(_people.describe(request, vectors))
+        obtain = _approved if resolve(self._model)[0] == "approval" else perform
+        vectors: list[list[float]] = await obtain(effect)
         return vectors
 
     async def predict(
@@ -208,18 +207,25 @@ class Agent:
             identity=lambda: load_model(name).identity(),
             sampled=request.get("temperature", 0) > 0,
         )
-        if mode in ("machine", "approval"):
-            result = await perform(of_model)
-            if mode == "approval":
-                await _people.approve(_people.describe(request, result))
-            return result
+        if mode == "machine":
+            return await perform(of_model)
+        if mode == "approval":
+            return await _approved(of_model)
 
         async def of_person(seed: int) -> Outcome:
-            draft = await perform(of_model) if mode == "augmented" else None
-            return Outcome(await person(draft), model="human")
+            with in_line():
+                draft = await perform(of_model) if mode == "augmented" else None
+                return Outcome(await person(draft), model="human")
 
         who = "human" if mode == "human" else f"human after {name}"
         return await perform(effect(execute=of_person, provider=who))
+
+
+async def _approved(effect: Effect) -> Plain:
+    with in_line():
+        result = await perform(effect)
+        await _people.approve(_people.describe(effect.request, result))
+    return result
 
 
 def _reply(result: Plain, shape: Shape | None) -> Reply:

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ice.agents._reply import Shape
-from ice.agents._terminal import ask
+from ice.agents._terminal import ask, in_line
 from ice.errors import IceError
 from ice.models import Message, as_plain_turns
 from ice.trace import Effect, Outcome, perform
@@ -31,8 +31,9 @@ async def approve(description: str) -> None:
     effect = Effect(
         kind="person", function=approve, request=request, execute=execute, provider="human"
     )
-    if not await perform(effect):
-        raise NotApprovedException(f"Not approved: {shorten(description, 200)}")
+    with in_line():
+        if not await perform(effect):
+            raise NotApprovedException(f"Not approved: {shorten(description, 200)}")
 
 
 def describe(request: Mapping[str, Any], result: Plain) -> str:
@@ -47,7 +48,7 @@ def describe(request: Mapping[str, Any], result: Plain) -> str:
     else:
         asked = "\n\n".join(request[n] for n in ("prompt", "context", "question") if n in request)
         said = _odds(result.get("probabilities", result)) if isinstance(result, dict) else result
-    return f"{asked}\n\nThe model says: {said}"
+    return f"{asked}\n\nThe model says: {f'{said:.0%}' if isinstance(said, float) else said}"
 
 
 async def complete(draft: str | None, *, prompt: str, default: str) -> str:

@@ -1,16 +1,25 @@
 """Put a question to the person at the terminal, or to whatever is piped in."""
 
 import asyncio
+import contextlib
+import inspect
 import signal
 import sys
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from typing import TypeVar
 
 from ice.errors import IceError
-from ice.trace import loop_local
+from ice.trace import loop_local, queued
 from ice.utils import in_daemon_thread, printable
 
 T = TypeVar("T")
+
+# After a no or the end of the input, the run usually ends. The next question waits to see.
+_PAUSE_SECONDS = 0.25
+
+_place: ContextVar[asyncio.Event | None] = ContextVar("ice.place", default=None)
 
 
 class NoAnswerError(IceError):
@@ -21,12 +30,46 @@ class _InterruptError(Exception):
     """Ctrl-C, which a line editor receives as a key."""
 
 
+@contextlib.contextmanager
+def in_line() -> Iterator[asyncio.Event]:
+    """Keep a place for the questions asked inside. The event is set when it is their turn.
+
+    Taken before a model is asked for a draft, it keeps piped answers with the right questions,
+    whichever draft is ready first.
+    """
+    if held := _place.get():
+        yield held
+        return
+    line: deque[asyncio.Event] = loop_local(in_line, deque)
+    line.append(place := asyncio.Event())
+    if len(line) == 1:
+        place.set()
+    token, loop = _place.set(place), asyncio.get_running_loop()
+
+    def leave() -> None:
+        line.remove(place)
+        if line:
+            line[0].set()
+
+    try:
+        yield place
+    except BaseException:
+        loop.call_later(_PAUSE_SECONDS if len(line) > 1 else 0, leave)
+        raise
+    else:
+        leave()
+    finally:
+        _place.reset(token)
+
+
 async def ask(question: str, label: str, read: Callable[[str], T], default: str = "") -> T:
     """Ask until `read` takes the answer; it refuses one with a `ValueError`.
 
     Questions take turns, in the order in which they were asked.
     """
-    async with loop_local(ask, asyncio.Lock):
+    with in_line() as place:
+        with queued():
+            await place.wait()
         _show(f"\n{question}\n")
         while True:
             try:
@@ -58,7 +101,7 @@ async def _line(label: str, default: str) -> str:
     text = await asyncio.shield(reads[0])
     reads.clear()
     if not sys.stdin.isatty():
-        _show(f"{text or ''}\n")
+        _show(f"{(text or '').rstrip()}\n")
     if text is None:
         raise EOFError
     return text.strip().removeprefix("\ufeff") or default
@@ -66,7 +109,8 @@ async def _line(label: str, default: str) -> str:
 
 def _read() -> str | None:
     try:
-        return input()
+        # A notebook has an `input` of its own. Python's aborts the process if it exits mid-read.
+        return (sys.stdin.readline() or None) if inspect.isbuiltin(input) else input()
     except (EOFError, OSError, ValueError):
         return None
 
