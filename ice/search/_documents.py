@@ -8,7 +8,7 @@ from pathlib import Path
 from ice.errors import SearchError
 from ice.search._hit import Hit
 from ice.trace import notice
-from ice.utils import decode_text
+from ice.utils import decode_text, shorten
 
 SUFFIXES = (".jsonl", ".md", ".markdown", ".txt", ".pdf")
 MAX_FILE_BYTES = 256 * 2**20
@@ -55,13 +55,16 @@ def _records(path: Path, lines: list[str]) -> Iterator[tuple[int, str, str]]:
             continue
         try:
             record = {key.strip().lower(): value for key, value in json.loads(line).items()}
-            text = next(record[key] for key in _TEXT_FIELDS if isinstance(record.get(key), str))
-        except (ValueError, AttributeError, StopIteration, RecursionError):
+        except (ValueError, AttributeError, RecursionError):
             raise SearchError(
-                f'{path}, line {number}: not a JSON object with a "text" field. Mend the line.',
+                f"{path}, line {number}: {shorten(line, 40)!r} is not a JSON object. Give one"
+                " whole object on each line, and nothing else.",
                 fatal=True,
             ) from None
-        yield number, str(record.get("title") or path.stem), text
+        texts = [record[key] or "" for key in _TEXT_FIELDS if key in record]
+        if not (texts := [text for text in texts if isinstance(text, str)]):
+            raise SearchError(f'{path}, line {number}: there is no "text". Add it.', fatal=True)
+        yield number, str(record.get("title") or path.stem), next(filter(None, texts), "")
 
 
 def _paragraphs(path: Path, lines: list[str]) -> Iterator[tuple[int, str, str]]:

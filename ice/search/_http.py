@@ -19,7 +19,15 @@ _SECONDS = 15
 class Service:
     """A search service at `url`, which the variable `setting` changes."""
 
-    def __init__(self, name: str, url: str, setting: str, key_setting: str | None = None) -> None:
+    def __init__(
+        self,
+        name: str,
+        url: str,
+        setting: str,
+        key_setting: str | None = None,
+        if_blocked: str = "Wait, or change --search",
+    ) -> None:
+        self._if_blocked = if_blocked
         self._name, self._url, self._setting = name, url.rstrip("/"), setting
         self._shown = address(url, setting)
         self._key_setting = key_setting
@@ -60,7 +68,7 @@ class Service:
         if status == 401 and self._key_setting:
             raise self.error(f"refused the key. Check {self._key_setting}", fatal=True)
         if status in (401, 403, 429):
-            blocked = self.error(f"blocked the search (HTTP {status}). Wait, or change --search")
+            blocked = self.error(f"blocked the search (HTTP {status}). {self._if_blocked}")
             raise TransientError(blocked, response.headers) if status == 429 else blocked
         if status >= 500:
             failure = self.error(f"failed (HTTP {status}). Try again later")

@@ -17,7 +17,8 @@ _TAVILY_QUERY_CHARACTERS = 400
 
 
 async def wikipedia(url: str, query: str, limit: int) -> list[Hit]:
-    service = Service("Wikipedia", url, "WIKIPEDIA_BASE_URL")
+    cure = "Wait, and put your email address in ICE_CONTACT for a higher limit"
+    service = Service("Wikipedia", url, "WIKIPEDIA_BASE_URL", if_blocked=cure)
     # Wikimedia allows twenty times as many requests from one who can be contacted.
     contact = (settings.variable("ICE_CONTACT") or "").encode("ascii", "ignore").decode()
     agent = f"ice-recipes/{__version__}" + (f" ({' '.join(contact.split())})" if contact else "")
@@ -42,16 +43,17 @@ async def wikipedia(url: str, query: str, limit: int) -> list[Hit]:
         }
         async with loop_local(wikipedia, asyncio.Lock):  # It asks for one request at a time.
             body = await service.ask("/w/api.php", params=parameters, headers={"User-Agent": agent})
-        if "query" not in body:
+        if not isinstance(body.get("query"), dict):
             raise service.error(f"refused the search: {body.get('error', body)}")
-        if found := _items(body["query"], "search"):
-            intros = {page["title"]: page.get("extract") for page in _items(body["query"], "pages")}
+        if found := [item for item in _items(body["query"], "search") if item.get("title")]:
+            pages = _items(body["query"], "pages")
+            intros = {page.get("title"): page.get("extract") for page in pages}
             return [_article(url, item, intros.get(item["title"]) or "") for item in found]
     return []
 
 
 def _article(url: str, item: dict[str, Any], intro: str) -> Hit:
-    snippet = html.unescape(re.sub(r"<[^>]*>", "", item.get("snippet", "")))
+    snippet = html.unescape(re.sub(r"<[^>]*>", "", item.get("snippet") or ""))
     intro, snippet = " ".join(intro.split()), " ".join(snippet.split())
     text = intro if snippet in intro else " … ".join(filter(None, [intro, snippet]))
     return Hit(item["title"], text, f"{url}/wiki/{quote(item['title'].replace(' ', '_'))}")
@@ -65,8 +67,9 @@ async def serpapi(url: str, query: str, limit: int) -> list[Hit]:
     service = Service("SerpAPI", url, "SERPAPI_BASE_URL", "SERPAPI_API_KEY")
     body = await service.ask("/search", refusal, params={"q": query, "api_key": service.key})
     # Finding nothing is a success that also carries an error.
-    if "error" in body and body.get("search_metadata", {}).get("status") != "Success":
-        raise service.error(f"failed: {body['error']}")
+    status = (body.get("search_metadata") or {}).get("status")
+    if status != "Success" and not (body.get("organic_results") or body.get("answer_box")):
+        raise service.error(f"failed: {body.get('error') or status or body}")
     boxes = [
         {**box, "snippet": box.get("answer") or box.get("snippet")}
         for box in [body.get("answer_box")]

@@ -6,6 +6,7 @@ import pytest
 
 from ice.errors import SearchError
 from ice.search import Hit, retrieve
+from tests.support.pdf_writer import PICTURE, line, pdf
 
 
 @pytest.fixture(autouse=True)
@@ -63,3 +64,21 @@ async def test_without_the_embedding_model_words_still_rank(monkeypatch, caplog,
     for _ in range(2):
         assert (await retrieve("owls"))[0].text == "Owls hunt at night."
     assert caplog.text.count("by words alone") == 1
+
+
+async def test_a_pdf_is_cited_by_page_and_a_scan_is_left_out(caplog):
+    pages = line("Moles dig tunnels.", 700), line("Otters swim in estuaries.", 700)
+    Path("docs/mammals.PDF").write_bytes(pdf(*pages))
+    Path("docs/scan.pdf").write_bytes(pdf(PICTURE))
+    [hit] = await retrieve("otters")
+    assert hit.text == "Otters swim in estuaries."
+    assert hit.source == f"{Path('docs/mammals.PDF')}#page=2"
+    assert "scan.pdf is scanned" in caplog.text
+
+
+async def test_a_record_with_no_words_is_passed_over_and_an_array_is_named():
+    Path("docs/rivers.jsonl").write_text('{"text": null}\n{"text": "The Nile flows north."}')
+    assert [hit.text for hit in await retrieve("nile")] == ["The Nile flows north."]
+    Path("docs/rivers.jsonl").write_text('[{"text": "The Nile"}]')
+    with pytest.raises(SearchError, match="one whole object on each line"):
+        await retrieve("nile")

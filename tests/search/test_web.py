@@ -1,38 +1,89 @@
 import logging
+from pathlib import Path
 
 import pytest
 
 from ice.errors import SearchError
+from ice.recipe import recipe
 from ice.search import retrieve
+from tests.support.search_services import KEY, SERVICES
 
-KEY = "made-up-search-key-0123"
-PAGE = {"title": "Owl", "snippet": "Owls hunt.", "content": "Owls hunt.", "url": "u", "link": "u"}
-BODIES = {
-    "wikipedia": lambda pages: {"query": {"search": pages}},
-    "serpapi": lambda pages: (
-        {"search_metadata": {"status": "Success"}}
-        | ({"organic_results": pages} if pages else {"error": "No results."})
-    ),
-    "tavily": lambda pages: {"results": pages},
-    "searxng": lambda pages: {"results": pages},
-}
+OWL = [("Owl", "Owls hunt.")]
 
 
-@pytest.mark.parametrize("service", BODIES)
-async def test_blocked_empty_and_found_differ_and_only_found_is_cached(
-    server, monkeypatch, caplog, service
-):
-    caplog.set_level(logging.INFO)
+@pytest.fixture(autouse=True)
+def attached(isolated, service, server, monkeypatch):
+    monkeypatch.setattr("ice.models._retry.FIRST_WAIT", 0.001)
     monkeypatch.setenv("ICE_SEARCH", service)
     monkeypatch.setenv(f"{service.upper()}_BASE_URL", server.url)
     monkeypatch.setenv(f"{service.upper()}_API_KEY", KEY)
-    server.respond = lambda request: (429, b"<html>", {"Retry-After": "600"})
-    with pytest.raises(SearchError, match="blocked") as raised:
-        await retrieve("owls")
-    server.respond = lambda request: (200, BODIES[service]([]))
-    assert await retrieve("owls") == []
-    server.respond = lambda request: (200, BODIES[service]([PAGE]))
-    for _ in range(2):
-        assert [(hit.title, hit.text) for hit in await retrieve("owls")] == [("Owl", "Owls hunt.")]
+    server.respond = SERVICES[service]
+
+
+async def find(query="owls", limit=5):
+    return [(hit.title, hit.text) for hit in await retrieve(query, limit)]
+
+
+@pytest.mark.parametrize("service", SERVICES)
+async def test_only_a_search_that_finds_something_is_cached(server):
+    assert [await find("emus"), await find("emus"), await find(), await find()] == [
+        [],
+        [],
+        OWL,
+        OWL,
+    ]
     assert len(server.requests) == 3
+
+
+@pytest.mark.parametrize("service", SERVICES)
+async def test_a_long_question_is_fitted_to_the_service(server):
+    padding = " ".join(f"word{number}" for number in range(150))
+    assert await find(f'Do "owls" hunt & {padding}?', limit=1000) == OWL
+
+
+@pytest.mark.parametrize("service", SERVICES)
+async def test_a_passing_fault_is_retried(server, service):
+    faults = [None, (429, b"<html>", {"Retry-After": "0"})]
+    server.respond = lambda request: faults.pop() if faults else SERVICES[service](request)
+    assert await find() == OWL
+
+
+@pytest.mark.parametrize(
+    ("service", "reply", "message", "fatal"),
+    [
+        *((name, (429, b"<html>", {"Retry-After": "600"}), "blocked", False) for name in SERVICES),
+        *((name, (200, b"<html>Sign in</html>"), "sent a page", False) for name in SERVICES),
+        *((name, (200, {}), "failed|refused", False) for name in SERVICES),
+        *((name, None, "could not be reached", False) for name in SERVICES),
+        ("wikipedia", (403, b"Forbidden"), "blocked.*ICE_CONTACT", False),
+        ("wikipedia", (200, {"error": {"code": "ratelimited"}}), "ratelimited", False),
+        ("serpapi", (401, {"error": f"Invalid API key {KEY}"}), "SERPAPI_API_KEY", True),
+        ("serpapi", (429, {"error": "You have run out of searches."}), "no searches left", True),
+        ("serpapi", (200, {"search_metadata": {"status": "Error"}, "error": KEY}), "failed", False),
+        ("tavily", (401, {"detail": {"error": "Unauthorized"}}), "TAVILY_API_KEY", True),
+        ("tavily", (400, {"detail": {"error": "Bad query"}}), "Bad query", False),
+        ("tavily", (432, {"detail": {"error": "Limit"}}), "plan's limit", True),
+        ("tavily", (433, {"detail": {"error": "Limit"}}), "plan's limit", True),
+        ("searxng", (403, b"Forbidden"), "search.formats", True),
+        ("searxng", (200, {"results": [], "unresponsive_engines": [["a", "b"]]}), "blocked", False),
+    ],
+)
+async def test_a_failure_is_named_and_is_never_taken_for_nothing_found(
+    server, caplog, service, reply, message, fatal
+):
+    caplog.set_level(logging.INFO)
+    server.respond = lambda request: reply
+    with pytest.raises(SearchError, match=message) as raised:
+        await recipe.run(find)
+    assert raised.value.fatal == fatal
+    server.respond = SERVICES[service]
+    assert await find() == OWL
     assert KEY not in f"{raised.value} {caplog.text}"
+    assert not any(KEY.encode() in file.read_bytes() for file in Path("traces").glob("*.db*"))
+
+
+@pytest.mark.parametrize("service", ["wikipedia"])
+async def test_wikipedia_is_told_whom_to_contact(server, monkeypatch):
+    monkeypatch.setenv("ICE_CONTACT", "me@example.org")
+    await find()
+    assert server.requests[0].headers["user-agent"].endswith("(me@example.org)")
