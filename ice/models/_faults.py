@@ -18,6 +18,7 @@ _NO_MODEL = re.compile(
     r"model_not_found|not a valid model|model\b.{0,200}\b(not found|does not exist)", re.IGNORECASE
 )
 _BAD_KEY = re.compile("invalid_api_key|authentication_error|api key not valid", re.IGNORECASE)
+_MODERATED = re.compile("moderat|flagged|guardrail|content.(policy|filter)", re.IGNORECASE)
 _PASSING = re.compile("rate_limit|slow_down|overloaded|server_error|api_error")
 
 
@@ -106,15 +107,16 @@ class Faults:
                 f"The prompt is past the context window of {self._model}. Shorten it, or choose a"
                 f" model with a larger window. {quoted}"
             )
-        elif status == 404 or _NO_MODEL.search(whole):
+        elif status == 404 or is_unknown_model(whole):
             refusal = RefusedError(
                 f"{url} has no model {self._model!r}. Change --model or ICE_MODEL, or check"
                 f" {self._provider.url_setting}. {quoted}",
                 fatal=True,
             )
         else:
-            cure = f"Check what {self._provider.key_setting} may use. " if status == 403 else ""
-            refusal = RefusedError(f"{url} {how} for {self._model}. {cure}{quoted}")
+            barred = status == 403 and not _MODERATED.search(whole)
+            cure = f"Check what {self._provider.key_setting} may use. " if barred else ""
+            refusal = RefusedError(f"{url} {how} for {self._model}. {cure}{quoted}", fatal=barred)
         refusal.status, refusal.said = status, said
         refusal.parameter = str(facts.get("param") or "") or None
         return refusal
@@ -122,6 +124,10 @@ class Faults:
     def _safe(self, text: str) -> str:
         # Servers that need no key are given a word such as "none", which is no secret.
         return text.replace(self._key, "[key]") if self._key and len(self._key) > 7 else text
+
+
+def is_unknown_model(message: str) -> bool:
+    return _NO_MODEL.search(message) is not None
 
 
 def _json(response: httpx2.Response) -> Any:

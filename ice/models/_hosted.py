@@ -18,7 +18,7 @@ from ice.models._prices import listed_cost, load_listed_prices, own_price
 from ice.models._profiles import PROVIDERS, Profile, profile_for
 from ice.models._protocol import NO_USAGE, Chat, Completion, Prediction, Scores, ToolCall, Usage
 from ice.models._schemas import as_object, unwrapped, with_schema
-from ice.models._text import without_echo, without_thinking
+from ice.models._text import as_continuation, without_echo, without_thinking
 from ice.models._top_logprobs import Position, from_answer, hides_a_choice
 from ice.trace import add_fields, loop_local
 from ice.utils import in_daemon_thread, shorten
@@ -81,7 +81,7 @@ class HostedModel(abc.ABC):
         safe = [text for text in stop if text.strip() and text.strip() not in last_line][:4]
         request = Chat(_turns(_CONTINUE, prompt), max_tokens, temperature, seed)
         turn = await self._ask(request, stop=safe)
-        text = without_echo(prompt, without_thinking(turn.text)).lstrip()
+        text = as_continuation(prompt, without_thinking(turn.text), stop)
         return Completion(text, turn.truncated, turn.usage)
 
     async def score(self, prompt: str, choices: Sequence[str], *, seed: int) -> Scores:

@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import math
+import re
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -22,6 +23,9 @@ if TYPE_CHECKING:
     from ice.models._llama import Llama
 
 R = TypeVar("R")
+
+# A bare number has no bracket to end it, and a small model goes on past what a float can hold.
+_FULL_FLOAT = re.compile(r"\s*-?\d+\.\d{17,}")
 
 # One request at a time across all local models: each already uses every core.
 _thread = ThreadPoolExecutor(1, "ice-model")
@@ -74,7 +78,7 @@ class LocalModel:
         chunks: asyncio.Queue[str | None] = asyncio.Queue()
 
         def work(llama: "Llama") -> tuple[bool, Usage]:
-            tokens = llama.render(messages)
+            tokens, text = llama.render(messages), ""
             for event in llama.generate(
                 tokens,
                 n_predict=request.max_tokens,
@@ -83,8 +87,10 @@ class LocalModel:
                 **grammar,
             ):
                 loop.call_soon_threadsafe(chunks.put_nowait, event["content"])
+                if grammar and _FULL_FLOAT.fullmatch(text := text + event["content"]):
+                    break
             usage = self._usage(len(tokens), event["tokens_predicted"])
-            return event["stop_type"] == "limit", usage
+            return event.get("stop_type") == "limit", usage
 
         # The listener runs in the caller's task, so that its context and errors are the caller's.
         writing = asyncio.ensure_future(self._run(work))

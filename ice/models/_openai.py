@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from ice.errors import ModelError
 from ice.models._endpoint import Endpoint
 from ice.models._exact import TokenModel, score_exactly
-from ice.models._faults import RefusedError, UnreachableError
+from ice.models._faults import RefusedError, UnreachableError, is_unknown_model
 from ice.models._hosted import HostedModel, Turn
 from ice.models._profiles import is_too_long, profile_for
 from ice.models._protocol import (
@@ -28,6 +28,7 @@ from ice.models._remote_tokens import UnscorableError, with_remote_tokens
 from ice.models._text import Answer, text_of, without_thinking
 from ice.models._top_logprobs import Position
 from ice.trace import loop_local, notice
+from ice.utils import shorten
 
 R = TypeVar("R")
 
@@ -49,7 +50,7 @@ class OpenAIModel(HostedModel):
             try:
                 reply = await self._post("/completions", body)
             except RefusedError as refusal:
-                if refusal.status not in (404, 405, 501):
+                if refusal.status not in (404, 405, 501) or is_unknown_model(refusal.said):
                     raise
                 self._profile.continues = False
             else:
@@ -101,10 +102,12 @@ class OpenAIModel(HostedModel):
         try:
             return await with_remote_tokens(self._endpoint, kind, self._name, work)
         except (RefusedError, UnscorableError) as error:
-            if is_too_long(str(error)) or "does not exist" in str(error):
+            said = error.said if isinstance(error, RefusedError) else str(error)
+            if is_too_long(said) or is_unknown_model(said):
                 raise
             if self._profile.exact:
-                notice(f"{self._name} cannot be scored exactly here. {error}", warning=True)
+                why = shorten(said, 200)
+                notice(f"{self._name} cannot be scored exactly here: {why}", warning=True)
             self._profile.exact = None
             return None
 

@@ -7,6 +7,9 @@ from ice.models._protocol import Message
 
 THINK, THOUGHT = "<think>", "</think>"
 _LONGEST_ECHO = 2000
+_LABEL = re.compile(r'(\w[\w ]{0,40}):\s*"?')
+_QUOTED = re.compile(r'(?:[^"“\n]*[\s:*])?(?:"(?=[^\s"][^"]*")|“(?=[^”]*”\W*$))')
+_FENCED = re.compile(r"```\w*\n(.*?)\s*```", re.DOTALL)
 
 
 class Answer:
@@ -42,6 +45,17 @@ def without_thinking(text: str) -> str:
     return "" if opened else text
 
 
+def as_continuation(prompt: str, text: str, stop: Sequence[str]) -> str:
+    """Undo a chat model's dressing of its answer, where `stop` would cut the answer away."""
+    text = without_echo(prompt, text).lstrip()
+    if prompt.endswith('"') and '"' in stop and (opening := _QUOTED.match(text)):
+        rest = text[opening.end() :]  # As in: The answer is "Paris".
+        return rest.replace("”", '"', 1) if opening[0].endswith("“") else rest
+    if "\n" in stop and "```" not in prompt and (fenced := _FENCED.match(text)):
+        return fenced[1]
+    return text
+
+
 def without_echo(prompt: str, text: str) -> str:
     """Drop the end of the prompt, such as `Answer: "`, where a chat model has written it again."""
     reply, whole = text.lstrip(), prompt.strip()
@@ -55,6 +69,9 @@ def without_echo(prompt: str, text: str) -> str:
         lead_in = not ending[-1].isalnum() and (ending[-1] in "\"'“:#" or rest[:1].isspace())
         if lead_in or len(ending.split()) >= 3:
             return rest
+    if label := _LABEL.fullmatch(line):  # It may come back in bold, or without its quote.
+        again = re.match(rf"(\**){re.escape(label[1])}(:\1|\1:)\s", reply, re.IGNORECASE)
+        return reply[again.end() :] if again else text
     return text
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from ice.errors import BudgetError, ModelError
+from ice.errors import BudgetError, ModelError, UsageError
 from ice.recipe import recipe
 from ice.trace import shared_budget
 from tests.support.providers import KEY, Anthropic, Azure, OpenAI, refusal
@@ -115,3 +115,14 @@ async def test_hosted_embeddings_come_in_order_at_unit_length(server, monkeypatc
     OpenAI().attach(server, monkeypatch)
     vectors = await recipe.agent("openai:text-embedding-3-small").embed(texts=["a" * 12, "b"])
     assert vectors[0] == pytest.approx([12 / 13, 3 / 13, 4 / 13])
+
+
+async def test_prices_may_be_a_file_and_a_wrong_one_costs_nothing(server, monkeypatch, store):
+    Azure().attach(server, monkeypatch)
+    monkeypatch.setenv("ICE_PRICES", "prices.json")
+    with pytest.raises(UsageError, match="ICE_PRICES cannot be read"):
+        await say()
+    assert not posts(server)
+    table = '{"OpenAI:my-deployment": {"Input": 2, "Output": 0}}'
+    Path("prices.json").write_text(table, encoding="utf-16")
+    assert store.run((await recipe.run(say)).id).cost == pytest.approx(100 * 2 / 1e6)

@@ -9,6 +9,7 @@ from ice.models._llama import Llama
 from ice.models._weights import find_weights
 from ice.recipe import recipe
 from tests.support.llama_server import TINY, use_llama_server
+from tests.support.providers import KEY
 
 pytestmark = pytest.mark.model
 
@@ -62,3 +63,12 @@ async def test_its_refusals_are_explained(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "wrong")
     with pytest.raises(ModelError, match="refused the key"):
         await recipe.agent().complete(prompt="Hello")
+
+
+async def test_its_own_prefix_scores_exactly_and_continues(monkeypatch):
+    monkeypatch.setenv("LLAMACPP_BASE_URL", use_llama_server(monkeypatch))
+    monkeypatch.setenv("LLAMACPP_API_KEY", KEY)
+    agent, prompt = recipe.agent("llamacpp:any"), "one, two, three, four,"
+    found, _ = await agent.classify(prompt=prompt, choices=(" nine", " five"))
+    assert (found.best, found.method) == (" five", "exact")
+    assert await agent.complete(prompt=prompt, stop=",") == "five"

@@ -67,3 +67,11 @@ async def test_a_bad_source_is_named(source, cause):
     with pytest.raises(ModelError, match=cause) as raised:
         await recipe.agent(f"local:{source}").complete(prompt="Hello")
     assert raised.value.fatal
+
+
+@pytest.mark.usefixtures("small_model")
+async def test_a_bare_float_ends_when_it_is_full():
+    messages = [{"role": "user", "content": "How likely is rain in London tomorrow?"}]
+    chance = {"type": "number", "minimum": 0, "maximum": 1}
+    reply = await recipe.agent().chat(messages=messages, returns=chance, max_tokens=48)
+    assert 0 <= reply.value <= 1 and len(reply.text) < 24 and not reply.truncated

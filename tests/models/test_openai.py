@@ -65,9 +65,61 @@ async def test_with_no_choice_in_sight_there_is_no_number(reply, top):
         await classify("carpet", "truck")
 
 
-async def test_stop_text_is_cut(reply):
-    reply({' Paris" and more': 1})
-    assert await recipe.agent().complete(prompt='Answer: "', stop='"') == "Paris"
+@pytest.mark.parametrize(
+    "said",
+    [
+        ' Paris" and more',
+        'Paris"\n\nQuestion: And Spain?\nAnswer: "Madrid"',
+        "Paris",
+        '"Paris"',
+        "“Paris”",
+        'Answer: "Paris"',
+        "Answer: Paris",
+        '**Answer:** "Paris"',
+        "**Answer**: Paris",
+        'The capital is "Paris".',
+    ],
+)
+async def test_a_quoted_answer_is_found_however_it_is_dressed(reply, said):
+    reply({said: 1})
+    assert await recipe.agent().complete(prompt='France?\nAnswer: "', stop='"') == "Paris"
+
+
+@pytest.mark.parametrize(
+    ("said", "stop", "kept"),
+    [
+        ("```python\n2 ** 8\n```", "\n", "2 ** 8"),
+        ("```python\n2 ** 8\n```", None, "```python\n2 ** 8\n```"),
+        ('len("owl")', "\n", 'len("owl")'),
+        ("Python is a language", None, "Python is a language"),
+    ],
+)
+async def test_a_fence_goes_only_where_stop_text_would_leave_nothing_else(reply, said, stop, kept):
+    reply({said: 1})
+    assert await recipe.agent().complete(prompt="Sum it.\nPython:", stop=stop) == kept
+
+
+async def test_a_server_without_the_routes_for_exact_scoring_is_still_used(
+    reply, server, monkeypatch, caplog
+):
+    reply({"Yes": 0.7, "No": 0.3})
+    chat = server.respond
+    server.respond = lambda r: chat(r) if "chat" in r.path else (404, {"detail": "Not Found"})
+    monkeypatch.setenv("ICE_MODEL", "vllm:some-model")
+    monkeypatch.setenv("VLLM_BASE_URL", server.url)
+    assert (await classify("Yes", "No")).method == "top_logprobs"
+    assert await recipe.agent().complete(prompt="Well?") == "Yes"
+    assert "cannot be scored exactly" in caplog.text and "no model" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("said", "fatal"), [("Country not supported", True), ("Your input was flagged", False)]
+)
+async def test_a_403_dooms_the_batch_unless_it_is_about_this_prompt(reply, server, said, fatal):
+    server.respond = lambda request: (403, {"error": {"message": said}})
+    with pytest.raises(ModelError, match=said) as raised:
+        await classify("a", "b")
+    assert raised.value.fatal == fatal
 
 
 @pytest.mark.parametrize(("status", "cure"), [(401, "OPENAI_API_KEY"), (404, "ICE_MODEL")])

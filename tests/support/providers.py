@@ -282,6 +282,12 @@ class Vllm(Compatible):
         return number
 
 
+class NamedVllm(Vllm):
+    model = "vllm:some-model"
+    variables = ("VLLM_BASE_URL", "VLLM_API_KEY")
+    path = ""
+
+
 class Anthropic(Compatible):
     model = "anthropic:claude-haiku-5-5"
     variables = ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY")
@@ -345,5 +351,6 @@ STAND_INS = [
     OllamaCloud,
     OpenRouter,
     Vllm,
+    NamedVllm,
     Anthropic,
 ]

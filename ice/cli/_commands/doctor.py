@@ -10,6 +10,7 @@ import typer
 from ice import settings
 from ice.agents import embedding_model
 from ice.cli._flags import Json, with_settings
+from ice.cli._loop import run_async
 from ice.errors import IceError, StoreError
 from ice.models import PROVIDERS, address
 from ice.recipe import recipe
@@ -29,7 +30,7 @@ def command(as_json: Json = False) -> None:
             value = "-" if row["value"] is None else row["value"]
             print(printable(f"{row['name']:<20} {value}  ({row['source']})"))
         print()
-    checks = asyncio.run(_check_all(quiet=as_json))
+    checks = run_async(_check_all(quiet=as_json))
     if as_json:
         print(json.dumps({"settings": shown, "checks": checks}, default=str))
     if not all(check["ok"] for check in checks):
@@ -49,6 +50,8 @@ def _settings() -> list[dict[str, Any]]:
                 values[name] = address(url, name)
             except IceError:
                 values[name] = "not an http or https address"
+    if host := settings.variable("OLLAMA_HOST"):
+        values["OLLAMA_HOST"] = host.rpartition("@")[2]
     values |= {name: value for name in _PLAIN if (value := settings.variable(name))}
     return [{"name": n, "value": v, "source": settings.origin(n)} for n, v in values.items()]
 
