@@ -4,7 +4,6 @@ from typing import Any
 
 from ice.tools._context import Source, current_context, sources
 from ice.tools._turn import Options, converse
-from ice.tools._typed_dicts import admit_typed_dicts
 from ice.trace import trace
 
 
@@ -19,7 +18,6 @@ async def generate(
         returns: The type of the answer. By default, text.
         options: `model`, `system`, `max_rounds`, `max_tokens`, `temperature` and `on_text`.
     """
-    admit_typed_dicts(returns)
     context = current_context()
     granted = sources(tools) if tools is not None else context.tools if context else []
     return await converse(prompt, granted, {"prompt": prompt}, returns, Options(**options))
