@@ -64,6 +64,7 @@ def _endpoint(provider: str) -> "Endpoint":
     if provider == "ollama" and not url and (host := settings.variable("OLLAMA_HOST")):
         # Ollama's own variable, which may leave out the scheme and the port.
         url = host if "://" in host else f"http://{host}" + ("" if ":" in host else ":11434")
+        url = url.replace("//0.0.0.0", "//127.0.0.1")  # It says where to listen, too.
     if url and facts.self_hosted and urlsplit(url).path in ("", "/"):
         url = f"{url.rstrip('/')}/v1"
     return _connect(provider, url, settings.variable(facts.key_setting))

@@ -128,3 +128,16 @@ async def test_a_refusal_dooms_the_batch_and_names_the_setting(reply, server, st
     with pytest.raises(ModelError, match=cure) as raised:
         await classify("a", "b")
     assert raised.value.fatal
+
+
+async def test_ollamas_listening_address_means_this_machine(reply, server, monkeypatch, store):
+    reply({"Yes": 1})
+    monkeypatch.setenv("ICE_MODEL", "ollama:some-model")
+    monkeypatch.setenv("OLLAMA_HOST", f"0.0.0.0:{server.server_port}")
+
+    async def ask():
+        return await recipe.agent().complete(prompt="Well?")
+
+    run = await recipe.run(ask)
+    assert (run.result, store.run(run.id).cost) == ("Yes", 0)
+    assert server.requests[0].path == "/v1/chat/completions"
