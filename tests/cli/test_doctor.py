@@ -1,4 +1,5 @@
 from tests.support.providers import KEY, OpenAI
+from tests.support.search_services import searxng
 
 
 def test_doctor_shows_sources_and_cures(ice, server, monkeypatch):
@@ -10,3 +11,11 @@ def test_doctor_shows_sources_and_cures(ice, server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "wrong")
     done = ice("doctor", "--embedding-model", "fake")
     assert done.returncode == 1 and "Check OPENAI_API_KEY" in done.stdout
+
+
+def test_a_search_that_finds_nothing_is_sound_and_a_blocked_one_is_not(ice, server):
+    server.respond = searxng
+    assert ice("doctor", "--search", f"searxng:{server.url}").returncode == 0
+    server.respond = lambda request: (403, b"Forbidden")
+    done = ice("doctor", "--search", f"searxng:{server.url}")
+    assert done.returncode == 1 and "search.formats" in done.stdout

@@ -102,7 +102,7 @@ async def _search() -> str:
     if service == "none":
         return "It is off."
     hits = await retrieve("water")
-    if not hits and not service.startswith("docs:"):
+    if not hits and service == "ddgs":  # The others say when they are blocked.
         raise IceError("It found nothing for 'water', so it may be blocked. Change --search.")
     return f"Hits for 'water': {len(hits)}."
 
