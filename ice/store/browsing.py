@@ -1,13 +1,16 @@
 """The queries behind the viewer. Each returns ids, or a page, so that no run is too large."""
 
+import functools
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ice.store._database import DATABASE, explained
 from ice.store._reader import Store
 from ice.store._records import Call, Run, Status
-from ice.values import MARK, dumps, loads
+from ice.store._rows import Record, columns, read, read_value
+from ice.values import MARK, Mark, Plain, dumps, loads
 
 __all__ = ["Browser"]
 
@@ -146,6 +149,24 @@ class Browser(Store):
         query = "min(id) FROM calls WHERE run = ? AND name = ? GROUP BY function, kind"
         calls = self.some_calls(run, self._column(query, run, name))
         return list(dict.fromkeys(parameter for call in calls for parameter in call.args))
+
+    def _records(self, kind: type[Record], clause: str, *values: object) -> Iterator[Record]:
+        """Read a long value once, though every row in sight has it for an argument."""
+        if not (connection := self.connection):
+            return
+        long_value = functools.lru_cache(8)(functools.partial(read_value, connection))
+
+        def expand(value: dict[str, Plain]) -> Plain:
+            if value.get(MARK) in ("text", "list"):
+                return long_value(dumps(value))
+            return Mark(value) if MARK in value else value
+
+        at = kind.__struct_fields__.index("args")
+        with explained(self.folder / DATABASE):
+            for row in connection.execute(f"SELECT {columns(kind)} FROM {clause}", values):
+                record = read(connection, kind, (*row[:at], None, *row[at + 1 :]))
+                record.args = loads(row[at], object_hook=expand)
+                yield record
 
     def _texts_holding(self, run: str, text: str) -> set[str]:
         """Return the pieces of the run's long values that hold `text`, and all after those."""

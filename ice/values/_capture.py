@@ -17,7 +17,9 @@ from ice.values._secrets import known_keys, scrub, without_secrets
 
 MAX_DEPTH = 100
 MAX_ITEMS = 10_000
-MAX_TEXT = 1_000_000
+MAX_TEXT = 12_000_000
+MAX_START = 1_000_000
+"""What is kept of a string that does not fit."""
 MAX_REPR = 1_000
 MAX_REPEATED_ITEMS = 200_000
 """Even a whole copy has this limit, or shared parts could make it exponentially large."""
@@ -133,18 +135,19 @@ class _Copier:
             self._text_left -= length
             self.size += length
             return text
-        kept, self._text_left = max(self._text_left, MAX_REPR), 0
+        kept, self._text_left = max(min(self._text_left, MAX_START), MAX_REPR), 0
         self.size += kept
         # Redacted first: half of a key could not be recognised later.
         self._read_keys()
         return mark("cut", length=length, start=without_secrets(text[: kept + _KEY_MARGIN])[:kept])
 
     def _bytes(self, value: Any) -> Plain:
-        room = max(self._text_left // 2, MAX_REPR)
+        fits = 2 * len(value) <= self._text_left
+        room = len(value) if fits else max(min(self._text_left, MAX_START) // 2, MAX_REPR)
         # With a margin: half of a key could not be recognised.
         text = bytes(value[: room + _KEY_MARGIN]).decode("latin-1")
         data = bytes(value[:room])
-        self._text_left -= 2 * len(data)
+        self._text_left = self._text_left - 2 * len(data) if fits else 0
         self.size += 2 * len(data)
         self._read_keys()
         if without_secrets(text) is not text:  # In hex, it would not be recognised later.

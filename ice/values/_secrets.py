@@ -12,6 +12,7 @@ from ice.values._marks import MARK, MASK, Mark, Plain, mark
 MIN_KEY = 12
 """Shorter values are not looked for in text: some servers take `ollama` for a key."""
 MAX_LEARNED = 100
+LONG_TEXT = 100_000
 
 # Whole words at the end of a name, so that `max_tokens` and `keyword` are not secrets.
 _SURE = (
@@ -66,13 +67,7 @@ def known_keys(*, refresh: bool = True) -> tuple[str, ...]:
 def without_secrets(value: Plain) -> Plain:
     """Like `redact`, for a caller with many values, who calls `known_keys` once for them all."""
     if isinstance(value, str):
-        for key in _known:
-            if key in value:
-                value = value.replace(key, _mask(key))
-        if "://" in value and _IN_URL.search(value):
-            masked = _IN_URL.sub(_mask_group, value)
-            return value if masked == value else masked
-        return value
+        return (_masked if len(value) < LONG_TEXT else _masked_once)(value, _known) or value
     if isinstance(value, dict):
         return _clean_dict(value)
     if isinstance(value, (list, tuple)):
@@ -88,6 +83,21 @@ def without_secrets(value: Plain) -> Plain:
 def scrub(text: str) -> str:
     """Redact source, a `repr` or an error, where a key stands as `api_key="..."`."""
     return str(without_secrets(_ASSIGNED.sub(_mask_group, text)))
+
+
+def _masked(text: str, keys: tuple[str, ...]) -> str | None:
+    """Return the text with its secrets masked, or None if it has none."""
+    masked = text
+    for key in keys:
+        if key in masked:
+            masked = masked.replace(key, _mask(key))
+    if "://" in masked:
+        masked = _IN_URL.sub(_mask_group, masked)
+    return None if masked == text else masked
+
+
+# A document is often passed from call to call.
+_masked_once = functools.lru_cache(maxsize=4)(_masked)
 
 
 def _clean_dict(value: dict[str, Plain]) -> Plain:

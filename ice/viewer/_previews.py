@@ -56,7 +56,9 @@ def _pieces(value: Plain, width: int) -> Iterator[str]:
     if isinstance(value, str):
         yield repr(value[:width])
     elif isinstance(value, dict) and MARK in value:
-        if "start" in value or "items" in value:
+        if value[MARK] == "dict":
+            yield from _pieces({preview(key): item for key, item in value["items"][:width]}, width)
+        elif "start" in value or "items" in value:
             yield from _pieces(value.get("start", value.get("items")), width)
         else:
             name = f"<{value.get('type', value[MARK])}>"

@@ -97,7 +97,6 @@ class Classification:
     coverage: float | None
     unseen: list[str]
     explanation: str | None
-    warning: str | None
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """Listen on a port, and serve the viewer until interrupted."""
 
 import errno
+import logging
 import os
 import re
 import secrets
@@ -47,6 +48,11 @@ def serve(
                 # Only now does an interrupt stop it cleanly.
                 await super().startup(sockets)
                 ready(f"{url}/?token={token}" if token else url)
+
+            async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+                # A request that is still going is dropped, which uvicorn reports as a crash.
+                logging.getLogger("uvicorn.error").setLevel(logging.CRITICAL)
+                await super().shutdown(sockets)
 
         server: Server = Server(
             uvicorn.Config(

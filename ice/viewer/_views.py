@@ -1,6 +1,5 @@
 """Runs and calls as the page shows them, for the server and for an export alike."""
 
-from ice.agents._probabilities import coverage_warning
 from ice.store import Call, Function, Run
 from ice.store.browsing import Browser
 from ice.values import Plain
@@ -82,7 +81,6 @@ def call_row(call: Call) -> CallRow:
     elif added := _step(call).get("added"):
         result = said(added)
     tokens = None if call.input_tokens is None else call.input_tokens + (call.output_tokens or 0)
-    truncated = "The token limit cut it short." if (call.fields or {}).get("truncated") else None
     return CallRow(
         id=call.id,
         name=call.name,
@@ -91,11 +89,11 @@ def call_row(call: Call) -> CallRow:
         ended=call.ended,
         kind=call.kind,
         served=call.served,
-        input=first if call.kind else preview_input(call.args),
+        input=first if call.kind or [*cells][:1] == ["prompt"] else preview_input(call.args),
         output=_output(call, result),
         cells=cells,
         tokens=tokens,
-        warning=scores.warning if scores else truncated,
+        warning=_warning(call),
     )
 
 
@@ -139,7 +137,6 @@ def classification(call: Call) -> Classification | None:
         coverage=found.get("coverage"),
         unseen=found.get("unseen") or [],
         explanation=found.get("explanation"),
-        warning=coverage_warning(found.get("coverage")),
     )
 
 
@@ -159,6 +156,13 @@ def highlight(code: str) -> Tokens:
         (next((kinds[kind] for kind in token.split() if kind in kinds), ""), text)
         for token, text in PythonLexer(ensurenl=False).get_tokens(code)
     ]
+
+
+def _warning(call: Call) -> str | None:
+    fields = call.fields or {}
+    if call.kind and isinstance(warning := fields.get("warning"), str):
+        return warning
+    return "The token limit cut it short." if fields.get("truncated") else None
 
 
 def _step(call: Call) -> dict[str, Plain]:

@@ -32,12 +32,12 @@ def classify(prompt):
         "unseen": [],
         "explanation": None,
     }
-    return served("model", classify, {"prompt": prompt}, result)
+    return served("model", classify, {"prompt": prompt}, result, "Only 4.0% fell on the choices.")
 
 
-def served(kind, function, request, result):
+def served(kind, function, request, result, warning=None):
     async def execute(seed):
-        return Outcome(result)
+        return Outcome(result, warning=warning)
 
     return perform(Effect(kind=kind, function=function, request=request, execute=execute))
 
@@ -77,10 +77,6 @@ async def tour(question):
     return "1,642 metres"
 
 
-def read():
-    """Stands for a tool: an effect is stored whole, however long."""
-
-
 async def keep(value):
     return None
 
@@ -91,8 +87,8 @@ async def descend(depth):
 
 async def awkward(question):
     await keep({"nan": math.nan, "low": -math.inf, "big": 2**70 + 1, "broken": "a\ud800b"})
-    await served("tool", read, {}, "0123456789" * 500_000 + "needle" + "0123456789" * 500_000)
-    await keep("0123456789" * 1_000_000)
+    await keep("0123456789" * 500_000 + "needle" + "0123456789" * 500_000)
+    await keep({7: "0123456789" * 5_000_000})
     await keep([f"item {number} " + "x" * 100 for number in range(5000)])
     await descend(200)
     raise ValueError(MARKUP)

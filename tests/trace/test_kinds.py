@@ -157,6 +157,19 @@ async def test_awkward_values_pass_through_and_read_back(store):
     assert (huge["length"], len(huge["start"])) == (50_000_000, 1_000_000)
 
 
+async def test_ten_megabytes_are_kept_whole_but_for_a_key_found_later(store, monkeypatch):
+    key = "sk-in-a-long-document-1"
+    document = "0123456789" * 2**20 + key
+
+    async def main():
+        echo(document)
+
+    assert tree(store, await recipe.run(main))[0][-1] == document
+    monkeypatch.setenv("SOME_API_KEY", key)
+    stored = tree(store, await recipe.run(main))[0][-1]
+    assert (len(stored), key in stored) == (len(document), False)
+
+
 async def test_recursion_goes_as_deep_as_it_would_untraced(store):
     limit = sys.getrecursionlimit()
 

@@ -64,6 +64,7 @@ def test_each_kind_of_call_has_its_own_card(page, open_run):
     expect(pane.locator(".choice")).to_have_text(["Yes80.0%", "No20.0%"])
     expect(pane).to_contain_text("method exactcoverage 4.0%")
     expect(pane.locator(".warning")).to_contain_text("Only 4.0%")
+    expect(pane.get_by_text("Only 4.0%")).to_have_count(1)
 
     row(page, 5).click()
     expect(pane.locator("mark")).to_have_text(["Baikal", "metres"])
@@ -134,7 +135,8 @@ def test_awkward_values_are_shown_as_they_are(page, open_run):
     more.click()
     page.wait_for_function("() => document.querySelector('#call').textContent.includes('needle')")
     row(page, 4).click()
-    expect(pane).to_contain_text("its length was 10,000,000")
+    expect(row(page, 4)).to_contain_text("{7: '0123")
+    expect(pane.locator(".entry")).to_contain_text(re.compile("^7012.*its length was 50,000,000"))
 
     for query, call in [("needle", 3), ("item 4999 ", 5), ("the bottom", 6)]:
         page.get_by_role("searchbox").fill(query)

@@ -1,5 +1,6 @@
 import re
 import signal
+import socket
 import sqlite3
 import sys
 from pathlib import Path
@@ -120,3 +121,19 @@ def test_a_fork_needs_the_token_the_origin_and_a_run_made_here(ice, view, store)
     assert get(address).json()["token"] is None
     assert "was imported" in fork(url, token).json()["detail"]
     assert len(store.runs()) == 1
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It sends SIGINT.")
+def test_stopping_in_the_middle_of_a_request_says_nothing(ice):
+    viewer = ice.start("-m", "ice", "view", "--port", "0")
+    url = httpx.URL(re.search(r"http\S+", viewer.stderr.readline())[0])
+    with socket.create_connection((url.host, url.port), timeout=60) as client:
+        client.sendall(
+            b"POST /api/runs/last/calls/1/fork HTTP/1.1\r\nHost: localhost\r\n"
+            b"Content-Length: 2\r\nExpect: 100-continue\r\n\r\n"
+        )
+        assert b"100 Continue" in client.recv(100)  # It now waits for a body that never comes.
+        viewer.send_signal(signal.SIGINT)
+        assert viewer.stderr.read() == ""
+    assert viewer.wait(60) == 130
+    assert not Path("traces/viewer.json").exists()

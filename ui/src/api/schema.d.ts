@@ -568,8 +568,6 @@ export interface components {
             unseen: string[];
             /** Explanation */
             explanation: string | null;
-            /** Warning */
-            warning: string | null;
         };
         /**
          * Comparison

@@ -2,7 +2,7 @@ import { useContext, useState } from "preact/hooks";
 import type { CallDetail, RunSummary } from "../api/schema";
 import { traces } from "../api/traces";
 import { runLink } from "../lib/address";
-import { count, dollars, elapsed } from "../lib/format";
+import { count, dollars, elapsed, plural } from "../lib/format";
 import { useLoad } from "../lib/load";
 import { Copy } from "../parts/Controls";
 import { Message } from "../parts/Empty";
@@ -48,6 +48,7 @@ function Call({ run, call, showTable }: Props & { call: CallDetail }) {
   const { notices, ...fields } = call.fields;
   const { step } = fields;
   if (isStep(step)) delete fields.step;
+  if (fields.warning === row.warning) delete fields.warning;
   const forking = useForking(run, row.id);
   const [editing, setEditing] = useState(false);
   const copy = (what: string, pick: (whole: CallDetail) => unknown) => (
@@ -59,7 +60,7 @@ function Call({ run, call, showTable }: Props & { call: CallDetail }) {
       }}
     />
   );
-  const notes = [notices ?? []].flat().filter((text) => text !== call.classification?.warning);
+  const notes = [notices ?? []].flat().filter((text) => text !== row.warning);
   return (
     <>
       <header>
@@ -99,7 +100,7 @@ function Call({ run, call, showTable }: Props & { call: CallDetail }) {
           {elapsed(row) && <span>{elapsed(row)}</span>}
           {call.input_tokens != null && (
             <span>
-              {count(call.input_tokens)} tokens in, {count(call.output_tokens ?? 0)} out
+              {plural(call.input_tokens, "token")} in, {count(call.output_tokens ?? 0)} out
             </span>
           )}
           {!!call.cost && <span>{dollars(call.cost)}</span>}
@@ -123,6 +124,7 @@ function Call({ run, call, showTable }: Props & { call: CallDetail }) {
           <Result call={call} forking={forking} />
         </Section>
       )}
+      {row.warning && <Note warning text={row.warning} />}
       <ForkProgress forking={forking} />
       {isStep(step) && (
         <Section title="Memory" tools={copy("the memory", (whole) => whole.fields.step)}>

@@ -10,17 +10,21 @@ const METHODS: Record<string, string> = {
   sampled: "Counted from sampled replies",
 };
 
+/** More choices than this have to be scrolled, so the likeliest come first. */
+const IN_SIGHT = 10;
+
 export function Probabilities(props: {
   classification: Classification;
   /** Runs the recipe again with this choice, if that can be done. */
   choose?: (choice: string) => void;
 }) {
-  const { choices, method, coverage, unseen, explanation, warning } = props.classification;
-  const [best] = choices.reduce((a, b) => (b[1] > a[1] ? b : a));
+  const { choices, method, coverage, unseen, explanation } = props.classification;
+  const ranked = [...choices].sort((a, b) => b[1] - a[1]);
+  const best = ranked[0]?.[0];
   return (
     <>
       <div class="choices">
-        {choices.map(([choice, probability]) => {
+        {(choices.length > IN_SIGHT ? ranked : choices).map(([choice, probability]) => {
           const choose = choice === best ? undefined : props.choose;
           const Tag = choose ? "button" : "div";
           return (
@@ -53,10 +57,10 @@ export function Probabilities(props: {
             coverage <b>{percent(coverage)}</b>
           </span>
         )}
+        {choices.length > IN_SIGHT && <span>{choices.length} choices</span>}
         <span class="spacer" />
         {props.choose && <span>Click another choice to fork</span>}
       </div>
-      {warning && <Note warning text={warning} />}
       {explanation && <div class="box text">{explanation}</div>}
     </>
   );

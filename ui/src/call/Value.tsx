@@ -53,6 +53,12 @@ function Mark({ mark, depth }: { mark: Fields; depth: number }) {
       </>
     );
   }
+  if ($ice === "dict" && Array.isArray(mark.items) && mark.items.every(Array.isArray)) {
+    const fields = Object.fromEntries(mark.items.map(([key, item]) => [brief(key), item]));
+    // Keys that read alike once shortened are left as pairs.
+    if (Object.keys(fields).length === mark.items.length)
+      return <Fold value={fields} depth={depth} />;
+  }
   if ($ice === "rest") {
     return (
       <button type="button" class="more" onClick={loadWhole}>

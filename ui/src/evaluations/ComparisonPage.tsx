@@ -3,7 +3,7 @@ import { get } from "../api/http";
 import type { Comparison, Evaluation, ScoredRow } from "../api/schema";
 import { Note } from "../call/Cards";
 import { openRow, runLink, useAddress } from "../lib/address";
-import { classes, count, percent } from "../lib/format";
+import { classes, count, percent, plural } from "../lib/format";
 import { useRowKeys } from "../lib/keys";
 import { useLoad, useTitle } from "../lib/load";
 import { offsetOf, PAGE_SIZE, Pager, Tabs } from "../parts/Controls";
@@ -115,7 +115,7 @@ function Heading({ comparison }: { comparison: Comparison }) {
 }
 
 function Side({ title, evaluation }: { title: string; evaluation: Evaluation }) {
-  const { id, name, model, score, tokens_per_row } = evaluation;
+  const { id, name, model, n, score, tokens_per_row } = evaluation;
   return (
     <a class="side" href={`/evaluations/${id}`}>
       <span class="facts">
@@ -125,7 +125,7 @@ function Side({ title, evaluation }: { title: string; evaluation: Evaluation }) 
       </span>
       {score && (
         <span>
-          <strong>{percent(score.mean)}</strong> {range(score)}, at{" "}
+          <strong>{percent(score.mean)}</strong> {range(score)} on {plural(n, "row")}, at{" "}
           {count(Math.round(tokens_per_row))} tokens a row
         </span>
       )}

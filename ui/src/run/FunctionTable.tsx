@@ -31,6 +31,9 @@ export function FunctionTable({
   useRows(run, shape, shown);
   const at = useMemo(() => ids.indexOf(selected), [data, selected]);
   useLayoutEffect(() => list.reveal(at), [selected, !data]);
+  useLayoutEffect(() => {
+    if (at < 0 && ids[0]) select(ids[0]);
+  }, [ids.length > 0]);
   useKeys(listKeys(at, ids.length, list.page, (index) => select(ids[index] as number)));
 
   // A column is as wide as its text in the first rows, and keeps that width while scrolling.

@@ -128,9 +128,10 @@ export function Tree(props: ListProps & { folds: Folds; matches: number[]; error
 
 export function Flow({ row }: { row: CallRow }) {
   // A prompt is cut at its start, because prompts start alike.
+  const tail = row.kind === "model" || Object.keys(row.cells)[0] === "prompt";
   return (
     <span class="flow">
-      <span class={classes("input", row.kind === "model" && "tail")} title={row.input}>
+      <span class={classes("input", tail && "tail")} title={row.input}>
         <bdi>{row.input}</bdi>
       </span>
       <span class="arrow">→</span>
