@@ -4,6 +4,7 @@ import atexit
 import contextlib
 import os
 import shlex
+import signal
 import sys
 import threading
 import time
@@ -87,6 +88,7 @@ def start_viewer() -> str:
     @atexit.register
     def keep_serving() -> None:
         with contextlib.suppress(KeyboardInterrupt):
+            signal.signal(signal.SIGTERM, signal.default_int_handler)  # Or the viewer outlives us.
             sys.stdout.flush()
             time.sleep(0.3)  # If Ctrl-C ended the run, it is ending the viewer too.
             if viewer_url(now.traces):

@@ -132,8 +132,8 @@ def diff(store: OpenStore, left: str, right: str) -> Diff:
     if len(shown) > MAX_PAIRS:
         shown = [(pair, first) for pair, first in shown if pair.state != "same" or pair.inside]
     return Diff(
-        left=_views.run_summary(store.run(found.left)),
-        right=_views.run_summary(store.run(found.right)),
+        left=_views.run_summary(store, store.run(found.left)),
+        right=_views.run_summary(store, store.run(found.right)),
         equal=found.equal,
         pairs=[_pair(pair, first) for pair, first in shown[:MAX_PAIRS]],
         omitted=max(0, len(shown) - MAX_PAIRS),

@@ -43,7 +43,8 @@ def runs(
         offset=offset,
         limit=limit,
     )
-    return RunList(list(map(_views.run_summary, found)), total, not total and not store.runs(1))
+    page = [_views.run_summary(store, run) for run in found]
+    return RunList(page, total, not total and not store.runs(1))
 
 
 @router.get("/recipes")

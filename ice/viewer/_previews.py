@@ -57,7 +57,11 @@ def _pieces(value: Plain, width: int) -> Iterator[str]:
         yield repr(value[:width])
     elif isinstance(value, dict) and MARK in value:
         if value[MARK] == "dict":
-            yield from _pieces({preview(key): item for key, item in value["items"][:width]}, width)
+            yield "{"
+            for index, (key, item) in enumerate(value["items"]):
+                yield f"{', ' if index else ''}{preview(key)}: "
+                yield from _pieces(item, width)
+            yield "}"
         elif "start" in value or "items" in value:
             yield from _pieces(value.get("start", value.get("items")), width)
         else:

@@ -21,7 +21,9 @@ HEAD_CALLS = 1000
 HEAD_ROWS = 48
 
 
-def run_summary(run: Run) -> RunSummary:
+def run_summary(store: Browser, run: Run) -> RunSummary:
+    # A run has its arguments as given, and its first call has the defaults too.
+    args = run.args or next((call.args for call in store.some_calls(run.id, [1])), {})
     spoken = run.conversation and isinstance(run.result, list) and run.result
     result = " ".join(map(preview, run.result)) if spoken else run.result
     return RunSummary(
@@ -30,7 +32,7 @@ def run_summary(run: Run) -> RunSummary:
         status=run.status,
         started=run.started,
         ended=run.ended,
-        input=preview_input(run.args),
+        input=preview_input(args),
         output=_output(run, result),
         calls=run.calls,
         input_tokens=run.input_tokens,
@@ -50,11 +52,11 @@ def run_detail(store: Browser, run: Run) -> RunDetail:
         at = turns.index(run.id)
         turn = Turn(at, len(turns) - 2, turns[at - 1], turns[at + 1])
     return RunDetail(
-        **vars(run_summary(run)),
+        **vars(run_summary(store, run)),
         last_seen=store.last_seen(run) if run.status == "died" else run.ended or run.started,
         turn=turn,
         evaluation=store.evaluation_of(run.id),
-        forks=[run_summary(fork) for fork in store.find_runs(origin=run.id)[0]],
+        forks=[run_summary(store, fork) for fork in store.find_runs(origin=run.id)[0]],
     )
 
 

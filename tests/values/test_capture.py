@@ -86,7 +86,8 @@ def test_a_cut_keeps_the_start_and_says_the_length():
     cut = capture("ab" * 25_000_000)
     assert cut == {MARK: "cut", "length": 50_000_000, "start": "ab" * 500_000}
     assert capture(list(range(20_000)))["start"] == list(range(10_000))
-    assert capture(b"x" * 5_000_000)["length"] == 5_000_000
+    assert capture(b"x" * 50_000_000)["length"] == 50_000_000
+    assert is_whole(capture(b"x" * 5_000_000))
     assert capture(list(range(20_000)), whole=True) == list(range(20_000))
 
 

@@ -113,6 +113,7 @@ def test_the_keyboard_folds_searches_and_sorts(page, open_run):
     press("Escape")
     press("t")
     expect(page.get_by_role("columnheader")).to_contain_text(["Call", "path", "depth", "Result"])
+    expect(selected(page)).to_contain_text("did 4.2.1")
     for order in ("ascending", "descending"):
         page.locator(".head").get_by_role("button", name="depth").click()
         expect(page.locator(f"[aria-sort={order}]")).to_have_text("depth")
@@ -130,7 +131,7 @@ def test_awkward_values_are_shown_as_they_are(page, open_run):
 
     row(page, 3).click()
     more = pane.get_by_role("button", name="Show all 10,000,006 characters")
-    expect(more).to_be_visible()
+    expect(more).to_be_in_viewport()
     assert len(pane.text_content()) < 30_000
     more.click()
     page.wait_for_function("() => document.querySelector('#call').textContent.includes('needle')")
@@ -147,6 +148,11 @@ def test_awkward_values_are_shown_as_they_are(page, open_run):
     page.keyboard.press("End")
     expect(selected(page)).to_have_attribute("aria-level", "202")
     expect(selected(page).locator(".outcome")).to_be_in_viewport(ratio=1)
+
+
+def test_a_table_selects_one_of_its_own_calls(page, shown):
+    page.goto(f"{shown.url}/traces/{shown.tour}?table=measure")
+    expect(page.locator("#call h2")).to_contain_text("measure#9")
 
 
 def test_an_unknown_run_is_a_friendly_404(page, shown):

@@ -60,8 +60,18 @@ def test_a_run_links_to_the_viewer_only_while_it_lives(ice):
     assert "(start the viewer: ice view)" in ice("ask", "2+2").stderr
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="It sends SIGINT.")
-def test_view_opens_the_run_and_serves_it_until_interrupted(ice, monkeypatch):
+@pytest.fixture
+def interruptible():
+    """Children would ignore SIGINT if a shell had started the tests in the background."""
+    if sys.platform == "win32":
+        pytest.skip("It sends signals.")
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_view_opens_the_run_and_serves_it_until_stopped(ice, monkeypatch, interruptible, stop):
     Path("browser.py").write_text(
         "import sys, pathlib; pathlib.Path('link').write_text(sys.argv[1])"
     )
@@ -73,7 +83,7 @@ def test_view_opens_the_run_and_serves_it_until_interrupted(ice, monkeypatch):
         assert get(link).status_code == 200
         assert any(line.startswith("Viewer: ") for line in child.stderr)
     finally:
-        child.send_signal(signal.SIGINT)
+        child.send_signal(stop)
     assert child.wait(60) == 0
     with pytest.raises(httpx.ConnectError):
         get(link)
@@ -93,6 +103,13 @@ def test_runs_are_paged_and_read_while_a_writer_holds_the_lock(shown):
 )
 def test_search_ignores_case_and_has_no_wildcards(shown, query, calls):
     assert get(f"{shown.url}/api/runs/{shown.tour}/search", params={"q": query}).json() == calls
+
+
+def test_a_run_given_no_arguments_is_listed_by_its_defaults(ice, view):
+    Path("hi.py").write_text("async def hi(question='Why?'): return {'$ice': 'dict', 2: 3}")
+    ice.json("run", "hi.py:hi")
+    (run,) = get(f"{view()}/api/runs").json()["runs"]
+    assert (run["input"], run["output"]) == ("Why?", "{$ice: 'dict', 2: 3}")
 
 
 def test_a_long_list_is_cut_until_it_is_wanted_whole(shown):
@@ -123,8 +140,7 @@ def test_a_fork_needs_the_token_the_origin_and_a_run_made_here(ice, view, store)
     assert len(store.runs()) == 1
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="It sends SIGINT.")
-def test_stopping_in_the_middle_of_a_request_says_nothing(ice):
+def test_stopping_in_the_middle_of_a_request_says_nothing(ice, interruptible):
     viewer = ice.start("-m", "ice", "view", "--port", "0")
     url = httpx.URL(re.search(r"http\S+", viewer.stderr.readline())[0])
     with socket.create_connection((url.host, url.port), timeout=60) as client:

@@ -189,7 +189,14 @@ function Argument({ call, name }: { call: CallDetail; name: string }) {
   }
   if (areMessages(value)) return <Messages messages={value} />;
   if (areHits(value)) return <Hits hits={value} />;
-  return <Value value={value} />;
+  // A long text scrolls in a box, so that the arguments after it stay within reach.
+  return text && (text.text.length > 1000 || text.text.split("\n").length > 16) ? (
+    <div class="box prompt">
+      <Value value={value} />
+    </div>
+  ) : (
+    <Value value={value} />
+  );
 }
 
 function SourceCode({ id }: { id: number }) {
