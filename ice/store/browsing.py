@@ -161,11 +161,14 @@ class Browser(Store):
                 return long_value(dumps(value))
             return Mark(value) if MARK in value else value
 
-        at = kind.__struct_fields__.index("args")
+        names: tuple[str, ...] = kind.__struct_fields__
+        at = names.index("args")
         with explained(self.folder / DATABASE):
             for row in connection.execute(f"SELECT {columns(kind)} FROM {clause}", values):
-                record = read(connection, kind, (*row[:at], None, *row[at + 1 :]))
-                record.args = loads(row[at], object_hook=expand)
+                cells = list(row)
+                args, cells[at] = cells[at], None
+                record = read(connection, kind, cells)
+                record.args = loads(args, object_hook=expand)
                 yield record
 
     def _texts_holding(self, run: str, text: str) -> set[str]:
