@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator
 from typing import TypeVar
 
 from ice import settings
-from ice.models import load_model
+from ice.models import PROVIDERS, load_model
 
 T = TypeVar("T")
 
@@ -25,7 +25,11 @@ def capacity() -> int:
 
 def width() -> int:
     """Return how many rows to run at once."""
-    return settings.current().concurrency or capacity()
+    now = settings.current()
+    rows = now.concurrency or capacity()
+    # A provider bounds its own requests. Spare rows fill its places while others are being stored.
+    hosted = now.mode == "machine" and now.model.partition(":")[0].lower() in PROVIDERS
+    return rows + rows // 4 if hosted else rows
 
 
 async def work_through(items: Iterable[T], work: Callable[[T], Awaitable[None]], n: int) -> None:

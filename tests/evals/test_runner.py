@@ -86,6 +86,23 @@ async def test_the_time_limit_leaves_out_queueing():
     assert (await evaluate(waiting, ROWS, limit=2, timeout=2)).errors == 0
 
 
+@pytest.mark.parametrize(("model", "rows"), [("fake", 4), ("openai:unasked", 5)])
+async def test_spare_rows_wait_only_for_a_hosted_model(model, rows):
+    running, counts, full = set(), [], asyncio.Event()
+
+    async def held(question):
+        running.add(question)
+        counts.append(len(running))
+        if len(running) == rows:
+            full.set()
+        await full.wait()
+        running.remove(question)
+
+    with recipe.settings(model=model):
+        await evaluate(held, ROWS, concurrency=4, timeout=60)
+    assert max(counts) == rows
+
+
 async def test_repeats_are_new_samples_and_count_as_one_row(store):
     first = await evaluate(ask, ROWS, repeats=3, limit=2)
     answers = [row.answer for row in read_rows(store, first.id)]

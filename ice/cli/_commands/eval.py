@@ -47,7 +47,7 @@ def command(
     seed: Annotated[_Count, Option(metavar="N", help="Decides the sample [0].")] = None,
     repeats: Annotated[_Count, Option(metavar="N", help="Run each row N times [1].")] = None,
     concurrency: Annotated[
-        _Count, Option(metavar="N", help="Rows at once [what the model can take].")
+        _Count, Option(metavar="N", help="Rows, and requests, at once [what the model can take].")
     ] = None,
     timeout: Annotated[
         float | None, Option(metavar="SECONDS", help="Fail a row that takes longer [no limit].")
