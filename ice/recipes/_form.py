@@ -35,7 +35,7 @@ Asks for: fact
 Question: Pia is older than Max. Max is older than Uma. Is Uma the oldest?
 Asks for: deduction
 
-Question: Kim always lies. Raj claims that Kim is honest. Olu says Raj is lying. Is Olu truthful?
+Question: The cook is dishonest. The maid swears that the cook is truthful. The butler calls the maid a liar. Can the butler be believed?
 Asks for: puzzle
 
 Question: do exams make students better

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fvalues import F
 
-from ice.errors import UsageError
+from ice.errors import SearchError, UsageError
 from ice.recipe import recipe
 from ice.recipes._actions import ACTIONS, Action, attempt, on_offer
 from ice.recipes._answer import UNKNOWN, checked, within
@@ -107,7 +107,13 @@ async def iterative(
     found = [finding for finding in findings if finding.answer != UNKNOWN]
     # If the trail ends in a search, its passages may say more than the phrases read from them.
     searching = recipes[(found or findings)[-1].action] is search
-    passages = await link_passages(question, sources_of(found)) if searching else []
+    try:
+        passages = await link_passages(question, sources_of(found)) if searching else []
+    except SearchError as error:
+        if error.fatal or not found:
+            raise
+        notice(f"No further passages: {error}")
+        passages = []
     return await answer_from_findings(question, found, passages)
 
 

@@ -12,47 +12,42 @@ from ice.utils import map_async, split_sentences
 EXAMPLES = """Put each sentence into logic.
 
 Sentence: If it rains, the match is off.
-Logic: implies(rain, match_off)
+Logic: implies(rain == True, match == False)
 
 Sentence: The guard is honest.
-Logic: guard == truthful
+Logic: guard == True
 
-Sentence: According to the cook, the guard lies.
-Logic: says(cook, guard == lying)
+Sentence: Either the lamp is on or the door is not open.
+Logic: lamp == True or door == False
 
-Sentence: Either it rains or it is not windy.
-Logic: rain or not windy
+Sentence: According to the cook, the guard is a liar.
+Logic: cook == (guard == False)
 
-Sentence: Bea claims that the cook speaks the truth.
-Logic: says(Bea, cook == truthful)
+Sentence: The pump is not working.
+Logic: pump == False
 
-Sentence: Is Bea a liar?
-Logic: Bea == lying
+Sentence: Is the lamp on?
+Logic: lamp == True
 
-Sentence: Kim always lies.
-Logic: Kim == lying
+Sentence: Bea swears that the cook is truthful.
+Logic: Bea == (cook == True)
 
-Sentence: Is the match off?
-Logic: match_off
+Sentence: The fan, the pump and the lamp are all on.
+Logic: fan == True and pump == True and lamp == True
 
-Sentence: Raj says Kim is telling the truth.
-Logic: says(Raj, Kim == truthful)
+Sentence: Kim is dishonest.
+Logic: Kim == False
+
+Sentence: If the door is not open, the bell rings.
+Logic: implies(door == False, bell == True)
 
 Sentence: Can Olu be believed?
-Logic: Olu == truthful
+Logic: Olu == True
 
-Sentence: Olu says that Raj lies.
-Logic: says(Olu, Raj == lying)
-
-Sentence: Una says Ivo is right.
-Logic: says(Una, Ivo == truthful)
-
-Sentence: Tom says Una is lying.
-Logic: says(Tom, Una == lying)"""
+Sentence: Olu claims that Raj is wrong.
+Logic: Olu == (Raj == False)"""
 
 TRUTH_TABLE = """from itertools import product
-truthful, lying = True, False
-def says(speaker, claim): return speaker == claim
 def implies(condition, result): return result or not condition
 outcomes = set()
 for {names}, in product([True, False], repeat={count}):
@@ -61,7 +56,7 @@ for {names}, in product([True, False], repeat={count}):
 outcomes.pop() if len(outcomes) == 1 else None"""
 
 MOST_SENTENCES = 12
-_NAME = re.compile(r"\b(?!(?:and|or|not|True|False|truthful|lying)\b)[^\W\d]\w*\b(?!\()")
+_NAME = re.compile(r"\b(?!(?:and|or|not|True|False)\b)[^\W\d]\w*\b(?!\()")
 
 
 async def formalise(sentence: str) -> str:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import textwrap
 from collections import Counter
 from collections.abc import Sequence
 
@@ -36,7 +37,8 @@ def by_relevance(question: str, texts: Sequence[str]) -> list[int]:
 
 def excerpt(question: str, text: str, characters: int) -> str:
     """Keep the best sentence, and as many of the next best as fit, in their own order."""
-    sentences = split_sentences(text)
+    # A table or a transcript can be one endless sentence.
+    sentences = [piece for each in split_sentences(text) for piece in _pieces(each)]
     kept: list[int] = []
     for position in by_relevance(question, sentences):
         characters -= len(sentences[position])
@@ -44,6 +46,10 @@ def excerpt(question: str, text: str, characters: int) -> str:
             break
         kept.append(position)
     return " ".join(sentences[position] for position in sorted(kept))
+
+
+def _pieces(sentence: str, longest: int = 1000) -> list[str]:
+    return textwrap.wrap(sentence, longest) if len(sentence) > longest else [sentence]
 
 
 def is_invented(answer: str, passage: str) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from ice.errors import ModelError, UsageError
+from ice.errors import ModelError, SearchError, UsageError
 from ice.recipe import recipe
 from ice.recipes import (
     UNKNOWN,
@@ -86,6 +86,16 @@ class TestIterative:
         assert await iterative("Who?", actions, max_steps=1) == UNKNOWN
         with pytest.raises(ModelError):
             await iterative("Who?", actions, max_steps=1)
+
+    async def test_findings_outlast_a_search_that_goes_down(self, scripted, monkeypatch):
+        async def down(query):
+            raise SearchError("No network.")
+
+        monkeypatch.setattr("ice.recipes._linking.retrieve", down)
+        scripted.likes = following("search", "finish")
+        scripted.replies = ["the whole question", "Liv Aasen"]
+        with documents(Driftwood="Driftwood is a novel by Liv Aasen."):
+            assert await iterative("Who wrote Driftwood?") == "Liv Aasen"
 
     async def test_a_name_in_one_passage_leads_to_the_next(self, scripted):
         scripted.likes = following("search", "finish")
@@ -195,7 +205,7 @@ class TestNotKnowing:
     ("formulas", "answer"),
     [
         (["implies(rain, wet)", "not wet", "rain"], "no"),
-        (["Al == lying", "says(Bo, Al == lying)", "Bo == truthful"], "yes"),
+        (["Al == False", "Bo == (Al == False)", "Bo == True"], "yes"),
         (["implies(rain, wet)", "wet", "rain"], "Thought"),
         (["rain", "not rain", "rain"], "Thought"),
         (["no such thing", "wet", "rain"], "Thought"),
@@ -229,6 +239,11 @@ class TestDocuments:
         scripted.likes = ["document", "9,000"]
         answer = await dispatch("How many bees were counted?", document=Path("bees.pdf"))
         assert answer == "9,000"
+
+    async def test_text_without_full_stops_does_not_flood_the_prompt(self, scripted):
+        Path("talk.txt").write_text("and so the bees went on " * 5000)
+        await paper_qa("Who went on?", Path("talk.txt"))
+        assert max(map(len, scripted.prompts)) < 4000
 
     async def test_a_quoted_phrase_must_be_there(self):
         assert await find('How many "queens" were counted?', Path("bees.pdf")) == UNKNOWN
