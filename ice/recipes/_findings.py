@@ -8,7 +8,7 @@ from fvalues import F
 
 from ice.recipe import recipe
 from ice.recipes._answer import UNKNOWN, Answer
-from ice.recipes._form import fixed_answers, is_open
+from ice.recipes._form import fixed_answers, is_open, kind_asked_for
 from ice.recipes._linking import subject
 from ice.recipes._passages import excerpt, is_invented, terms
 from ice.recipes._reasoning import discuss
@@ -113,8 +113,10 @@ async def read_together(question: str, passages: Sequence[Hit]) -> str:
             prompt=F(f"{prompt} {lead}: "), choices=list(dict.fromkeys([*choices, NOT_STATED]))
         )
         return UNKNOWN if probabilities.best == NOT_STATED else probabilities.best
+    if kind := kind_asked_for(question):
+        prompt += F(f" The {kind} is:")
     reply = await recipe.agent().complete(prompt=prompt, stop="\n", max_tokens=40)
-    answer = without_aside(reply.split(": ", 1)[-1])
+    answer = without_aside(reply if kind else reply.split(": ", 1)[-1])
     echoed = (
         terms(answer) and terms(answer) <= terms(question) and not re.search(r"\bor\b", question)
     )

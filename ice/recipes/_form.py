@@ -1,7 +1,6 @@
 """Decide what form an answer should take."""
 
 import re
-from typing import Literal
 
 from fvalues import F
 
@@ -61,26 +60,18 @@ _QUESTION_WORD = re.compile(r"(wh(at|o|om|ose|ich|en|ere|y)|how)\b")
 _ASKS_FOR_A_PHRASE = re.compile(r"(who|whom|whose|when|where|how (many|much|old|long|far))\b")
 
 
-async def form_of(question: str) -> Literal["phrase", "puzzle", "open"]:
-    """Say whether the question calls for a phrase, for formal logic, or for a few sentences."""
+async def is_open(question: str) -> bool:
+    """Say whether the question calls for a few sentences rather than a phrase."""
     if listed_options(question) or _ASKS_FOR_A_PHRASE.match(_last_sentence(question)):
-        return "phrase"
+        return False
     prompt = F(f"{EXAMPLES}\n\nQuestion: {question}\nAsks for:")
     kinds, _ = await recipe.agent().classify(prompt=prompt, choices=KINDS)
     if not is_yes_or_no(question):
-        return "open" if kinds[" opinion"] + kinds[" explanation"] > 0.6 else "phrase"
+        return kinds[" opinion"] + kinds[" explanation"] > 0.6
     if len(split_sentences(question)) == 1:
         # With no premises to go on, a bare yes is the worse mistake, so only a fact gets one.
-        return "phrase" if kinds[" fact"] > 2 * kinds[" opinion"] else "open"
-    if kinds[" opinion"] > kinds[" fact"] + kinds[" deduction"] + kinds[" puzzle"]:
-        return "open"
-    # A low bar, because logic that settles nothing gives way to reasoning in words.
-    return "puzzle" if kinds[" puzzle"] > 0.1 else "phrase"
-
-
-async def is_open(question: str) -> bool:
-    """Say whether the question calls for a few sentences."""
-    return await form_of(question) == "open"
+        return kinds[" fact"] <= 2 * kinds[" opinion"]
+    return kinds[" opinion"] > kinds[" fact"] + kinds[" deduction"] + kinds[" puzzle"]
 
 
 def fixed_answers(question: str) -> list[str]:
@@ -102,6 +93,16 @@ def is_yes_or_no(question: str) -> bool:
     # In "K2, a mountain, is in which range?", the verb only goes on with the sentence.
     asks_later = re.search(r"\b(what|which|whom)\b|\b(where|when|who)\W*$", clauses[-1])
     return any(_VERB.match(clause) for clause in (clauses[:1] if asks_later else clauses))
+
+
+def kind_asked_for(question: str) -> str | None:
+    """Return person, date or place, if the question's last or first word asks for one."""
+    sentence = _last_sentence(question)
+    # In "When it rains, what ...?" the first word asks nothing.
+    word = re.search(r"\b(whom?|when|where)\W*$", sentence) or re.match(
+        r"(whom?|when|where)\b(?!.*, (wh|how))", sentence
+    )
+    return {"when": "date", "where": "place"}.get(word[1], "person") if word else None
 
 
 def _last_sentence(question: str) -> str:

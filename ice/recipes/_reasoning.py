@@ -6,8 +6,7 @@ from fvalues import F
 
 from ice.recipe import recipe
 from ice.recipes._answer import UNKNOWN, checked
-from ice.recipes._form import fixed_answers, form_of
-from ice.recipes._logic import deduce
+from ice.recipes._form import fixed_answers, is_open
 
 CLOSED_EXAMPLES = """Reason briefly from what is given, then answer.
 
@@ -70,11 +69,8 @@ def whole_sentences(text: str) -> str:
 
 async def work_out(question: str, temperature: float = 0.0) -> tuple[str, str]:
     """Return the reasoning, where it is apart from the answer, and the answer."""
-    form = await form_of(question)
-    if form == "open":
+    if await is_open(question):
         return "", await discuss(question, temperature=temperature)
-    if form == "puzzle" and (proved := await deduce(question)):
-        return "", proved
     thoughts = await think(question, temperature)
     return thoughts, await conclude(question, thoughts, fixed_answers(question))
 

@@ -201,22 +201,6 @@ class TestNotKnowing:
             assert await search("Who built the tower?") == answer
 
 
-@pytest.mark.parametrize(
-    ("formulas", "answer"),
-    [
-        (["implies(rain, wet)", "not wet", "rain"], "no"),
-        (["Al == False", "Bo == (Al == False)", "Bo == True"], "yes"),
-        (["implies(rain, wet)", "wet", "rain"], "Thought"),
-        (["rain", "not rain", "rain"], "Thought"),
-        (["no such thing", "wet", "rain"], "Thought"),
-    ],
-)
-async def test_logic_answers_only_what_the_statements_force(scripted, formulas, answer):
-    scripted.likes, scripted.replies = ["puzzle", "no"], [*formulas, "Thought"]
-    result = await reasoning("One. Two. Is it so?")
-    assert ("Thought" if "Reasoning: Thought" in scripted.prompts[-1] else result) == answer
-
-
 class TestDocuments:
     @pytest.fixture(autouse=True)
     def report(self, scripted):
