@@ -197,7 +197,12 @@ def _parse(parse: Callable[[Any], Any], value: Any, source: str) -> Any:
 
 def _dotenv() -> Mapping[str, str | None]:
     path = Path(".env")
-    return _parse_dotenv(path.read_bytes()) if path.is_file() else {}
+    try:
+        return _parse_dotenv(path.read_bytes()) if path.is_file() else {}
+    except OSError as error:
+        raise UsageError(
+            f"Cannot read .env: {error.strerror}. Check its permissions.", fatal=True
+        ) from None
 
 
 @functools.lru_cache(maxsize=1)
@@ -205,6 +210,16 @@ def _parse_dotenv(data: bytes) -> Mapping[str, str | None]:
     from dotenv import dotenv_values
 
     text = decode_text(data)
-    if text is None:
-        raise UsageError(".env is not a text file. Save it as UTF-8.", fatal=True)
-    return dotenv_values(stream=io.StringIO(text))
+    if text is None or "\0" in text:
+        raise UsageError(".env is not text in one encoding. Save it as UTF-8.", fatal=True)
+    parsed = dotenv_values(stream=io.StringIO(text, newline=None))
+    values = {name.upper(): value for name, value in parsed.items()}
+    # A budget or a key must not be lost to a slip. Other programs' lines are their own affair.
+    ours = r"(?im)^(?:\ufeff|\$env:|[ \t]|(?:setx?|export) )*(ICE_\w+|\w+_API_KEY|\w+_BASE_URL)\b"
+    for name in map(str.upper, re.findall(ours, text)):
+        if name not in values or re.search(r"^[“”‘’]|[\a\b\t\n\v\f\r].", values[name] or ""):
+            raise UsageError(
+                f"Cannot read {name} in .env. Write its line as {name}=value, with no quotes.",
+                fatal=True,
+            )
+    return values
