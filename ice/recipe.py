@@ -11,7 +11,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from ice.settings import Settings, override
-from ice.trace import Recording, trace, trace_module
+from ice.trace import trace
+from ice.trace._decorator import trace_module
+from ice.trace._recording import Recording
 
 if TYPE_CHECKING:
     from ice.agents import Agent
@@ -44,7 +46,7 @@ class _Recipe:
             hint = "There is no command line here. Use `await recipe.run(%s, ...)`."
             logging.getLogger("ice").warning(hint, traced.__name__)
             return
-        from ice.cli import run_script
+        from ice.cli._script import run_script
 
         run_script(traced)
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from ice._text import shorten
 from ice.errors import ProgramError
-from ice.trace import Effect, Outcome, perform
-from ice.utils import shorten
+from ice.trace._effects import Effect, Outcome, perform
 
 __all__ = ["run_program"]
 

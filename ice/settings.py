@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ice._text import decode_text
 from ice.errors import UsageError
-from ice.utils import decode_text
 
-__all__ = ["Settings", "current", "fixed", "number", "origin", "override", "variable", "variables"]
+__all__ = ["Settings", "current"]
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import settings
@@ -12,6 +13,12 @@ SUFFIXES = ("_API_KEY", "_BASE_URL")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def interruptible():
+    """Children would ignore SIGINT if a shell had started the tests in the background."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
@@ -50,7 +57,7 @@ def server():
 def scripted(monkeypatch):
     """Stands in for the model, with replies that the test sets."""
     model = ScriptedModel()
-    monkeypatch.setattr("ice.models._fake.FakeModel", lambda: model)
+    monkeypatch.setattr("ice._models._fake.FakeModel", lambda: model)
     monkeypatch.setenv("ICE_CACHE", "off")
     return model
 

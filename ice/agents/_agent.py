@@ -4,6 +4,8 @@ import functools
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
+from ice._models import Chat, Message, Model, ToolCall, load_embedder, load_model
+from ice._values import Plain
 from ice.agents import _machine, _people
 from ice.agents._checks import check_messages, check_sampling, check_text, check_tools
 from ice.agents._names import embedding_model, resolve
@@ -11,9 +13,7 @@ from ice.agents._probabilities import Probabilities, check_choices
 from ice.agents._reply import Reply, Shape
 from ice.agents._terminal import in_line
 from ice.errors import ModelError, UsageError
-from ice.models import Chat, Message, Model, ToolCall, load_embedder, load_model
-from ice.trace import Effect, Outcome, perform
-from ice.values import Plain
+from ice.trace._effects import Effect, Outcome, perform
 
 MAX_LETTERED_CHOICES = 26
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ice._text import shorten
 from ice.errors import UsageError
-from ice.utils import shorten
 
 _ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from string import ascii_uppercase
 from typing import Any
 
+from ice._models import NO_USAGE, Chat, Embedder, Model, Scores, Usage
+from ice._text import shorten
+from ice._values import Plain
 from ice.agents._probabilities import coverage_warning, normalise
 from ice.agents._reply import Shape, bounded
 from ice.errors import ModelError
-from ice.models import NO_USAGE, Chat, Embedder, Model, Scores, Usage
-from ice.trace import Outcome, charged
-from ice.utils import shorten
-from ice.values import Plain
+from ice.trace._effects import Outcome, charged
 
 TYPED_ATTEMPTS = 3
 

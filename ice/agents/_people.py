@@ -8,13 +8,13 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ice._models import Message, as_plain_turns
+from ice._text import shorten
+from ice._values import Plain
 from ice.agents._reply import Shape
 from ice.agents._terminal import ask, in_line
 from ice.errors import IceError
-from ice.models import Message, as_plain_turns
-from ice.trace import Effect, Outcome, perform
-from ice.utils import shorten
-from ice.values import Plain
+from ice.trace._effects import Effect, Outcome, perform
 
 
 class NotApprovedException(IceError):

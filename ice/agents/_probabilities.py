@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from ice._models import Scores
+from ice._text import shorten
+from ice._values import Plain
 from ice.errors import ModelError, UsageError
-from ice.models import Scores
-from ice.utils import shorten
-from ice.values import Plain
 
 LOW_COVERAGE = 0.1
 

@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ice._models import ToolCall
+from ice._text import shorten
+from ice._values import Plain
 from ice.agents._typed_dicts import admit_typed_dicts
 from ice.errors import UsageError
-from ice.models import ToolCall
-from ice.utils import shorten
-from ice.values import Plain
 
 
 @dataclass(frozen=True)

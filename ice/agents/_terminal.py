@@ -10,9 +10,11 @@ from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from typing import TypeVar
 
+from ice._text import printable
+from ice._threads import in_daemon_thread
 from ice.errors import IceError
-from ice.trace import loop_local, queued
-from ice.utils import in_daemon_thread, printable
+from ice.trace._loops import loop_local
+from ice.trace._time_limit import queued
 
 T = TypeVar("T")
 

@@ -9,11 +9,12 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from ice import settings
+from ice._text import decode_text, printable, shorten
+from ice._threads import in_daemon_thread
 from ice.cli._output import say
 from ice.cli._running import announce
 from ice.cognition import Soul, Turn
 from ice.errors import IceError, UsageError
-from ice.utils import decode_text, in_daemon_thread, printable, shorten
 
 NAME = "Assistant"
 CORE = "You are a helpful assistant. You reply in a sentence or two."

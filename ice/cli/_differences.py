@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from rich.console import Console
 from rich.text import Text
 
+from ice._text import printable
 from ice.cli._output import preview
-from ice.replay import Diff, Pair
+from ice.replay import Diff
 from ice.replay._alignment import outcome
+from ice.replay._diff import Pair
 from ice.replay._words import abridge
 from ice.store import Store
-from ice.utils import printable
 
 _MAX_PAIRS = 200
 _MAX_INDENT = 30

@@ -4,8 +4,8 @@ import json
 import logging
 import sys
 
-from ice.utils import printable, shorten
-from ice.values import MARK, Plain, capture
+from ice._text import printable, shorten
+from ice._values import MARK, Plain, capture
 
 
 class NoticeHandler(logging.Handler):

@@ -14,7 +14,9 @@ from ice.cli._output import print_json, print_result, say
 from ice.errors import IceError, UsageError
 
 if TYPE_CHECKING:
-    from ice.replay import Fork, Recorded, Replayed
+    from ice.replay import Replayed
+    from ice.replay._forks import Fork
+    from ice.replay._recorded import Recorded
     from ice.store import Store
 
 NamedRecipe = Annotated[
@@ -40,7 +42,8 @@ def run_replay(
     from ice.cli._loop import run_async
     from ice.cli._running import announce_page
     from ice.recipes import load_recipe
-    from ice.replay import Recorded, Replay
+    from ice.replay._recorded import Recorded
+    from ice.replay._running import Replay
     from ice.store import Store
 
     with Store() as store:

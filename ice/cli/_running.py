@@ -16,8 +16,8 @@ from ice import settings
 from ice.cli._loop import run_async
 from ice.cli._output import say
 from ice.errors import IceError, UsageError
-from ice.store.browsing_note import viewer_url
-from ice.trace import Recording
+from ice.store._viewer_note import viewer_url
+from ice.trace._recording import Recording
 
 _USUAL_VIEWER = "http://127.0.0.1:8935"
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from rich.console import Console
 from rich.text import Text
 
+from ice._values import is_whole
 from ice.cli._output import count, duration, preview
 from ice.store import Call, Run
-from ice.values import is_whole
 
 _MAX_INDENT = 60
 _STYLES = {"ok": "green", "error": "red", "died": "red", "cancelled": "yellow", "running": "cyan"}

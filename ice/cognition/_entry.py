@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, TypeAlias, get_args
 
+from ice._text import shorten
 from ice.errors import UsageError
-from ice.utils import shorten
 
 Role: TypeAlias = Literal["system", "user", "assistant", "function"]
 

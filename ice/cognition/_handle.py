@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Callable, Generator
 from typing import Any, Literal, TypeAlias
 
-from ice.trace import Recording, notice
+from ice.trace import notice
+from ice.trace._recording import Recording
 
 Status: TypeAlias = Literal["waiting", "running", "done", "failed", "dropped"]
 

@@ -10,10 +10,11 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from ice._text import shorten
+from ice._threads import in_daemon_thread
+from ice._values import Plain
 from ice.errors import UsageError
 from ice.evals._columns import as_text
-from ice.utils import in_daemon_thread, shorten
-from ice.values import Plain
 
 _KEPT_FILES = 16
 

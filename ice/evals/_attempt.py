@@ -3,11 +3,12 @@
 import asyncio
 from collections.abc import Mapping
 
+from ice._text import printable, shorten
+from ice._values import Plain
 from ice.errors import IceError
 from ice.evals._scorers import Scorer
-from ice.trace import Recording, time_limit
-from ice.utils import printable, shorten
-from ice.values import Plain
+from ice.trace._recording import Recording
+from ice.trace._time_limit import time_limit
 
 
 async def attempt(recording: Recording, timeout: float | None) -> str | None:

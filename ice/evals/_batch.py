@@ -11,16 +11,19 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from ice import settings
+from ice._text import printable
 from ice.errors import StoreError
 from ice.evals._attempt import attempt, mark
 from ice.evals._data import DataSet
 from ice.evals._plan import Plan, Task
 from ice.evals._pool import quiet_rows, width, work_through
 from ice.evals._scorers import Scorer
-from ice.store import Run, Writer
-from ice.store.evaluations import Evaluation, NewRow, write_evaluation, write_row, write_trace
-from ice.trace import Budget, Recording, shared_budget
-from ice.utils import printable
+from ice.store import Run
+from ice.store._evaluations import Evaluation, NewRow, write_evaluation, write_row, write_trace
+from ice.store._writer import Writer
+from ice.trace import shared_budget
+from ice.trace._budget import Budget
+from ice.trace._recording import Recording
 
 if TYPE_CHECKING:
     from ice.evals._cluster import Cluster

@@ -36,13 +36,13 @@ class Classification(msgspec.Struct):
     """The gap between confidence and accuracy, averaged over the calls."""
 
 
-def classifications(store: Store, reference: str, column: str) -> list[Classification]:
+def classifications(store: Store, evaluation: str, column: str) -> list[Classification]:
     """Return a report for each step that has a row's label among its choices.
 
     Where a run takes one step several times, the first counts.
     """
     steps: dict[tuple[str, frozenset[str]], Classification] = {}
-    for row, cell in with_column(read_rows(store, reference), column):
+    for row, cell in with_column(read_rows(store, evaluation), column):
         seen = set()
         for name, given in _choices(store, row.run):
             probabilities = {choice.casefold(): p for choice, p in given.items()}

@@ -13,14 +13,15 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from ice import settings
+from ice._text import shorten
+from ice._threads import in_daemon_thread
 from ice.errors import IceError, UsageError
 from ice.evals._code import recipe_file
 from ice.evals._data import DataSet
 from ice.evals._plan import Task
 from ice.evals._worker import Job, Refusal, check, run_row
-from ice.store.evaluations import Evaluation, Trace
-from ice.trace import Recording
-from ice.utils import in_daemon_thread, shorten
+from ice.store._evaluations import Evaluation, Trace
+from ice.trace._recording import Recording
 
 MAX_LOCAL_WORKERS = 256
 CONNECT_SECONDS = 10

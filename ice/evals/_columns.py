@@ -5,9 +5,9 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 
+from ice._text import shorten
+from ice._values import Plain
 from ice.errors import UsageError
-from ice.utils import shorten
-from ice.values import Plain
 
 _LISTED = 30
 

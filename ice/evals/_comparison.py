@@ -11,7 +11,7 @@ from ice.evals._results import Summary, find_evaluation, merge_repeats, read_row
 from ice.evals._scorers import accepted
 from ice.evals._statistics import Interval, difference_interval, p_value
 from ice.store import Store
-from ice.store.evaluations import Evaluations, Row
+from ice.store._evaluations import Evaluations, Row
 
 
 class Pair(msgspec.Struct):

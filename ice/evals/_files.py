@@ -12,12 +12,12 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from ice._text import decode_text
+from ice._values import Plain
 from ice.errors import UsageError
 from ice.evals._columns import column_key
 from ice.evals._layouts import flatten, records_in
 from ice.evals._metrics import number
-from ice.utils import decode_text
-from ice.values import Plain
 
 MAX_BYTES = 1_000_000_000
 _HEADER_WITHIN = 20

@@ -4,9 +4,9 @@ import contextlib
 import re
 from pathlib import Path
 
+from ice._values import Plain
 from ice.errors import UsageError
 from ice.evals._columns import by_key
-from ice.values import Plain
 
 _WORKED = re.compile(r"\n#### *([-\d.,]+)\s*$")
 

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import msgspec
 
+from ice._values import Plain
 from ice.errors import IceError, UsageError
 from ice.evals._columns import as_text, by_key, column_key
 from ice.evals._results import find_evaluation, read_rows
 from ice.store import Store
-from ice.store.evaluations import Evaluation, Row
-from ice.values import Plain
+from ice.store._evaluations import Evaluation, Row
 
 _RESULTS = ("id", "repeat", "expected", "answer", "score", "error", "tokens", "run")
 _FORMULA = re.compile(r"[\t\r]|\s*[-+=@＝＋－＠]")
@@ -32,19 +32,19 @@ def check_output(path: Path, data: str | os.PathLike[str] | None = None) -> None
 
 
 def write_rows(
-    store: Store, reference: str, path: str | os.PathLike[str], *, wrong: bool = False
+    store: Store, evaluation: str, path: str | os.PathLike[str], *, wrong: bool = False
 ) -> None:
     """Write rows as CSV or JSONL, by the file's extension. An older file is replaced whole."""
-    path, evaluation = Path(path), find_evaluation(store, reference)
-    check_output(path, evaluation.data)
+    path, found = Path(path), find_evaluation(store, evaluation)
+    check_output(path, found.data)
     is_csv = path.suffix.lower() == ".csv"
     partial = path.with_name(f".{path.name}.{os.getpid()}")
-    rows = read_rows(store, evaluation.id, wrong=wrong)
+    rows = read_rows(store, found.id, wrong=wrong)
     try:
         encoding = "utf-8-sig" if is_csv else "utf-8"  # Excel needs the mark to know UTF-8.
         with partial.open("w", encoding=encoding, errors="backslashreplace", newline="") as file:
             if is_csv:
-                names = {name: None for row in read_rows(store, evaluation.id) for name in row.data}
+                names = {name: None for row in read_rows(store, found.id) for name in row.data}
                 kept = [name for name in names if column_key(name) not in ("id", "answer")]
                 header = [f"data.{name}" if column_key(name) in _RESULTS else name for name in kept]
                 writer = csv.writer(file)
@@ -54,12 +54,12 @@ def write_rows(
                     writer.writerow(_cells([row.id, *map(row.data.get, kept), *results]))
             else:
                 for row in rows:
-                    print(json.dumps(row_as_json(evaluation, row), ensure_ascii=False), file=file)
+                    print(json.dumps(row_as_json(found, row), ensure_ascii=False), file=file)
         partial.replace(path)
     except OSError as error:
         raise IceError(
             f"Cannot write {path}: {error.strerror}. The rows are stored;"
-            f" write them with `ice report {evaluation.id} --output FILE`."
+            f" write them with `ice report {found.id} --output FILE`."
         ) from None
     finally:
         partial.unlink(missing_ok=True)

@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator
 from typing import TypeVar
 
 from ice import settings
-from ice.models import PROVIDERS, load_model
+from ice._models import PROVIDERS, load_model
 
 T = TypeVar("T")
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ice import settings
+from ice._values import Plain
 from ice.errors import IceError, UsageError
 from ice.evals._attempt import mark
 from ice.evals._columns import by_key, column_key, is_blank, missing_column
@@ -13,32 +14,32 @@ from ice.evals._data import expected_in
 from ice.evals._pool import quiet_rows, width, work_through
 from ice.evals._results import Summary, find_evaluation, read_rows, summarize
 from ice.evals._scorers import load_scorer, scorer_name, scorer_of
-from ice.store import Store, Writer
-from ice.store.evaluations import Row, write_evaluation, write_scores
+from ice.store import Store
+from ice.store._evaluations import Row, write_evaluation, write_scores
+from ice.store._writer import Writer
 from ice.trace import shared_budget
-from ice.values import Plain
 
 
 async def rescore(
     store: Store,
-    reference: str,
+    evaluation: str,
     scorer: str | Callable[..., Any] | None = None,
     *,
     answer_column: str | None = None,
 ) -> Summary:
     """Replace an evaluation's scores, all or none, and return its new totals."""
-    evaluation = find_evaluation(store, reference)
-    if evaluation.status == "running":
-        raise IceError(f"Evaluation {evaluation.id} is still running. Stop it, or wait for it.")
-    if not answer_column and not (scorer and evaluation.scorer):
-        score = scorer_of(evaluation)  # It says so if there are no expected answers.
-    elif scorer or not evaluation.scorer:
+    found = find_evaluation(store, evaluation)
+    if found.status == "running":
+        raise IceError(f"Evaluation {found.id} is still running. Stop it, or wait for it.")
+    if not answer_column and not (scorer and found.scorer):
+        score = scorer_of(found)  # It says so if there are no expected answers.
+    elif scorer or not found.scorer:
         score = load_scorer(scorer or "auto")
-        evaluation.scorer = scorer_name(scorer or "auto", settings.current().model)
+        found.scorer = scorer_name(scorer or "auto", settings.current().model)
     else:
-        score = scorer_of(evaluation)
+        score = scorer_of(found)
     if answer_column:
-        evaluation.options["answer_column"] = answer_column
+        found.options["answer_column"] = answer_column
     scores: list[tuple[str, float, str | None, Plain]] = []
 
     async def work(row: Row) -> None:
@@ -53,12 +54,12 @@ async def rescore(
 
     def job(connection: sqlite3.Connection) -> None:
         write_scores(connection, scores)
-        write_evaluation(connection, evaluation)
+        write_evaluation(connection, found)
 
     with quiet_rows(), shared_budget():
-        await work_through(read_rows(store, evaluation.id), work, width())
+        await work_through(read_rows(store, found.id), work, width())
     await asyncio.wrap_future(Writer.of(store.folder.absolute()).submit(job))
-    return summarize(store, evaluation.id)
+    return summarize(store, found.id)
 
 
 def _expected(row: Row, column: str) -> Plain:

@@ -1,4 +1,4 @@
-"""Read a stored evaluation. A `reference` is an id, a unique prefix, or `last`."""
+"""Read a stored evaluation. `evaluation` is an id, a unique prefix, or `last`."""
 
 from array import array
 from collections import defaultdict
@@ -7,11 +7,11 @@ from itertools import groupby
 
 import msgspec
 
+from ice._values import Plain
 from ice.evals._columns import as_text, by_key, column_key, missing_column
 from ice.evals._statistics import Interval, score_interval
 from ice.store import Store
-from ice.store.evaluations import Evaluation, Evaluations, Row
-from ice.values import Plain
+from ice.store._evaluations import Evaluation, Evaluations, Row
 
 
 class Summary(Evaluation, kw_only=True):
@@ -29,14 +29,14 @@ class Summary(Evaluation, kw_only=True):
     cost: float | None
 
 
-def find_evaluation(store: Store, reference: str) -> Evaluation:
+def find_evaluation(store: Store, evaluation: str) -> Evaluation:
     """Return an evaluation without working out its totals."""
-    return Evaluations(store).find(reference)
+    return Evaluations(store).find(evaluation)
 
 
-def summarize(store: Store, reference: str) -> Summary:
+def summarize(store: Store, evaluation: str) -> Summary:
     """Return an evaluation's totals. While it runs, they are its progress."""
-    return _summary(store, find_evaluation(store, reference))
+    return _summary(store, find_evaluation(store, evaluation))
 
 
 def list_evaluations(store: Store, limit: int | None = None) -> list[Summary]:
@@ -45,17 +45,17 @@ def list_evaluations(store: Store, limit: int | None = None) -> list[Summary]:
 
 
 def read_rows(
-    store: Store, reference: str, *, offset: int = 0, limit: int | None = None, wrong: bool = False
+    store: Store, evaluation: str, *, offset: int = 0, limit: int | None = None, wrong: bool = False
 ) -> Iterator[Row]:
     """Yield rows in the data set's order, or only those that failed or scored under 1."""
-    id = find_evaluation(store, reference).id
+    id = find_evaluation(store, evaluation).id
     return Evaluations(store).rows(id, offset=offset, limit=limit, wrong=wrong)
 
 
-def breakdown(store: Store, reference: str, column: str) -> dict[str, Interval]:
+def breakdown(store: Store, evaluation: str, column: str) -> dict[str, Interval]:
     """Return the score for each value of a column."""
     groups: defaultdict[str, array[float]] = defaultdict(lambda: array("d"))
-    for row, value in with_column(merge_repeats(read_rows(store, reference)), column):
+    for row, value in with_column(merge_repeats(read_rows(store, evaluation)), column):
         if row.score is not None:
             groups[as_text(value).strip()].append(row.score)
     return {name: score for name in sorted(groups) if (score := score_interval(groups[name]))}

@@ -14,6 +14,8 @@ from typing import Any
 import msgspec
 
 from ice import settings
+from ice._threads import in_daemon_thread
+from ice._values import capture, is_whole
 from ice.errors import IceError, UsageError
 from ice.evals._batch import Batch, Progress
 from ice.evals._code import fingerprint, recipe_files
@@ -23,10 +25,9 @@ from ice.evals._results import Summary, find_evaluation, summarize
 from ice.evals._scorers import Scorer, load_scorer, scorer_name, scorer_of
 from ice.recipes import load_recipe
 from ice.store import Store
-from ice.store.evaluations import Evaluation, Evaluations
-from ice.trace import Recording, trace_module
-from ice.utils import in_daemon_thread
-from ice.values import capture, is_whole
+from ice.store._evaluations import Evaluation, Evaluations
+from ice.trace._decorator import trace_module
+from ice.trace._recording import Recording
 
 logger = logging.getLogger("ice")
 

@@ -8,13 +8,13 @@ from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from ice._models import load_model
+from ice._values import Plain, restore
 from ice.errors import IceError, UsageError
 from ice.evals import _metrics
 from ice.evals._columns import as_text, column_key
-from ice.models import load_model
 from ice.recipe import recipe
-from ice.store.evaluations import Evaluation
-from ice.values import Plain, restore
+from ice.store._evaluations import Evaluation
 
 Scorer: TypeAlias = Callable[[Plain, Plain, Mapping[str, Plain]], Awaitable[float]]
 """Takes an answer, the expected answer or a list of accepted ones, and the row's columns."""

@@ -12,17 +12,18 @@ from pathlib import Path
 from typing import Any
 
 from ice import __version__, settings
+from ice._models import PROVIDERS
+from ice._values import Plain, digest
 from ice.errors import IceError, StoreError
 from ice.evals._arguments import Parameters
 from ice.evals._attempt import attempt, describe
 from ice.evals._code import fingerprint
 from ice.evals._pool import quiet_rows, width
-from ice.models import PROVIDERS
 from ice.recipes import load_recipe
-from ice.store import Store, Writer
-from ice.store.evaluations import Trace, delete_run, read_trace
-from ice.trace import Recording
-from ice.values import Plain, digest
+from ice.store import Store
+from ice.store._evaluations import Trace, delete_run, read_trace
+from ice.store._writer import Writer
+from ice.trace._recording import Recording
 
 _KEYED_SEARCHES = ("serpapi", "tavily")
 

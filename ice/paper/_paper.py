@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from ice._text import decode_text, shorten
 from ice.errors import IceError
 from ice.paper._paragraph import Block, Paragraph, paragraphs
 from ice.paper._text import markdown_blocks, text_blocks
 from ice.trace import notice
-from ice.utils import decode_text, shorten
 
 MAX_FILE_BYTES = 256 * 2**20
 _TEXT_READERS = {".txt": text_blocks, ".md": markdown_blocks, ".markdown": markdown_blocks}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Literal, TypeAlias
 
-from ice.utils import split_sentences
+from ice._text import split_sentences
 
 SectionType: TypeAlias = Literal["abstract", "main", "back"]
 

@@ -13,8 +13,8 @@ from itertools import pairwise
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
+from ice._text import split_sentences
 from ice.paper._paragraph import Block, could_be_heading, heading_level
-from ice.utils import split_sentences
 
 # PDFium puts one of these where a word is broken over two lines.
 _BREAK = "\x02\ufffe"

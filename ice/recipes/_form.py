@@ -4,8 +4,8 @@ import re
 
 from fvalues import F
 
+from ice._text import split_sentences
 from ice.recipe import recipe
-from ice.utils import split_sentences
 
 # The labels are words with a meaning: a small model cannot learn "open" and "closed" from examples.
 EXAMPLES = """Say what each question asks for: a fact, a deduction, a puzzle, an opinion or an explanation.

@@ -8,10 +8,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from ice._values import digest
 from ice.errors import UsageError
 from ice.recipe import MAIN
-from ice.trace import trace_module
-from ice.values import digest
+from ice.trace._decorator import trace_module
 
 
 def load_recipe(reference: str) -> Callable[..., Awaitable[Any]]:

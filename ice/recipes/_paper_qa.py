@@ -5,13 +5,14 @@ from pathlib import Path
 
 from fvalues import F
 
+from ice._threads import in_daemon_thread
 from ice.paper import Paper, Paragraph
 from ice.recipe import recipe
 from ice.recipes._answer import checked, within
 from ice.recipes._passages import by_relevance, excerpt
 from ice.recipes._search import answer_from_passages
 from ice.search import Hit
-from ice.utils import in_daemon_thread, map_async
+from ice.utils import map_async
 
 RELEVANCE = """Say whether each paragraph answers the question.
 

@@ -6,7 +6,7 @@ import textwrap
 from collections import Counter
 from collections.abc import Sequence
 
-from ice.utils import split_sentences
+from ice._text import split_sentences
 
 _COMMON_WORDS = re.compile(
     "a|also|an|and|are|as|at|be|been|both|by|did|do|does|for|from|had|has|have|he|her|his|how|in|is"

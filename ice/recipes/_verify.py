@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from fvalues import F
 
+from ice._text import split_sentences
 from ice.recipe import recipe
 from ice.recipes._answer import UNKNOWN, Answer, checked, within
 from ice.recipes._reasoning import work_out
 from ice.trace import notice
-from ice.utils import map_async, split_sentences
+from ice.utils import map_async
 
 EXAMPLES = """Say whether the last line of each attempt is correct.
 

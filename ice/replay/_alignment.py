@@ -4,9 +4,9 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
 from typing import TypeAlias
 
+from ice._values import Plain, digest
 from ice.replay._words import likeness, vocabulary
 from ice.store import Call, Store
-from ice.values import Plain, digest
 
 MAX_PAIRS = 2_500
 """Past this many candidate pairs, changed calls of one name are paired in starting order."""

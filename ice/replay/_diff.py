@@ -4,11 +4,11 @@ from typing import Literal
 
 import msgspec
 
+from ice._values import Plain, dumps
 from ice.replay._alignment import Match, Tree, align, outcome
 from ice.replay._recorded import choices
 from ice.replay._words import Piece, as_text, compare
 from ice.store import Call, Store
-from ice.values import Plain, dumps
 
 
 class Change(msgspec.Struct, frozen=True):

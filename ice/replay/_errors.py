@@ -5,8 +5,8 @@ import contextlib
 import re
 from typing import Any
 
+from ice._values import Plain
 from ice.errors import IceError
-from ice.values import Plain
 
 # These are nothing without their members, which a trace does not hold, or they end the program.
 _UNREVIVABLE = ("ExceptionGroup", "BaseExceptionGroup", "ValidationError", "SystemExit")

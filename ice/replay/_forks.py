@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from types import GenericAlias
 from typing import Any, get_args
 
+from ice._text import shorten
+from ice._values import Plain, capture, dumps, is_whole, restore
 from ice.agents import Reply
 from ice.agents._reply import Shape
 from ice.errors import UsageError
@@ -16,8 +18,6 @@ from ice.replay._recorded import Recorded, choices, inside_effect
 from ice.replay._values import rebuild
 from ice.store import Call
 from ice.trace._marking import annotation
-from ice.utils import shorten
-from ice.values import Plain, capture, dumps, is_whole, restore
 
 UNSET: Any = object()
 

@@ -5,9 +5,9 @@ from collections import defaultdict, deque
 from collections.abc import Iterable
 from typing import TypeAlias
 
+from ice._values import digest, redact
 from ice.replay._recorded import Recorded, unservable
 from ice.store import Call
-from ice.values import digest, redact
 
 _Index: TypeAlias = defaultdict[str, deque[Call]]
 

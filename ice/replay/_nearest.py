@@ -2,11 +2,11 @@
 
 from collections.abc import Container
 
+from ice._text import shorten
+from ice._values import redact
 from ice.replay._recorded import Recorded, unservable
 from ice.replay._words import as_text, compare, inline, likeness, vocabulary
 from ice.store import Call
-from ice.utils import shorten
-from ice.values import redact
 
 
 def explain_new_effect(

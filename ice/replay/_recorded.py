@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from ice._values import is_whole
 from ice.replay._errors import can_revive
 from ice.store import Call, Run, Store
-from ice.store.replaying import finishing_order
-from ice.values import is_whole
+from ice.store._replaying import finishing_order
 
 
 class Recorded:

@@ -6,10 +6,10 @@ import os
 import tempfile
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, TypeAlias
 
 from ice import settings
+from ice._values import Plain, is_whole
 from ice.errors import UsageError
 from ice.recipes import load_recipe
 from ice.replay._errors import NotReachedError, ReplayError
@@ -18,8 +18,8 @@ from ice.replay._recorded import Recorded, recipe_refusal
 from ice.replay._serving import Policy, Server
 from ice.replay._values import arguments
 from ice.store import Call, Run, Store, import_runs
-from ice.trace import Recording, trace_module
-from ice.values import Plain, is_whole
+from ice.trace._decorator import trace_module
+from ice.trace._recording import Recording
 
 Recipe: TypeAlias = Callable[..., Awaitable[Any]]
 
@@ -146,12 +146,11 @@ async def _read(run: str | os.PathLike[str]) -> Recorded:
         if isinstance(run, str):
             with Store() as store:
                 return Recorded(store, run)
-        with tempfile.TemporaryDirectory() as folder:
-            runs = import_runs(Path(folder), Path(run)).runs
+        with tempfile.TemporaryDirectory() as folder, Store(folder) as store:
+            runs = import_runs(store, run).runs
             if len(runs) != 1:
                 raise ReplayError(f"{run} holds {len(runs)} runs. Export the one to replay.")
-            with Store(folder) as store:
-                return Recorded(store, runs[0])
+            return Recorded(store, runs[0])
 
     return await asyncio.to_thread(read)
 

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, NoReturn
 
+from ice._values import Plain, is_whole, restore
 from ice.errors import IceError
 from ice.replay._errors import NewEffectError, ReplayError, revive
 from ice.replay._forks import effect_result, function_result, result_type
@@ -15,8 +16,7 @@ from ice.replay._order import Turnstile
 from ice.replay._recorded import Recorded, unservable
 from ice.replay._values import restored
 from ice.store import Call
-from ice.trace import Effect, Outcome
-from ice.values import Plain, is_whole, restore
+from ice.trace._effects import Effect, Outcome
 
 
 @dataclasses.dataclass(frozen=True)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Literal, TypeAlias
 
-from ice.values import Plain
+from ice._values import Plain
 
 Piece: TypeAlias = tuple[Literal["same", "removed", "added"], str]
 

@@ -2,9 +2,10 @@
 
 import asyncio
 
+from ice._text import shorten
+from ice._threads import in_daemon_thread
 from ice.errors import SearchError
 from ice.search._hit import Hit
-from ice.utils import in_daemon_thread, shorten
 
 # The library waits for each of several engines in turn, so it needs a limit of its own.
 _ENGINE_SECONDS = 4

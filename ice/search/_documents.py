@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from ice._text import decode_text, shorten
 from ice.errors import SearchError
 from ice.search._hit import Hit
 from ice.trace import notice
-from ice.utils import decode_text, shorten
 
 SUFFIXES = (".jsonl", ".md", ".markdown", ".txt", ".pdf")
 MAX_FILE_BYTES = 256 * 2**20

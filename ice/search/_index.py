@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from ice._values import digest
 from ice.errors import SearchError
 from ice.search._documents import SUFFIXES, passages
 from ice.search._hit import Hit
 from ice.search._words import keywords
-from ice.values import digest
 
 _FORMAT = 2
 

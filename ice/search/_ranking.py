@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ice import settings
-from ice.agents import embedding_model
+from ice._models import Usage, load_embedder
+from ice._threads import in_daemon_thread
+from ice.agents._names import embedding_model
 from ice.errors import ModelError
-from ice.models import Usage, load_embedder
 from ice.search._hit import Hit
 from ice.search._index import Candidate, Index
 from ice.trace import notice
-from ice.utils import in_daemon_thread
 
 SHORTLIST = 24
 """In a large collection only the best by words are embedded, so a first search is quick."""

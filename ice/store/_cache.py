@@ -11,11 +11,11 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from ice._values import Plain, dumps, loads, redact
 from ice.errors import StoreError
 from ice.store._database import compact, connect, explained, is_busy, use_wal
 from ice.store._kept import KeptConnection
 from ice.store._writer import Writer
-from ice.values import Plain, dumps, loads, redact
 
 logger = logging.getLogger("ice")
 

@@ -9,10 +9,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
+from ice._values import known_keys, without_secrets
 from ice.errors import IceError
 from ice.store._database import DATABASE, VERSION, explained
 from ice.store._reader import Store
-from ice.values import known_keys, without_secrets
 
 FORMAT = "ice-export"
 
@@ -39,13 +39,13 @@ _USED = (
 
 
 def export_runs(
-    store: Store, references: Iterable[str] | None, to: str | os.PathLike[str] | TextIO
+    store: Store, ids: Iterable[str] | None, to: str | os.PathLike[str] | TextIO
 ) -> None:
     """Write runs, or evaluations with all their runs, to a file that `import_runs` reads.
 
     `None` names them all. Only an earlier export is replaced, and once the new one is whole.
     """
-    runs, evaluations = resolve(store, references)
+    runs, evaluations = resolve(store, ids)
     if not (store.connection and (runs or evaluations)):
         raise IceError(f"There are no runs in {store.folder} to export.")
     lines = (f"{line}\n" for line in _sealed(_records(store, store.connection, runs, evaluations)))
@@ -86,12 +86,12 @@ def _everything(store: Store) -> list[str]:
     return [found for (found,) in store._select(query)]
 
 
-def resolve(store: Store, references: Iterable[str] | None) -> tuple[list[str], list[str]]:
+def resolve(store: Store, ids: Iterable[str] | None) -> tuple[list[str], list[str]]:
     """Return the ids of the runs and of the evaluations named, an evaluation's runs included."""
     runs, evaluations = [], []
-    if isinstance(references, str):  # Its letters would each be taken for a prefix.
-        references = [references]
-    for reference in _everything(store) if references is None else references:
+    if isinstance(ids, str):  # Its letters would each be taken for a prefix.
+        ids = [ids]
+    for reference in _everything(store) if ids is None else ids:
         prefix = reference.strip().lower()
         query = (
             "id, 1 FROM evaluations WHERE id >= ?1 AND id < ?2 UNION ALL"

@@ -14,6 +14,7 @@ import msgspec
 from ice.errors import IceError
 from ice.store._database import DATABASE, VERSION, explained, open_store, transaction
 from ice.store._export import FORMAT, TABLES, seal
+from ice.store._reader import Store
 from ice.store._records import Call, Run
 from ice.store._rows import JSON_COLUMNS
 
@@ -30,9 +31,9 @@ class Imported(msgspec.Struct):
     """Those of either kind that the store did not have, or had only unfinished."""
 
 
-def import_runs(folder: str | os.PathLike[str], path: str | os.PathLike[str]) -> Imported:
-    """Add what the file at `path` holds to the store in `folder`, marked as imported."""
-    folder, path = Path(folder), Path(path)
+def import_runs(store: Store, path: str | os.PathLike[str]) -> Imported:
+    """Add what the file at `path` holds to the store, marked as imported."""
+    folder, path = store.folder, Path(path)
     if path.exists() and not path.is_file():  # A pipe cannot be read twice.
         raise IceError(f"{path} is not a file. Give one that `ice export -o FILE` wrote.")
     for _ in _lines(path):  # Checked whole before a store is made or locked.

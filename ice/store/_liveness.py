@@ -9,8 +9,10 @@ import os
 import sqlite3
 import time
 from pathlib import Path
+from typing import cast
 
 from ice.store._database import is_busy
+from ice.store._records import Status
 
 FOLDER = "processes"
 
@@ -52,6 +54,11 @@ def is_alive(folder: Path, process: str | None) -> bool:
     except sqlite3.Error as error:
         return is_busy(error)
     return False
+
+
+def status_now(folder: Path, status: str, process: str | None) -> Status:
+    """Return a stored status as it stands now: `running` is `died` if its process is gone."""
+    return "died" if status == "running" and not is_alive(folder, process) else cast(Status, status)
 
 
 def sweep(folder: Path) -> None:

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from ice import __version__
+from ice._values import Plain, digest, dumps, known_keys, scrub, without_secrets
 from ice.errors import IceError, UsageError
 from ice.store._export import resolve
 from ice.store._reader import Store
 from ice.store._records import Call, Run
-from ice.values import Plain, digest, dumps, known_keys, scrub, without_secrets
 
 if TYPE_CHECKING:
     from opentelemetry.sdk.trace import ReadableSpan
@@ -25,7 +25,7 @@ _OPERATIONS = {"chat": "chat", "embed": "embeddings"}
 
 def send_otlp(
     store: Store,
-    references: Iterable[str] | None,
+    ids: Iterable[str] | None,
     endpoint: str,
     *,
     headers: dict[str, str] | None = None,
@@ -45,7 +45,7 @@ def send_otlp(
         ) from error
 
     url = _traces_url(endpoint)
-    runs, _ = resolve(store, references)
+    runs, _ = resolve(store, ids)
     known_keys()
     resource = Resource.create({"service.name": project, "openinference.project.name": project})
     spans = (

@@ -13,7 +13,7 @@ import msgspec
 from ice.errors import StoreError, UsageError
 from ice.store._cache import CACHE, prune_cache
 from ice.store._database import DATABASE, compact, explained, transaction
-from ice.store._liveness import sweep
+from ice.store._liveness import status_now, sweep
 from ice.store._reader import Store
 
 logger = logging.getLogger("ice")
@@ -86,7 +86,7 @@ def _choose(
     busy = False
     for index, unit in enumerate(connection.execute(_UNITS).fetchall()):
         name, is_evaluation, status, process, ended = unit
-        if store.status(status, process) == "running":
+        if status_now(store.folder, status, process) == "running":
             busy = True
         elif index >= keep and ended < cutoff:
             (pruned.evaluations if is_evaluation else pruned.runs).append(name)

@@ -4,18 +4,21 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Any, Self
 
 from ice import settings
 from ice.errors import IceError
 from ice.store._database import DATABASE, explained, read_store
-from ice.store._liveness import is_alive
-from ice.store._records import Call, Function, Run, Status
+from ice.store._liveness import status_now
+from ice.store._records import Call, Function, Run
 from ice.store._rows import Record, columns, read
 
 
 class Store:
-    """The runs in a folder, by default the `traces` setting. Reading never creates a store."""
+    """The runs in a folder, by default the `traces` setting. Reading never creates a store.
+
+    A run is named by its id, a unique prefix of that, or `last`.
+    """
 
     def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
         self.folder = settings.current().traces if folder is None else Path(folder)
@@ -39,12 +42,6 @@ class Store:
             self._connection = read_store(self.folder)
         return self._connection
 
-    def status(self, status: str, process: str | None) -> Status:
-        """Return a stored status as it stands now: `running` is `died` if its process is gone."""
-        if status == "running" and not is_alive(self.folder, process):
-            return "died"
-        return cast(Status, status)
-
     def runs(self, limit: int | None = None) -> list[Run]:
         """Return runs, newest first."""
         clause = "runs ORDER BY started DESC LIMIT ?"
@@ -67,12 +64,12 @@ class Store:
         return found[0]
 
     def calls(self, run: str) -> Iterator[Call]:
-        """Yield the calls of the run with this id, in starting order."""
-        return self._calls(run, "ORDER BY id")
+        """Yield the calls of a run, in starting order."""
+        return self._calls(self._id(run), "ORDER BY id")
 
     def call(self, run: str, id: int) -> Call:
-        """Return one call of the run with this id."""
-        for call in self._calls(run, "AND id = ?", id):
+        """Return one call of a run."""
+        for call in self._calls(self._id(run), "AND id = ?", id):
             return call
         raise IceError(f"Run {run} has no call {id}. `ice show {run}` lists its calls.")
 
@@ -82,10 +79,14 @@ class Store:
             return Function(*row)
         raise IceError(f"There is no function {id} in {self.folder}.")
 
+    def _id(self, reference: str) -> str:
+        is_id = list(self._select("1 FROM runs WHERE id = ?", reference))
+        return reference if is_id else self.run(reference).id
+
     def _runs(self, clause: str, *values: object) -> list[Run]:
         runs = list(self._records(Run, clause, *values))
         for index, run in enumerate(runs):
-            if self.status(run.status, run.process) == "died":
+            if status_now(self.folder, run.status, run.process) == "died":
                 # Read again, since it may have finished and exited after the first reading.
                 runs[index] = run = next(self._records(Run, "runs WHERE id = ?", run.id), run)
                 if run.status == "running":
@@ -95,7 +96,7 @@ class Store:
     def _calls(self, run: str, clause: str, *values: object) -> Iterator[Call]:
         # Judged before the calls are read, for the same reason.
         found = list(self._select("process FROM runs WHERE id = ?", run))
-        unfinished = self.status("running", found[0][0] if found else None)
+        unfinished = status_now(self.folder, "running", found[0][0] if found else None)
         for call in self._records(Call, f"calls WHERE run = ? {clause}", run, *values):
             if call.status == "running":
                 call.status = unfinished

@@ -4,7 +4,7 @@ from typing import Literal, TypeAlias
 
 import msgspec
 
-from ice.values import Plain, Span
+from ice._values import Plain, Span
 
 Status: TypeAlias = Literal["running", "ok", "error", "cancelled", "died"]
 

@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from ice._values import known_keys, scrub, without_secrets
 from ice.store._database import insert
 from ice.store._records import Call, Function, Run
 from ice.store._texts import Texts, read_value
-from ice.values import known_keys, scrub, without_secrets
 
 __all__ = ["JSON_COLUMNS", "Record", "columns", "read", "read_value", "write", "write_totals"]
 

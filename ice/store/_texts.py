@@ -9,8 +9,8 @@ import hashlib
 import re
 import sqlite3
 
+from ice._values import MARK, Mark, Plain, dumps, loads, mark
 from ice.store._database import insert
-from ice.values import MARK, Mark, Plain, dumps, loads, mark
 
 LONG_TEXT = 4096
 TEXT_START = 200

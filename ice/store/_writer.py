@@ -16,13 +16,13 @@ from typing import Any, TypeAlias, TypeVar
 
 import msgspec
 
+from ice._values import known_keys
 from ice.errors import StoreError
 from ice.store import _rows
 from ice.store._database import DATABASE, is_busy, open_store, transaction
 from ice.store._kept import KeptConnection
 from ice.store._liveness import Presence
 from ice.store._records import Call, Function, Run
-from ice.values import known_keys
 
 BATCH_SECONDS = 0.05
 IDLE_BATCHES = 10

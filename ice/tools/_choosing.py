@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
+from ice._text import shorten
 from ice.tools._context import Message
 from ice.tools._signature import describe_fields, to_text
 from ice.tools._tool import AnyTool
-from ice.utils import shorten
 
 if TYPE_CHECKING:
     from ice.agents import Agent

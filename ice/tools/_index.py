@@ -5,12 +5,13 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from ice._values import digest
 from ice.errors import UsageError
 from ice.recipe import recipe
 from ice.tools._context import current_context
 from ice.tools._tool import Tool
-from ice.trace import Effect, Outcome, notice, perform
-from ice.values import digest
+from ice.trace import notice
+from ice.trace._effects import Effect, Outcome, perform
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -134,7 +135,7 @@ class Index(Generic[V]):
     async def _embedded(self) -> "NDArray[Any]":
         import numpy as np
 
-        from ice.agents import embedding_model
+        from ice.agents._names import embedding_model
 
         embedder = embedding_model()
         if embedder not in self._embeddings:

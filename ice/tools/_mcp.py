@@ -6,9 +6,9 @@ import os
 from collections.abc import AsyncIterator, Mapping
 from typing import TYPE_CHECKING, Any
 
+from ice._values import Plain
 from ice.errors import UsageError
 from ice.tools._tool import TIMEOUT, AnyTool, Tool, ToolError
-from ice.values import Plain
 
 if TYPE_CHECKING:
     import mcp

@@ -7,9 +7,9 @@ import typing
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Annotated, Any, NotRequired
 
-from ice.agents import admit_typed_dicts
+from ice._values import Plain, capture
+from ice.agents._typed_dicts import admit_typed_dicts
 from ice.errors import UsageError
-from ice.values import Plain, capture
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from typing import Any
 
+from ice._text import shorten
 from ice.errors import IceError, UsageError
 from ice.recipe import recipe
 from ice.tools._choosing import Step, choose_tool, with_results, write_arguments
@@ -14,7 +15,6 @@ from ice.tools._offer import offer
 from ice.tools._signature import to_plain, to_text
 from ice.tools._tool import AnyTool, ToolError
 from ice.trace import add_fields, notice
-from ice.utils import shorten
 
 MAX_DEPTH = 3
 MAX_RESULT = 16_000

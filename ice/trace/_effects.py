@@ -11,15 +11,16 @@ from typing import Any, Literal
 import msgspec
 
 from ice import settings
+from ice._values import Plain, capture, digest
 from ice.errors import BudgetError
-from ice.store import Cache, Call, Run
+from ice.store import Call, Run
+from ice.store._cache import Cache
 from ice.trace._budget import budget_here
 from ice.trace._fields import add_fields, notice
 from ice.trace._functions import Site
 from ice.trace._loops import loop_local
 from ice.trace._recording import current
 from ice.trace._time_limit import queued
-from ice.values import Plain, capture, digest
 
 
 class Outcome(msgspec.Struct, frozen=True):

@@ -3,8 +3,8 @@
 import logging
 from typing import Any
 
+from ice._values import capture, redact
 from ice.trace._recording import current
-from ice.values import capture, redact
 
 logger = logging.getLogger("ice")
 

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from ice._values import digest
 from ice.store import Function
-from ice.values import digest
 
 _MISSING = inspect.Parameter.empty
 

@@ -5,9 +5,9 @@ import sys
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterable
 from typing import Any
 
+from ice._values import Plain, capture_sized, mark
 from ice.trace._functions import Site
 from ice.trace._recording import current, leave
-from ice.values import Plain, capture_sized, mark
 
 MAX_YIELDS = 10_000
 MAX_YIELDED_BYTES = 2_000_000

@@ -13,11 +13,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from ice import settings
+from ice._values import Plain, capture, capture_error, capture_sized, interpolations, mark
 from ice.errors import StoreError
-from ice.store import MAX_BACKLOG, Call, Run, Status, Writer
+from ice.store import Call, Run, Status
+from ice.store._writer import MAX_BACKLOG, Writer
 from ice.trace._functions import Site, is_hidden, reference
 from ice.trace._headroom import headroom
-from ice.values import Plain, capture, capture_error, capture_sized, interpolations, mark
 
 if TYPE_CHECKING:
     from ice.store._writer import Job

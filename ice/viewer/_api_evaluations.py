@@ -9,7 +9,8 @@ import msgspec
 from fastapi import APIRouter
 
 from ice import evals
-from ice.evals import blame
+from ice.evals._blame._report import report
+from ice.evals._comparison import pair_rows
 from ice.store import Status
 from ice.viewer._previews import preview, preview_input
 from ice.viewer._routing import Limit, Offset, OpenStore, PlainRoute
@@ -162,7 +163,7 @@ def scored_rows(
 @router.get("/{id}/blame")
 def blamed(store: OpenStore, id: str) -> Blame:
     """The blame report, from the forks that are stored. Nothing is run."""
-    return msgspec.convert(msgspec.to_builtins(blame.report(store, id)), Blame)
+    return msgspec.convert(msgspec.to_builtins(report(store, id)), Blame)
 
 
 @router.get("/{first}/compare/{second}")
@@ -176,7 +177,7 @@ def compare(
 ) -> Comparison:
     """Two evaluations, paired row by row."""
     found = evals.compare(store, first, second)
-    every = evals.pair_rows(store, found.first.id, found.second.id)
+    every = pair_rows(store, found.first.id, found.second.id)
     pairs = every if show == "all" else found.fixed if show == "fixed" else found.broken
     return Comparison(
         first=_evaluation(found.first),

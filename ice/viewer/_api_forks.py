@@ -8,6 +8,8 @@ from fastapi import APIRouter, Header, HTTPException, Request
 
 from ice import replay
 from ice.errors import UsageError
+from ice.replay import _diff
+from ice.replay._recorded import choices, refusal
 from ice.viewer import _views
 from ice.viewer._forking import Forker
 from ice.viewer._guard import is_token
@@ -83,8 +85,8 @@ class Diff:
 def fork_offer(request: Request, store: OpenStore, run: str, call: Id) -> ForkOffer:
     """Whether this call can be forked."""
     found = store.run(run)
-    refusal = replay.refusal(store, found, store.call(found.id, call))
-    return ForkOffer(refusal, None if refusal else request.app.state.forker.token)
+    reason = refusal(store, found, store.call(found.id, call))
+    return ForkOffer(reason, None if reason else request.app.state.forker.token)
 
 
 @router.get("/runs/{run}/calls/{call}/result")
@@ -111,11 +113,11 @@ def fork(
         raise HTTPException(403, "This page is not from the running viewer. Reload it.")
     found = store.run(run)
     target = store.call(found.id, call)
-    if refusal := replay.refusal(store, found, target):
-        raise HTTPException(403, refusal)
+    if reason := refusal(store, found, target):
+        raise HTTPException(403, reason)
     if (change.choose is None) == (change.result is None):
         raise UsageError("Give one change: a result, or a choice.")
-    if change.choose is not None and change.choose not in replay.choices(target):
+    if change.choose is not None and change.choose not in choices(target):
         raise UsageError(f"Call {call} has no choice {change.choose!r}.")
     return forker.start(store, target, choose=change.choose, result=change.result)
 
@@ -140,7 +142,7 @@ def diff(store: OpenStore, left: str, right: str) -> Diff:
     )
 
 
-def _pair(pair: replay.Pair, first: bool) -> Pair:
+def _pair(pair: _diff.Pair, first: bool) -> Pair:
     changes = [
         Change(change.name, [(state, _ends(text, state)) for state, text in change.words])
         for change in pair.changes

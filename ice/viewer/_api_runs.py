@@ -70,8 +70,8 @@ def outline(
     return _views.outline(store, store.run(run).id, head=head, after=after)
 
 
-@router.get("/runs/{run}/rows")
-def rows(
+@router.get("/runs/{run}/calls")
+def calls(
     store: OpenStore,
     run: str,
     id: Annotated[list[Annotated[int, Field(ge=0, le=MAX_ID)]], Query(max_length=1000)],

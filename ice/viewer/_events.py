@@ -10,7 +10,8 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from ice.errors import StoreError
-from ice.store.browsing import Browser
+from ice.store._browsing import Browser
+from ice.store._liveness import is_alive
 
 POLL_SECONDS = 0.15
 LIVENESS_POLLS = 4
@@ -41,7 +42,7 @@ class Watcher:
         known = self._alive
         if self._listed != self._version:
             known, self._listed = self.store.processes(), self._version
-        self._alive = [name for name in known if self.store.status("running", name) == "running"]
+        self._alive = [name for name in known if is_alive(self.store.folder, name)]
         if self._alive != known:
             self._version = None  # One may have died before it was ever seen alive.
 

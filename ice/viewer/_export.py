@@ -8,10 +8,10 @@ from pathlib import Path
 
 import msgspec
 
+from ice._values import MARK, Plain, dumps
 from ice.errors import IceError
 from ice.store import Store
-from ice.store.browsing import Browser
-from ice.values import MARK, Plain, dumps
+from ice.store._browsing import Browser
 
 STATIC = Path(__file__).with_name("static")
 SHARED_TEXT = 1000
@@ -36,11 +36,11 @@ _PAGE = """<!doctype html>
 """
 
 
-def export_html(store: Store, run_id: str, path: str | os.PathLike[str]) -> None:
-    """Write the run with this id, or unique prefix, as a page that needs no server."""
+def export_html(store: Store, run: str, path: str | os.PathLike[str]) -> None:
+    """Write a run as a page that needs no server."""
     texts: dict[str, int] = {}
     with Browser(store.folder) as browser:
-        data = _gather(browser, run_id, texts)
+        data = _gather(browser, run, texts)
     script, style = ((STATIC / f"viewer.{kind}").read_text("utf-8") for kind in ("js", "css"))
     page = _PAGE.format(
         policy=f"default-src 'none'; script-src {_hash(script)}; style-src {_hash(style)};"

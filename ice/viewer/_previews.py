@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from ice.utils import printable, shorten
-from ice.values import MARK, Plain
+from ice._text import printable, shorten
+from ice._values import MARK, Plain
 
 WIDTH = 160
 MAX_TEXT = 20_000

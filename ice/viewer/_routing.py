@@ -8,8 +8,8 @@ import msgspec
 from fastapi import Depends, Path, Query, Request, Response
 from fastapi.routing import APIRoute
 
-from ice.store.browsing import Browser
-from ice.values import dumps
+from ice._values import dumps
+from ice.store._browsing import Browser
 
 MAX_ID = 2**53
 

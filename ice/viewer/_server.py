@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ice.errors import IceError, UsageError
 from ice.store import Store
-from ice.store.browsing_note import leaving_note, viewer_url
+from ice.store._viewer_note import leaving_note, viewer_url
 
 PORT = 8935
 

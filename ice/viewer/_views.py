@@ -1,8 +1,8 @@
 """Runs and calls as the page shows them, for the server and for an export alike."""
 
+from ice._values import Plain
 from ice.store import Call, Function, Run
-from ice.store.browsing import Browser
-from ice.values import Plain
+from ice.store._browsing import Browser
 from ice.viewer._previews import MAX_TEXT, Cutter, preview, preview_end, preview_input, said
 from ice.viewer._replies import (
     CallDetail,

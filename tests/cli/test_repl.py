@@ -76,9 +76,9 @@ def test_prose_has_a_history_that_code_stays_out_of(ice, store):
 def test_a_reply_is_text_and_is_never_run(ice):
     typed = """\
 from tests.support.scripted import ScriptedModel
-import ice.models._fake
+import ice._models._fake
 model = ScriptedModel(); model.replies = ["open('made', 'w')\\n/exit\\x1b[2J"]
-ice.models._fake.FakeModel = lambda: model
+ice._models._fake.FakeModel = lambda: model
 Write some code
 "still here"
 """
@@ -179,10 +179,10 @@ def test_editing_in_a_terminal(terminal):
 def test_ctrl_c_stops_a_turn_and_keeps_the_state(terminal, store):
     with terminal() as repl:
         repl.paste(
-            "import asyncio, ice.models._fake\nkept = 7\n"
+            "import asyncio, ice._models._fake\nkept = 7\n"
             "async def stall(self, request):\n"
             "    request.on_text('STARTED a')\n    await asyncio.Event().wait()\n"
-            "ice.models._fake.FakeModel.chat = stall"
+            "ice._models._fake.FakeModel.chat = stall"
         )
         for endless in (
             "Tell me a story",
@@ -207,7 +207,7 @@ def test_a_ctrl_c_that_does_not_wake_the_loop_still_stops_the_turn(terminal):
 def test_a_reply_wraps_between_words(terminal):
     with terminal() as repl:
         repl.paste(
-            "import ice.models._fake as fake\nreal = fake.FakeModel.chat\n"
+            "import ice._models._fake as fake\nreal = fake.FakeModel.chat\n"
             "async def wordy(self, request):\n"
             "    for letter in 'seventy ' * 30: request.on_text(letter)\n"
             "    return await real(self, request)\n"

@@ -6,7 +6,7 @@ import pytest
 
 from ice.cognition import ManualClock, Soul, SoulError, external_dialog
 from ice.errors import StoreError
-from ice.store.souls import SoulStore
+from ice.store._souls import SoulStore
 
 SCRIPT = """
 import asyncio, sys

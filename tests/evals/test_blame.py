@@ -5,8 +5,7 @@ from pathlib import Path
 import pytest
 
 from ice.errors import BudgetError, IceError, ModelError
-from ice.evals import evaluate, rescore
-from ice.evals.blame import blame, report
+from ice.evals import blame, evaluate, rescore
 from ice.recipe import recipe
 
 ROWS = [{"n": n, "answer": f"{n % 2 == 0} {n > 5} {n % 3 == 0}"} for n in range(12)]
@@ -55,14 +54,14 @@ async def test_the_step_with_the_planted_fault_ranks_first(scripted, store, numb
     assert (found.raised[0].name, found.raised[0].error) == ("describe", "ArithmeticError")
     assert store.run(first.fixes[0].fork).result == ROWS[0]["answer"]
     assert not any(prompt.startswith(tuple(TRUTHS)) for prompt in scripted.prompts)
-    assert report(store, summary.id) == found
+    assert await blame(summary.id, limit=0) == found
 
 
 async def test_a_budget_stops_it_and_it_goes_on_from_there(evaluation, store):
-    assert len(report(store, evaluation).pending) == 7
+    assert len((await blame(evaluation, limit=0)).pending) == 7
     with recipe.settings(budget_calls=4), pytest.raises(BudgetError):
         await blame(evaluation, recipe=describe)
-    done = report(store, evaluation).forks_done
+    done = (await blame(evaluation, limit=0)).forks_done
     assert 0 < done < 19
     assert (await blame(evaluation, recipe=describe, limit=2)).forks_done == done + 2
     before = len(store.runs())
@@ -87,7 +86,7 @@ async def test_forks_that_failed_are_counted_and_can_be_run_again(evaluation, sc
 async def test_scores_by_another_scorer_do_not_count(evaluation, store):
     await blame(evaluation, recipe=describe)
     await rescore(store, evaluation, "contains")
-    assert report(store, evaluation).forks_done == 0
+    assert (await blame(evaluation, limit=0)).forks_done == 0
 
 
 async def test_a_loop_is_one_step_and_a_step_that_is_not_reached_is_counted(scripted):

@@ -1,7 +1,7 @@
 import pytest
 
 from ice.errors import IceError, UsageError
-from ice.evals import load_scorer
+from ice.evals._scorers import load_scorer
 
 OPTIONS = {"question": "Which is heaviest?\nOptions:\n(A) The feather\n(B) The anvil\n(C) The cup"}
 

@@ -6,8 +6,8 @@ from typing import Literal
 
 import pytest
 
+from ice._models import load_model
 from ice.errors import ModelError
-from ice.models import load_model
 from ice.recipe import recipe
 from tests.support.llama_server import TINY, use_llama_server
 from tests.support.providers import STAND_INS

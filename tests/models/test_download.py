@@ -2,7 +2,7 @@
 
 import pytest
 
-from ice.models._weights import find_weights
+from ice._models._weights import find_weights
 
 ASK = """
 import asyncio

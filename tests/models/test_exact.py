@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from ice.models._exact import Token, score_exactly
+from ice._models._exact import Token, score_exactly
 
 VOCABULARY = [
     *("Q", ":", "(", "(A", "(B", "A", "B", ".", " ", "1", "0", "2", "pet"),

@@ -3,10 +3,10 @@ import math
 import httpx2
 import pytest
 
+from ice._models import load_model
+from ice._models._llama import Llama
+from ice._models._weights import find_weights
 from ice.errors import ModelError
-from ice.models import load_model
-from ice.models._llama import Llama
-from ice.models._weights import find_weights
 from ice.recipe import recipe
 from tests.support.llama_server import TINY, use_llama_server
 from tests.support.providers import KEY

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ice.recipe import recipe
-from ice.replay import Shift, diff, fork
+from ice.replay import diff, fork
+from ice.replay._diff import Shift
 from ice.replay._words import compare
 
 

@@ -7,7 +7,8 @@ import pytest
 from ice.agents import NotApprovedException, approve
 from ice.errors import UsageError
 from ice.recipe import recipe
-from ice.replay import ReplayError, fork, refusal, replay
+from ice.replay import ReplayError, fork, replay
+from ice.replay._recorded import refusal
 from ice.search import retrieve
 from ice.tools import tool as as_tool
 from ice.trace import effect, trace

@@ -8,11 +8,13 @@ from pathlib import Path
 import pytest
 from pydantic import BaseModel
 
+from ice._models import Scores, Usage
 from ice.errors import IceError, ModelError, UsageError
-from ice.models import Scores, Usage
 from ice.recipe import recipe
-from ice.replay import NewEffectError, Recorded, Replay, ReplayError, diff, replay
+from ice.replay import NewEffectError, ReplayError, diff, replay
 from ice.replay._order import Turnstile
+from ice.replay._recorded import Recorded
+from ice.replay._running import Replay
 from ice.trace import add_fields, effect, trace
 
 counter = itertools.count()

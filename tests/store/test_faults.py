@@ -12,8 +12,11 @@ from pathlib import Path
 import pytest
 
 from ice.recipe import recipe
-from ice.store import MAX_BACKLOG, Cache, Store, Writer, prune
-from ice.trace import Recording, trace
+from ice.store import Store, prune
+from ice.store._cache import Cache
+from ice.store._writer import MAX_BACKLOG, Writer
+from ice.trace import trace
+from ice.trace._recording import Recording
 from tests.support.command import wait_for
 
 unix = pytest.mark.skipif(sys.platform == "win32", reason="uses signals, limits or fork")

@@ -7,11 +7,12 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from ice._values import restore
 from ice.errors import IceError
 from ice.recipe import recipe
-from ice.store import Cache, Store, export_runs, import_runs, prune
+from ice.store import Store, export_runs, import_runs, prune
+from ice.store._cache import Cache
 from ice.trace import trace
-from ice.values import restore
 
 
 @trace
@@ -48,7 +49,11 @@ async def test_a_run_moves_without_loss_and_only_once(ice, store):
     await recipe.run(echo, text="not exported")
     Path("run.jsonl").write_text(ice("export", run.id[:8]).stdout)
     assert ice("import", "run.jsonl", "--traces", "other").stdout == "Imported 1 run.\n"
-    assert import_runs("other", "run.jsonl").added == import_runs("traces", "run.jsonl").added == []
+    assert (
+        import_runs(Store("other"), "run.jsonl").added
+        == import_runs(Store("traces"), "run.jsonl").added
+        == []
+    )
     with Store("other") as other:
         assert [(each.id, bool(each.imported)) for each in other.runs()] == [(run.id, True)]
         assert contents(other, run.id) == contents(store, run.id)
@@ -59,7 +64,7 @@ def test_an_evaluation_and_its_runs_move_and_go_as_one(ice, store):
     evaluation = evaluate(ice)
     runs = {row["run"] for row in evaluation["rows"]}
     export_runs(store, [evaluation["id"]], "all.jsonl")
-    found = import_runs("other", "all.jsonl")
+    found = import_runs(Store("other"), "all.jsonl")
     assert (set(found.runs), found.evaluations) == (runs, [evaluation["id"]])
     compared = ice.json("compare", "last", "last", "--traces", "other")
     assert compared["difference"]["mean"] == 0
@@ -76,7 +81,7 @@ async def test_a_run_exported_unfinished_is_finished_by_a_later_export(store):
     export_runs(store, ["last"], "late.jsonl")
     with Store("other") as other:
         for name, status in [("early", "died"), ("late", "ok"), ("early", "ok")]:
-            import_runs("other", f"{name}.jsonl")
+            import_runs(Store("other"), f"{name}.jsonl")
             assert other.run(run.id).status == status
 
 
@@ -85,7 +90,7 @@ async def test_an_export_survives_windows(store, encoding):
     run = await recipe.run(echo, text="é")
     export_runs(store, ["last"], path := Path("run.jsonl"))
     path.write_text(path.read_text() + "\n", encoding, newline="\r\n")
-    assert import_runs("other", path).added == [run.id]
+    assert import_runs(Store("other"), path).added == [run.id]
 
 
 def test_a_damaged_export_adds_nothing(store):
@@ -98,7 +103,7 @@ def test_a_damaged_export_adds_nothing(store):
         rest = b"" if truncated else bytes([data[place] ^ 1]) + data[place + 1 :]
         Path("bad.jsonl").write_bytes(data[:place] + rest)
         with pytest.raises(IceError, match=r"bad\.jsonl"):
-            import_runs("other", "bad.jsonl")
+            import_runs(Store("other"), "bad.jsonl")
         assert not Path("other").exists()
 
     check()
@@ -171,7 +176,7 @@ async def test_only_a_plain_file_is_exported_to_or_imported_from(ice):
 async def test_one_id_is_not_taken_for_a_list_of_prefixes(store):
     run = await recipe.run(echo, text="a")
     export_runs(store, run.id, "run.jsonl")
-    assert import_runs("other", "run.jsonl").runs == [run.id]
+    assert import_runs(Store("other"), "run.jsonl").runs == [run.id]
 
 
 async def test_a_terminal_without_a_character_still_gets_the_table(ice, monkeypatch):

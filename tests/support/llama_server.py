@@ -11,8 +11,8 @@ TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 def _server():
     import xllamacpp
 
-    from ice.models._llama import _parameters
-    from ice.models._weights import find_weights
+    from ice._models._llama import _parameters
+    from ice._models._weights import find_weights
 
     return xllamacpp.Server(_parameters(find_weights(TINY).path, KEY))
 

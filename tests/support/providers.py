@@ -12,7 +12,7 @@ import re
 import zlib
 from collections import Counter
 
-from ice.models._fake_values import make_up
+from ice._models._fake_values import make_up
 
 KEY = "sk-made-up-0123456789abcdefghij"
 

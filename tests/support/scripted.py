@@ -1,7 +1,7 @@
 import json
 
-from ice.models import Completion, Scores, ToolCall, Usage
-from ice.models._fake import FakeModel
+from ice._models import Completion, Scores, ToolCall, Usage
+from ice._models._fake import FakeModel
 
 
 class ScriptedModel(FakeModel):

@@ -11,7 +11,7 @@ from fvalues import F
 from ice.recipe import recipe
 from ice.sandbox import run_program
 from ice.store import Store
-from ice.trace import Effect, Outcome, perform
+from ice.trace._effects import Effect, Outcome, perform
 
 MARKUP = "</script><script>window.hacked = 1</script><img src=x onerror='window.hacked = 1'><!--"
 

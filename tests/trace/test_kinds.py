@@ -10,9 +10,9 @@ import pytest
 from fastapi import FastAPI
 from httpx2 import ASGITransport, AsyncClient
 
+from ice._values import MARK
 from ice.recipe import Recipe, recipe
 from ice.trace import recorder, trace
-from ice.values import MARK
 from tests.support.command import wait_for
 
 

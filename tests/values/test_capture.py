@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ice.values import MARK, capture, dumps, is_whole, loads, restore
+from ice._values import MARK, capture, dumps, is_whole, loads, restore
 
 keys = st.one_of(st.text(), st.just(MARK), st.integers(), st.none(), st.tuples(st.integers()))
 scalars = st.one_of(

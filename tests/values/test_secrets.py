@@ -7,10 +7,11 @@ from pathlib import Path
 import pytest
 from fvalues import F
 
+from ice._values import MARK, capture, dumps, is_whole, redact
 from ice.recipe import recipe
-from ice.store import Cache, export_runs
+from ice.store import export_runs
+from ice.store._cache import Cache
 from ice.trace import add_fields, notice, trace
-from ice.values import MARK, capture, dumps, is_whole, redact
 
 
 @pytest.fixture

@@ -60,18 +60,8 @@ def test_a_run_links_to_the_viewer_only_while_it_lives(ice):
     assert "(start the viewer: ice view)" in ice("ask", "2+2").stderr
 
 
-@pytest.fixture
-def interruptible():
-    """Children would ignore SIGINT if a shell had started the tests in the background."""
-    if sys.platform == "win32":
-        pytest.skip("It sends signals.")
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, before)
-
-
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_view_opens_the_run_and_serves_it_until_stopped(ice, monkeypatch, interruptible, stop):
+def test_view_opens_the_run_and_serves_it_until_stopped(ice, monkeypatch, stop):
     Path("browser.py").write_text(
         "import sys, pathlib; pathlib.Path('link').write_text(sys.argv[1])"
     )
@@ -140,7 +130,7 @@ def test_a_fork_needs_the_token_the_origin_and_a_run_made_here(ice, view, store)
     assert len(store.runs()) == 1
 
 
-def test_stopping_in_the_middle_of_a_request_says_nothing(ice, interruptible):
+def test_stopping_in_the_middle_of_a_request_says_nothing(ice):
     viewer = ice.start("-m", "ice", "view", "--port", "0")
     url = httpx.URL(re.search(r"http\S+", viewer.stderr.readline())[0])
     with socket.create_connection((url.host, url.port), timeout=60) as client:

@@ -13,7 +13,7 @@ from ice.cli._replaying import NamedRecipe, working_in
 from ice.errors import BudgetError
 
 if TYPE_CHECKING:
-    from ice.evals.blame import Report, WrongRow
+    from ice.evals._blame._report import Blame, WrongRow
 
 _SHOWN = 5
 
@@ -36,8 +36,9 @@ def command(
     from ice.cli._loop import run_async
     from ice.cli._progress import ProgressDisplay
     from ice.cli._running import announce_page
-    from ice.evals import find_evaluation
-    from ice.evals.blame import blame, report
+    from ice.evals import blame
+    from ice.evals._blame._report import report
+    from ice.evals._results import find_evaluation
     from ice.recipes import load_recipe
     from ice.store import Store
 
@@ -71,7 +72,7 @@ def command(
         say(resume)
 
 
-def _print(report: "Report", as_json: bool, everything: bool) -> None:
+def _print(report: "Blame", as_json: bool, everything: bool) -> None:
     from msgspec import to_builtins
 
     if as_json:
@@ -112,7 +113,7 @@ def _print(report: "Report", as_json: bool, everything: bool) -> None:
     return print(report.caveat)
 
 
-def _print_steps(report: "Report", shown: int | None) -> None:
+def _print_steps(report: "Blame", shown: int | None) -> None:
     print_table(
         ["STEP", "CHOICES", "WRONG ROWS", "FIXED"],
         [

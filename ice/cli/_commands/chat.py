@@ -33,7 +33,7 @@ def command(
     from ice.cli._loop import run_async
     from ice.recipes import load_recipe
     from ice.store import Store
-    from ice.store.souls import SoulStore, list_souls
+    from ice.store._souls import SoulStore, list_souls
 
     if list_ and (forget or name is not None):
         raise UsageError("--list lists every chat. Give it without a name or --forget.")

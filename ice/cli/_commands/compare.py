@@ -9,7 +9,8 @@ from ice.cli._flags import Json, with_settings
 from ice.cli._output import preview, print_json, print_table, say
 
 if TYPE_CHECKING:
-    from ice.evals import Comparison, Pair
+    from ice.evals import Comparison
+    from ice.evals._comparison import Pair
 
 
 @with_settings("traces")

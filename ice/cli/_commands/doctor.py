@@ -8,14 +8,14 @@ from typing import Any
 import typer
 
 from ice import settings
-from ice.agents import embedding_model
+from ice._models import PROVIDERS, address
+from ice._text import printable, shorten
+from ice.agents._names import embedding_model
 from ice.cli._flags import Json, with_settings
 from ice.cli._loop import run_async
 from ice.errors import IceError, StoreError
-from ice.models import PROVIDERS, address
 from ice.recipe import recipe
 from ice.search import retrieve
-from ice.utils import printable, shorten
 
 _SEARCHES = ("WIKIPEDIA", "SERPAPI", "TAVILY", "SEARXNG")
 _PLAIN = ("ICE_THREADS", "ICE_RETRIES", "ICE_TIMEOUT", "ICE_PRICES", "ICE_CONTACT", "ICE_EMBED_ALL")
@@ -108,7 +108,8 @@ async def _search() -> str:
 
 
 async def _store() -> str:
-    from ice.store import Store, Writer
+    from ice.store import Store
+    from ice.store._writer import Writer
 
     folder = settings.current().traces
     try:  # A write of nothing, so that no run is left behind.

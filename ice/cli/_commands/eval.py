@@ -73,7 +73,8 @@ def command(
     """Run a recipe over a data set, and score it."""
     from ice.cli._loop import run_async
     from ice.cli._progress import ProgressDisplay
-    from ice.evals import check_output, evaluate
+    from ice.evals import evaluate
+    from ice.evals._output import check_output
 
     if output:
         check_output(output, data)
@@ -132,9 +133,9 @@ def _pairs(flag: str, given: list[str] | None) -> dict[str, str]:
 
 def _inherited(reference: str) -> dict[str, Any]:
     """Return the evaluation's own settings, where no flag or variable says otherwise."""
-    from ice.evals import find_evaluation
+    from ice._values import is_whole
+    from ice.evals._results import find_evaluation
     from ice.store import Store
-    from ice.values import is_whole
 
     with Store() as store:
         stored = find_evaluation(store, reference).settings

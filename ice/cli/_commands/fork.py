@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from ice._text import shorten
 from ice.cli._flags import Json, RunReference, with_settings
 from ice.cli._replaying import NamedRecipe, NewId, Strict, run_replay
 from ice.errors import UsageError
-from ice.utils import shorten
 
 
 @with_settings()
@@ -28,7 +28,7 @@ def command(
     json: Json = False,
 ) -> None:
     """Change what one call returned, and replay the rest."""
-    from ice.replay import Fork
+    from ice.replay._forks import Fork
 
     run_replay(
         run,

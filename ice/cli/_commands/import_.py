@@ -5,7 +5,6 @@ from typing import Annotated
 
 from typer import Argument
 
-from ice import settings
 from ice.cli._flags import Json, with_settings
 from ice.cli._output import count, print_json
 
@@ -16,9 +15,9 @@ def command(
     json: Json = False,
 ) -> None:
     """Add an export's runs to the store."""
-    from ice.store import import_runs
+    from ice.store import Store, import_runs
 
-    found = import_runs(settings.current().traces, file)
+    found = import_runs(Store(), file)
     if json:
         print_json(found)
         return

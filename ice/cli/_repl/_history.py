@@ -6,7 +6,7 @@ from pathlib import Path
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 
 from ice import settings
-from ice.values import known_keys, scrub
+from ice._values import known_keys, scrub
 
 
 class SavedHistory(FileHistory):

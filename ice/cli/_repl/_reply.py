@@ -7,7 +7,7 @@ import sys
 
 from rich.cells import cell_len
 
-from ice.utils import printable
+from ice._text import printable
 
 _LONGEST_WORD = 20
 

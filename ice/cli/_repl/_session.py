@@ -12,15 +12,16 @@ from types import ModuleType
 from typing import Any, Literal
 
 from ice import tools
+from ice._text import printable
+from ice._values import scrub
 from ice.cli._output import print_result, say
 from ice.cli._repl._cell import PREFIX, Cell, describe_error
 from ice.cli._repl._reading import Reading, is_unfinished, read, read_command
 from ice.cli._repl._steps import Detail, Steps
 from ice.errors import UsageError
 from ice.recipe import recipe
-from ice.trace import Recording, trace
-from ice.utils import printable
-from ice.values import scrub
+from ice.trace import trace
+from ice.trace._recording import Recording
 
 MAX_SHOWN = 10_000
 

@@ -12,11 +12,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, TextIO, cast
 
+from ice._text import decode_text
+from ice._threads import in_daemon_thread
 from ice.cli._repl._session import Repl
 from ice.cli._repl._steps import Detail
 from ice.errors import UsageError
 from ice.tools import Index, Tool, mcp_tools
-from ice.utils import decode_text, in_daemon_thread
 
 _LONG_BLOCK = 50
 _CONTINUES_BLOCK = re.compile(r"\s|$|#|(else|elif|except|finally)\b")

@@ -14,7 +14,7 @@ from ice import settings
 from ice.cli._output import duration, preview
 from ice.cli._repl._reply import ReplyPrinter
 from ice.store import Call
-from ice.trace import Effect, Outcome
+from ice.trace._effects import Effect, Outcome
 
 _MARKS = {"ok": ("✓", "green"), "error": ("✗", "red"), "cancelled": ("■", "yellow")}
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"

@@ -84,7 +84,7 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
-    "/api/runs/{run}/rows": {
+    "/api/runs/{run}/calls": {
         parameters: {
             query?: never;
             header?: never;
@@ -92,10 +92,10 @@ export interface paths {
             cookie?: never;
         };
         /**
-         * Rows
+         * Calls
          * @description These calls, each on one line.
          */
-        get: operations["rows_api_runs__run__rows_get"];
+        get: operations["calls_api_runs__run__calls_get"];
         put?: never;
         post?: never;
         delete?: never;
@@ -1132,7 +1132,7 @@ export interface operations {
             };
         };
     };
-    rows_api_runs__run__rows_get: {
+    calls_api_runs__run__calls_get: {
         parameters: {
             query: {
                 id: number[];

@@ -11,7 +11,7 @@ const fromServer = {
   run: (run: string) => get("/api/runs/{run}", { run }),
   outline: (run: string, part: { head?: boolean; after?: number }) =>
     get("/api/runs/{run}/outline", { run, ...part }),
-  rows: (run: string, id: number[]) => get("/api/runs/{run}/rows", { run, id }),
+  rows: (run: string, id: number[]) => get("/api/runs/{run}/calls", { run, id }),
   call: (run: string, call: number, whole: boolean) =>
     get("/api/runs/{run}/calls/{call}", { run, call, whole }),
   source: (id: number) => get("/api/functions/{id}", { id }),

@@ -1,0 +1,40 @@
+"""Language models behind one small protocol. A back end is imported when it is first named."""
+
+from ice._models._profiles import PROVIDERS
+from ice._models._protocol import (
+    NO_USAGE,
+    Chat,
+    Completion,
+    Embedder,
+    Embeddings,
+    Message,
+    Model,
+    Prediction,
+    Scores,
+    ToolCall,
+    Usage,
+)
+from ice._models._registry import load_embedder, load_model
+from ice._models._retry import TransientError, address, retrying
+from ice._models._text import as_plain_turns
+
+__all__ = [
+    "NO_USAGE",
+    "PROVIDERS",
+    "Chat",
+    "Completion",
+    "Embedder",
+    "Embeddings",
+    "Message",
+    "Model",
+    "Prediction",
+    "Scores",
+    "ToolCall",
+    "TransientError",
+    "Usage",
+    "address",
+    "as_plain_turns",
+    "load_embedder",
+    "load_model",
+    "retrying",
+]

@@ -1,0 +1,105 @@
+"""From a `--model` value to a model. Looking one up needs no key, and loads nothing."""
+
+import functools
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from ice import settings
+from ice._models._profiles import PROVIDERS
+from ice._models._protocol import Embedder, Model
+from ice.errors import UsageError
+
+if TYPE_CHECKING:
+    from ice._models._endpoint import Endpoint
+    from ice._models._openai import OpenAIModel
+
+
+def load_model(name: str) -> Model:
+    """Return the model that `name` stands for, the same one each time."""
+    match _split(name):
+        case "local", source:
+            return _local(source)
+        case "fake", "":
+            from ice._models._fake import FakeModel
+
+            return FakeModel()
+        case "anthropic", model if model:
+            return _anthropic(_endpoint("anthropic"), model)
+        case provider, model if model and provider in PROVIDERS:
+            return _openai(_endpoint(provider), model)
+    raise UsageError(
+        f"Unknown model {name!r}. Set --model or ICE_MODEL to local, local:<hub repository, folder"
+        f" or .gguf file>, fake, or <provider>:<name> for one of {', '.join(PROVIDERS)}.",
+        fatal=True,
+    )
+
+
+def load_embedder(name: str) -> Embedder:
+    """Return the embedding model that `name` stands for."""
+    hosts = [provider for provider in PROVIDERS if provider != "anthropic"]
+    match _split(name):
+        case "local", source:
+            return _local_embedder(source)
+        case "fake", "":
+            from ice._models._fake import FakeModel
+
+            return FakeModel()
+        case provider, model if model and provider in hosts:
+            return _openai(_endpoint(provider), model)
+    raise UsageError(
+        f"Unknown embedding model {name!r}. Set --embedding-model or ICE_EMBEDDING_MODEL to local,"
+        f" fake, or <provider>:<name> for one of {', '.join(hosts)}.",
+        fatal=True,
+    )
+
+
+def _split(name: str) -> tuple[str, str]:
+    provider, _, rest = name.partition(":")
+    return provider.strip().lower(), rest.strip()
+
+
+def _endpoint(provider: str) -> "Endpoint":
+    facts = PROVIDERS[provider]
+    url = settings.variable(facts.url_setting)
+    if provider == "ollama" and not url and (host := settings.variable("OLLAMA_HOST")):
+        # Ollama's own variable, which may leave out the scheme and the port.
+        url = host if "://" in host else f"http://{host}" + ("" if ":" in host else ":11434")
+        url = url.replace("//0.0.0.0", "//127.0.0.1")  # It says where to listen, too.
+    if url and facts.self_hosted and urlsplit(url).path in ("", "/"):
+        url = f"{url.rstrip('/')}/v1"
+    return _connect(provider, url, settings.variable(facts.key_setting))
+
+
+@functools.cache
+def _connect(provider: str, url: str | None, key: str | None) -> "Endpoint":
+    from ice._models._endpoint import Endpoint
+
+    return Endpoint(provider, url, key)
+
+
+@functools.cache
+def _local(source: str) -> Model:
+    from ice._models._local import LocalModel
+
+    return LocalModel(source)
+
+
+@functools.cache
+def _local_embedder(source: str) -> Embedder:
+    from ice._models._onnx import LocalEmbedder
+
+    return LocalEmbedder(source)
+
+
+@functools.cache
+def _openai(endpoint: "Endpoint", name: str) -> "OpenAIModel":
+    from ice._models._openai import OpenAIModel
+
+    return OpenAIModel(endpoint, name)
+
+
+@functools.cache
+def _anthropic(endpoint: "Endpoint", name: str) -> Model:
+    from ice._models._anthropic import AnthropicModel
+
+    return AnthropicModel(endpoint, name)

@@ -1,0 +1,40 @@
+"""Decode, split and shorten text."""
+
+import re
+from itertools import pairwise
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+_SENTENCE_END = re.compile(r"(?<=[.!?])[\"'”’)\]]*\s+(?=[\"'“‘(\[]?[^\Wa-z])|(?<=[。！？])")
+_ABBREVIATION = re.compile(
+    r"\b(?:[A-Z]|\w\.\w|Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|No|Fig|Eq|Vol|Inc|Co|Lt|Gen|Rev|al|vs|cf|ca?|pp?)\.\s+$"
+)
+
+
+def decode_text(data: bytes) -> str | None:
+    """Return a text file's contents, or None if it is not text."""
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    return None if match is None else str(match)
+
+
+def split_sentences(text: str) -> list[str]:
+    """Split where a sentence ends, but not after an initial or a common abbreviation."""
+    starts = [0]
+    for gap in _SENTENCE_END.finditer(text):
+        if not _ABBREVIATION.search(text, max(gap.start() - 6, 0), gap.end()):
+            starts.append(gap.end())
+    pieces = (text[start:end].strip() for start, end in pairwise([*starts, len(text)]))
+    return [piece for piece in pieces if piece]
+
+
+def printable(text: str) -> str:
+    """Spell out the characters that a terminal would obey rather than show."""
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def shorten(text: str, width: int) -> str:
+    """Fit `text` on one line of `width` characters, marking any cut."""
+    line = " ".join(text[: width * 8].split())
+    return line if len(line) <= width and len(text) <= width * 8 else line[: width - 1] + "…"

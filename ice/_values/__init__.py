@@ -1,0 +1,29 @@
+"""Turning Python values into the plain data that a trace holds, without their secrets."""
+
+from ice._values._capture import capture, capture_sized
+from ice._values._errors import capture_error
+from ice._values._interpolations import Span, interpolations
+from ice._values._json import digest, dumps, loads
+from ice._values._marks import MARK, Mark, Plain, is_whole, mark, restore
+from ice._values._secrets import known_keys, redact, scrub, without_secrets
+
+__all__ = [
+    "MARK",
+    "Mark",
+    "Plain",
+    "Span",
+    "capture",
+    "capture_error",
+    "capture_sized",
+    "digest",
+    "dumps",
+    "interpolations",
+    "is_whole",
+    "known_keys",
+    "loads",
+    "mark",
+    "redact",
+    "restore",
+    "scrub",
+    "without_secrets",
+]

@@ -1,0 +1,237 @@
+"""Read and write evaluations and their rows. The schema explains the fields."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import msgspec
+
+from ice._values import Plain, dumps, loads, redact, without_secrets
+from ice.errors import IceError
+from ice.store import _rows
+from ice.store._database import DATABASE, explained
+from ice.store._liveness import status_now
+from ice.store._reader import Store
+from ice.store._records import Call, Function, Run, Status
+
+__all__ = ["Evaluation", "Evaluations", "NewRow", "Row", "Totals", "Trace"]
+
+
+class Evaluation(msgspec.Struct, kw_only=True):
+    """One recipe, run over one data set."""
+
+    id: str
+    name: str
+    status: Status = "running"
+    started: float
+    ended: float | None = None
+    recipe: str | None
+    data: str | None
+    scorer: str | None
+    total: int = 0
+    options: dict[str, Plain]
+    settings: dict[str, Plain]
+    code: dict[str, str]
+    changes: list[str] = []
+    error: str | None = None
+    folder: str
+    process: str | None = None
+    imported: bool = False
+
+
+class Row(msgspec.Struct):
+    """One repeat of one row. `status`, `seconds`, `answer` and `args` are those of its run."""
+
+    id: str
+    repeat: int
+    position: int
+    run: str
+    status: Status
+    score: float | None
+    tokens: int
+    seconds: float
+    error: str | None
+    expected: Plain
+    answer: Plain
+    args: dict[str, Plain]
+    data: dict[str, Plain]
+
+
+class NewRow(msgspec.Struct):
+    """A row as it is written."""
+
+    evaluation: str
+    id: str
+    repeat: int
+    position: int
+    run: str
+    score: float | None
+    error: str | None
+    expected: Plain
+    data: dict[str, Plain]
+
+
+class Totals(msgspec.Struct):
+    """Sums over the stored rows. `spent_tokens` and `cost` leave out cache hits."""
+
+    n: int = 0
+    errors: int = 0
+    wrong: int = 0
+    tokens: int = 0
+    spent_tokens: int = 0
+    cost: float | None = 0.0
+
+
+class Trace(msgspec.Struct):
+    """A whole run, on its way from one store to another."""
+
+    run: Run
+    functions: list[Function]
+    calls: list[Call]
+
+
+_JSON = ("options", "settings", "code", "changes")
+_FIELDS = Evaluation.__struct_fields__
+# Updated in place, because replacing it would delete its rows.
+_WRITE = (
+    f"INSERT INTO evaluations ({', '.join(_FIELDS)}) VALUES ({', '.join('?' * len(_FIELDS))})"
+    f" ON CONFLICT (id) DO UPDATE SET {', '.join(f'{f} = excluded.{f}' for f in _FIELDS[1:])}"
+)
+# A row's repeats keep one position, even if the file was reordered between them.
+_WRITE_ROW = """
+REPLACE INTO evaluation_rows
+    (evaluation, id, repeat, position, run, score, error, expected, data, tokens)
+VALUES (
+    ?1, ?2, ?3,
+    coalesce((SELECT position FROM evaluation_rows WHERE evaluation = ?1 AND id = ?2), ?4),
+    ?5, ?6, ?7, ?8, ?9,
+    (SELECT total(input_tokens) + total(output_tokens) FROM calls WHERE run = ?5)
+)"""
+_ROWS = "evaluation_rows AS r JOIN runs ON runs.id = r.run WHERE r.evaluation = ?"
+_WRONG = "(r.score < 1 OR r.error IS NOT NULL)"
+
+
+class Evaluations:
+    """The evaluations in a store. Only `find` takes a prefix or `last`; the rest take an id."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def all(self, limit: int | None = None) -> list[Evaluation]:
+        """Return evaluations, newest first."""
+        return self._evaluations("ORDER BY started DESC LIMIT ?", -1 if limit is None else limit)
+
+    def find(self, reference: str) -> Evaluation:
+        """Return the evaluation with this id or unique prefix, or the newest for `last`."""
+        prefix = reference.strip().lower()
+        if prefix == "last":
+            found = self.all(limit=1)
+        else:
+            found = self._evaluations("WHERE id >= ? AND id < ? LIMIT 2", prefix, prefix + "~")
+        if not (prefix and found):
+            raise IceError(
+                f"There is no evaluation {reference!r} in {self._store.folder}."
+                " `ice evals` lists them."
+            )
+        if len(found) > 1:
+            raise IceError(f"More than one evaluation starts with {reference!r}. Give more of it.")
+        return found[0]
+
+    def rows(
+        self, id: str, *, offset: int = 0, limit: int | None = None, wrong: bool = False
+    ) -> Iterator[Row]:
+        """Yield rows in the data set's order, or only those that failed or scored under 1."""
+        clause = f"{f'AND {_WRONG}' * wrong} ORDER BY r.position, r.id, r.repeat LIMIT ? OFFSET ?"
+        return self._rows(clause, id, -1 if limit is None else limit, offset)
+
+    def repeats(self, id: str, row: str) -> list[Row]:
+        """Return the stored repeats of one row."""
+        return list(self._rows("AND r.id = ? ORDER BY r.repeat", id, row))
+
+    def totals(self, id: str) -> Totals:
+        query = (
+            f"count(*), count(r.error), total({_WRONG}), total(r.tokens),"
+            f" total(input_tokens + output_tokens), total(cost), count(cost) FROM {_ROWS}"
+        )
+        for n, errors, wrong, tokens, spent, cost, priced in self._select(query, id):
+            known = cost if priced == n else None
+            return Totals(n, errors, int(wrong), int(tokens), int(spent), known)
+        return Totals()
+
+    def scores(self, id: str) -> Iterator[float]:
+        """Yield each scored row's mean over its repeats."""
+        query = "avg(score) FROM evaluation_rows WHERE evaluation = ? AND score >= 0 GROUP BY id"
+        return (score for (score,) in self._select(query, id))
+
+    def _evaluations(self, clause: str, *values: object) -> list[Evaluation]:
+        found = []
+        for cells in self._select(f"{', '.join(_FIELDS)} FROM evaluations {clause}", *values):
+            fields = dict(zip(_FIELDS, cells, strict=True))
+            fields |= {name: loads(fields[name]) for name in _JSON}
+            fields["status"] = status_now(self._store.folder, fields["status"], fields["process"])
+            fields["imported"] = bool(fields["imported"])
+            found.append(Evaluation(**fields))
+        return found
+
+    def _rows(self, clause: str, *values: object) -> Iterator[Row]:
+        query = (
+            "r.id, r.repeat, r.position, r.run, status, r.score, r.tokens, ended - started,"
+            f" r.error, r.expected, result, args, r.data FROM {_ROWS} {clause}"
+        )
+        if connection := self._store.connection:
+            for *cells, expected, result, args, data in self._select(query, *values):
+                cells += [expected and loads(expected), _rows.read_value(connection, result)]
+                yield Row(*[*cells, _rows.read_value(connection, args), loads(data)])
+
+    def _select(self, query: str, *values: object) -> Iterator[Any]:
+        if connection := self._store.connection:
+            with explained(self._store.folder / DATABASE):
+                yield from connection.execute(f"SELECT {query}", values)
+
+
+def read_trace(store: Store, id: str) -> Trace:
+    calls = list(store.calls(id))
+    functions = [store.function(each) for each in {call.function for call in calls}]
+    return Trace(store.run(id), functions, calls)
+
+
+# What follows runs as a job of the `Writer`, within its transaction.
+
+
+def write_evaluation(connection: sqlite3.Connection, evaluation: Evaluation) -> None:
+    fields = msgspec.structs.asdict(evaluation)
+    fields |= {name: dumps(redact(fields[name])) for name in _JSON}
+    connection.execute(_WRITE, [*(fields | {"error": redact(evaluation.error)}).values()])
+
+
+def write_row(connection: sqlite3.Connection, row: NewRow) -> None:
+    """Store a row whose run has been written, in place of any earlier try."""
+    # Writing the run has just looked for keys, which is too slow to do again for each row.
+    error, expected, data = without_secrets([row.error, row.expected, row.data])
+    cells = (row.evaluation, row.id, row.repeat, row.position, row.run, row.score, error)
+    connection.execute(_WRITE_ROW, (*cells, _cell(expected), dumps(data)))
+
+
+def write_scores(
+    connection: sqlite3.Connection, scores: Iterable[tuple[str, float, str | None, Plain]]
+) -> None:
+    """Give the row of each run a new score, error and expected answer."""
+    connection.executemany(
+        "UPDATE evaluation_rows SET score = ?, error = ?, expected = ? WHERE run = ?",
+        ((score, error, _cell(expected), run) for run, score, error, expected in scores),
+    )
+
+
+def write_trace(connection: sqlite3.Connection, trace: Trace) -> None:
+    _rows.write(connection, [trace.run], trace.functions, trace.calls)
+
+
+def delete_run(connection: sqlite3.Connection, id: str) -> None:
+    """Forget a run that a worker has sent on. Its long texts stay, for later rows to share."""
+    for table in ("calls", "run_texts"):
+        connection.execute(f"DELETE FROM {table} WHERE run = ?", (id,))
+    connection.execute("DELETE FROM runs WHERE id = ?", (id,))
+
+
+def _cell(value: Plain) -> str | None:
+    return None if value is None else dumps(value)
