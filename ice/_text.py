@@ -3,6 +3,9 @@
 import re
 from itertools import pairwise
 
+# The first that fits wins: by the library's own ranking, UTF-8 with "√" in it is Windows-1252.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])[\"'”’)\]]*\s+(?=[\"'“‘(\[]?[^\Wa-z])|(?<=[。！？])")
@@ -15,7 +18,8 @@ def decode_text(data: bytes) -> str | None:
     """Return a text file's contents, or None if it is not text."""
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    fits = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False)
+    match = min(fits, key=lambda fit: _ENCODINGS.index(fit.encoding), default=None)
     return None if match is None else str(match)
 
 

@@ -24,9 +24,8 @@ class Context:
     """
 
     def __init__(self, tools: Source = ()) -> None:
-        self.tools: list[Source] = []
+        self.tools = sources(tools)
         self.history: list[Message] = []
-        self.grant(tools)
 
     def __enter__(self) -> Self:
         _entered.set((*_entered.get(), self))
@@ -37,10 +36,6 @@ class Context:
 
     def __repr__(self) -> str:
         return f"<Context of {len(self.tools)} tools and {len(self.history)} messages>"
-
-    def grant(self, source: Source) -> None:
-        """Add a source of tools."""
-        self.tools += sources(source)
 
 
 def current_context() -> Context | None:
@@ -61,7 +56,7 @@ def use_tools(source: S, /) -> S:
             "There is no context to grant a tool in. Do it inside `with Context():`, or pass"
             " tools=[...] to the prompt."
         )
-    context.grant(source)
+    context.tools += sources(source)
     return source
 
 

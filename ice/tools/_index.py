@@ -76,9 +76,9 @@ class Index(Generic[V]):
             return await self._nearest({text: 1.0} if text.strip() else {}, self.limit)
         context = current_context()
         said = context.history if context else []
-        return await self.rank([m["content"] for m in said if m["role"] == "user"], self.limit)
+        return await self._rank([m["content"] for m in said if m["role"] == "user"], self.limit)
 
-    async def rank(self, prompts: Sequence[str], limit: int | None) -> list[tuple[V, float]]:
+    async def _rank(self, prompts: Sequence[str], limit: int | None) -> list[tuple[V, float]]:
         """Score the values by the sentences of the last prompts, the older counting for less."""
         weights: dict[str, float] = {}
         for age, prompt in enumerate(reversed(prompts[-RECENT_PROMPTS:])):

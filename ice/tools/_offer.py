@@ -36,7 +36,7 @@ async def offer(
 
 async def _open(source: Any, arguments: Mapping[str, Any], prompts: Sequence[str]) -> Any:
     if isinstance(source, Index):
-        nearest = await source.rank(prompts, source.limit or INDEX_LIMIT)
+        nearest = await source._rank(prompts, source.limit or INDEX_LIMIT)
         return [value for value, _ in nearest]
     if not callable(source):
         return await asyncio.shield(source)  # Later prompts wait for it too.
