@@ -1,5 +1,7 @@
 """Answer by running a short program."""
 
+import re
+
 from fvalues import F
 
 from ice.errors import ProgramError
@@ -42,8 +44,10 @@ async def write_program(question: str, failure: str = "") -> str:
     """Translate the question into Python, knowing how an earlier try failed."""
     retry = F(f"\n({failure} Write a different expression.)") if failure else ""
     prompt = F(f"{EXAMPLES}\n\nQuestion: {question}{retry}\nPython:")
-    code = await recipe.agent().complete(prompt=prompt, stop="\n", max_tokens=96)
-    return with_powers(code.strip("`"))
+    reply = await recipe.agent().complete(prompt=prompt, stop="\nQuestion", max_tokens=256)
+    # A chat model may write several lines, in a fence, with remarks around it.
+    fenced = re.search(r"```\w*\n(.*?)```", reply, re.DOTALL)
+    return with_powers(fenced[1].strip() if fenced else reply.strip("`"))
 
 
 async def computation(question: str) -> str:

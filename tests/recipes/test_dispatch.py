@@ -63,6 +63,21 @@ async def test_a_failed_program_is_retried_once_with_its_error(scripted):
 
 
 @pytest.mark.parametrize(
+    "reply",
+    [
+        " 2^3\n\nQuestion: And three pears?",
+        "`2 ** 3`",
+        "apples = 2\n\napples ** 3",
+        "```python\n2^3\n```",
+        "Cube them:\n\n```python\napples = 2\n\nprint(apples ** 3)\n```\nThat is all.",
+    ],
+)
+async def test_the_whole_program_is_run_however_it_is_dressed(scripted, reply):
+    scripted.replies = [reply]
+    assert await computation("Two apples, cubed?") == "8"
+
+
+@pytest.mark.parametrize(
     ("question", "answer"),
     [
         ("Ice is cold. Is ice hot?", "no"),
