@@ -1,6 +1,7 @@
 """Load a document from a file."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -77,4 +78,8 @@ def _pdf_blocks(path: Path, data: bytes) -> list[Block]:
     if unread:
         pages = shorten(", ".join(map(str, unread)), 60)
         notice(f"{path} has scanned, blank or damaged pages, not read: {pages}.", warning=True)
+    # A font that does not say what its glyphs are gives control characters for stops and digits.
+    text = "".join(block.text for block in blocks)
+    if len(re.findall(r"[\x00-\x08\x0e-\x1f]", text)) > 0.015 * len(text):
+        notice(f"{path} has damaged fonts, so its text is garbled. Run OCR on it.", warning=True)
     return blocks

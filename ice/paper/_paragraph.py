@@ -12,7 +12,11 @@ SectionType: TypeAlias = Literal["abstract", "main", "back"]
 
 _NUMBERED = re.compile(r"(\d{1,2}(?:\.\d{1,2})*)\.?\s+([^\W\da-z].*)")
 _BACK = "references|bibliography|acknowledge?ments?|works cited"
-_USUAL = f"abstract|introduction|background|methods?|results|discussion|conclusions?|{_BACK}"
+_USUAL = (
+    "abstract|introduction|background|related work|(materials and )?methods?"
+    f"|results( and discussion)?|discussion|conclusions?|appendix( [A-Z])?|{_BACK}"
+)
+_DATE = re.compile(r"\d{1,2}\.? [A-Z]\w+,? \d{4}")
 _LONGEST_HEADING = 120
 
 
@@ -76,7 +80,7 @@ def could_be_heading(text: str) -> bool:
 
 def heading_level(text: str) -> int | None:
     """Recognise a heading by its words alone: "2.1 Methods", but not "12 patients died."."""
-    if not could_be_heading(text):
+    if not could_be_heading(text) or _DATE.fullmatch(text):
         return None
     if re.fullmatch(_USUAL, text.rstrip(":"), re.IGNORECASE):
         return 1

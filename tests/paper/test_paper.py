@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from ice.paper import Paper, PaperError, Paragraph, Section
+from tests.support.browser import chromium, find_chromium
 from tests.support.pdf_writer import PICTURE, line, pdf
 
 
@@ -103,6 +104,82 @@ def test_the_rows_of_a_table_are_not_taken_for_headers():
         for page in range(3)
     ]
     assert str(load("table.pdf", pdf(*pages))).count("hive") == 18
+
+
+def test_a_broken_word_is_joined_but_keeps_a_hyphen_of_its_own():
+    texts = [
+        "The long trial had a term, and a long-",
+        "term sequel, in the post-",
+        "Soviet years, on COVID-",
+    ]
+    texts += ["19 and on flow-", "ers, in a meadow."]
+    page = "".join(line(text, 700 - 12 * row) for row, text in enumerate(texts))
+    assert str(load("a.pdf", pdf(page))).endswith(
+        "long-term sequel, in the post-Soviet years, on COVID-19 and on flowers, in a meadow."
+    )
+
+
+@pytest.mark.parametrize("size", [8, 9])
+@pytest.mark.parametrize(("before", "after"), [("meas-", "ured"), ("measured", "")])
+def test_a_footnote_follows_the_paragraph_that_it_cuts(size, before, after):
+    first = line("The hives stood in a row by the river,", 130, size=10)
+    first += line(f"and their weight was {before}", 118, size=10)
+    first += line("1 By a spring balance.", 90, size=size)
+    second = line(f"{after} each day at dawn.", 700, size=10) + line("Few died.", 670, size=10)
+    assert str(load("a.pdf", pdf(first, second))).split("\n\n") == [
+        "The hives stood in a row by the river, and their weight was measured each day at dawn.",
+        "1 By a spring balance.",
+        "Few died.",
+    ]
+
+
+def test_a_paper_printed_by_a_browser():
+    if not find_chromium():
+        pytest.skip("Chromium is not installed.")
+    text = "Bees eat their stores.<sup>1,2</sup> Thermo&shy;regu&shy;lation is expen&shy;sive. " * 9
+    with chromium() as browser:
+        page = browser.new_page()
+        page.set_content(
+            "<body style='columns: 2; font: 10pt serif'><h2>1 Materials and Methods For A Long"
+            f" Northern Winter Indoors</h2><p>{text}<table><tr><th>City<th>Hives<th>Lost"
+            "<tr><td>Oslo<td>80<td>17</table><p>Few died.<h2>References</h2><ol><li>Lee A. Winter"
+            " losses in the apiaries of northern Europe, Asia and America. Hive Press; 2019."
+            "<li>Dahl P. Cork</ol>"
+        )
+        paper = load(
+            "bees.pdf", page.pdf(display_header_footer=True, margin={"top": "2cm", "bottom": "2cm"})
+        )
+    texts = [str(paragraph) for paragraph in paper.paragraphs]
+    assert ("Bees eat their stores.1,2 Thermoregulation is expensive. " * 9).strip() in texts
+    under = {str(p)[:8]: [s.title for s in p.sections] for p in paper.paragraphs}
+    assert under["Few died"] == ["Materials and Methods For A Long Northern Winter Indoors"]
+    assert under["1. Lee A"] == under["2. Dahl "] == ["References"]
+
+
+@pytest.mark.parametrize("turn", ["0 1 -1 0 792 0", "-1 0 0 -1 612 792", "0 -1 1 0 0 612"])
+def test_a_page_that_lies_on_its_side_is_read(turn):
+    page = line("Bees fly", 500) + line("far.", 488) + line("Few die.", 450)
+    assert str(load("a.pdf", pdf(f"{turn} cm\n{page}"))) == "Bees fly far.\n\nFew die."
+
+
+def test_garbled_text_is_not_taken_in_silence(caplog):
+    load("a.pdf", pdf(line(r"8UEDQ\017 KDV\021", 700)))
+    assert "damaged fonts" in caplog.text
+
+
+def test_each_row_of_a_markdown_table_names_its_columns():
+    text = "| City | Lost |\n|---|--:|\n| Oslo<br>North | 17 |\n| Riga | |\n\n| Bare |\n|---|"
+    assert str(load("a.md", text)) == "City: Oslo North; Lost: 17\n\nCity: Riga\n\nBare"
+
+
+@pytest.mark.parametrize("newline", ["\r", "\r\n", " \n"])
+def test_front_matter_is_dropped_however_lines_end(newline):
+    assert str(load("a.md", "---\nby-line: x\n---\nHello.".replace("\n", newline))) == "Hello."
+
+
+def test_an_underline_is_no_paragraph_and_a_date_no_heading():
+    paper = load("a.txt", "Results\n=======\n12 March 2024\n\nIt rained.")
+    assert outline(paper) == [(["Results"], None, text) for text in ("12 March 2024", "It rained.")]
 
 
 def test_pages_that_could_not_be_read_are_named(caplog):
