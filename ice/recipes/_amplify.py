@@ -1,6 +1,8 @@
 """Answer subquestions first, and their subquestions before them."""
 
+import inspect
 import re
+from collections.abc import Awaitable, Callable
 
 from fvalues import F
 
@@ -10,7 +12,7 @@ from ice.recipes._actions import attempt
 from ice.recipes._answer import UNKNOWN, QuestionRecipe, checked, within
 from ice.recipes._findings import Finding, answer_from_findings, same_question
 from ice.recipes._loading import load_recipe
-from ice.trace import trace
+from ice.trace import notice, trace
 from ice.utils import map_async
 
 EXAMPLES = """Break each question into simpler ones. Write #1 for the answer to the first, and so on.
@@ -34,21 +36,45 @@ Question: What river runs through the city where Nokia has its headquarters?
 
 MOST_LEAVES = 256
 _REFERENCE = re.compile(r"#(\d{1,2})\b")
+_MARK = re.compile(r"^(\d+[.)]|[-*•])\s+")
 
 
 async def split_question(question: str, width: int) -> list[str]:
     """Return up to `width` subquestions."""
     prompt = F(f"{EXAMPLES}\n\nQuestion: {question}\n1.")
     text = await recipe.agent().complete(
-        prompt=prompt, stop=["\n\n", f"\n{width + 1}."], max_tokens=40 * width
+        prompt=prompt, stop=["\nQuestion:", f"\n{width + 1}."], max_tokens=40 * width
     )
-    lines = (re.sub(r"^(\d+[.)]|[-*])\s+", "", line.strip()) for line in text.splitlines())
-    return [line for line in lines if line][:width]
+    return listed(text)[:width]
+
+
+def listed(text: str) -> list[str]:
+    """Return a list's items, without the lead-in, notes and bold type that a chat model adds."""
+    text = re.sub(r"(?<!\S)\*\*(\S.*?)\*\*(?!\w)", r"\1", text)
+    text = re.sub(r"\A((?!2[.)] ).*\n)*?1[.)] ", "", text)
+    text = re.split(r"\n\n(?!\s|\d+[.)] |[-*•] )", text)[0]
+    lines = (line for line in text.splitlines() if not re.match(r"\s{2,}[-*•] ", line))
+    return [_MARK.sub("", line.strip()) for line in lines if line.strip()]
 
 
 def waits_for(subquestion: str) -> set[int]:
     """Return the numbers of the subquestions whose answers this one refers to."""
     return set(map(int, _REFERENCE.findall(subquestion)))
+
+
+def asking(function: Callable[..., Awaitable[str]]) -> QuestionRecipe:
+    """Give a recipe the question by that name, if it has it, and refuse one that needs more."""
+    signature = inspect.signature(function)
+    named = signature.parameters.get("question")
+    by_name = named and named.kind is not named.POSITIONAL_ONLY
+    try:
+        signature.bind(question="") if by_name else signature.bind("")
+    except TypeError as error:
+        raise UsageError(
+            f"`using` must take a question alone ({error}). Wrap it in a recipe that does.",
+            fatal=True,
+        ) from None
+    return (lambda question: function(question=question)) if by_name else function
 
 
 async def amplify(
@@ -59,8 +85,9 @@ async def amplify(
     if within("width", width, 1, 16) ** within("depth", depth, 0, 8) > MOST_LEAVES:
         raise UsageError(f"That could be over {MOST_LEAVES} subquestions. Lower depth or width.")
     answerer = load_recipe(using) if isinstance(using, str) else trace(using)
+    ask = asking(answerer)
     if depth == 0:
-        return await answerer(question)
+        return await ask(question) or UNKNOWN
 
     subquestions = dict(enumerate(await split_question(question, width), 1))
     # "#1" in the first, or in the question itself, is only text.
@@ -77,12 +104,14 @@ async def amplify(
             return Finding(part, UNKNOWN)
         deeper = 0 if same_question(part, question) else depth - 1
         answer = await attempt("A part", lambda q: amplify(q, deeper, width, answerer), part)
+        notice(f"Part: {part} → {answer}")
         return Finding(part, answer)
 
     while ready := [n for n in subquestions if n not in found and needs[n] <= found.keys()]:
         found.update(zip(ready, await map_async(ready, answer_part), strict=True))
     findings = [found[number] for number in subquestions if found[number].answer != UNKNOWN]
-    return await answer_from_findings(question, findings) if findings else await answerer(question)
+    answer = await answer_from_findings(question, findings)
+    return (await ask(question) or UNKNOWN) if answer == UNKNOWN else answer
 
 
 recipe.main(amplify)

@@ -8,6 +8,7 @@ from ice.recipe import recipe
 from ice.recipes._answer import UNKNOWN, Answer, checked, within
 from ice.recipes._form import fixed_answers, is_open
 from ice.recipes._reasoning import whole_sentences
+from ice.recipes._vote import ballot
 from ice.trace import notice
 
 SIDES = ("Alice", "Bob")
@@ -50,14 +51,14 @@ async def choose_positions(question: str) -> list[str]:
     prompt = F(f"{RIVALS}\n\nQuestion: {question}\nFirst:")
     options = fixed_answers(question)
     if len(options) > 2:
-        probabilities, _ = await recipe.agent().classify(prompt=prompt, choices=options)
+        probabilities, _ = await recipe.agent().classify(prompt=prompt + " ", choices=options)
         return sorted(options, key=lambda option: -probabilities[option])[:2]
     if options:
         return options
     first = await recipe.agent().complete(prompt=prompt, stop="\n", max_tokens=24)
     prompt += F(f" {first}\nSecond:")
     second = await recipe.agent().complete(prompt=prompt, stop="\n", max_tokens=24)
-    return list(dict.fromkeys(filter(None, [first, second])))
+    return list(filter(None, [first] if ballot(first) == ballot(second) else [first, second]))
 
 
 async def argue(question: str, turns: Sequence[tuple[str, str]], speaker: str) -> str:

@@ -53,6 +53,9 @@ def _main_of(module: ModuleType, reference: str) -> Callable[..., Awaitable[Any]
 
 
 def _import(name: str) -> ModuleType:
+    missing = UsageError(f"There is no module {name!r}. For a file, use {name}.py.")
+    if name.startswith("."):
+        raise missing
     if "" not in sys.path:
         sys.path.append("")  # The `ice` command, unlike `python -m ice`, starts without it.
     try:
@@ -60,7 +63,7 @@ def _import(name: str) -> ModuleType:
     except ModuleNotFoundError as error:
         if not f"{name}.".startswith(f"{error.name}."):
             raise
-        raise UsageError(f"There is no module {name!r}. For a file, use {name}.py.") from None
+        raise missing from None
 
 
 def _load_file(path: Path) -> ModuleType:

@@ -1,6 +1,7 @@
 """Answer from one long document, and say where in it the answer is."""
 
 import re
+import unicodedata
 from pathlib import Path
 
 from fvalues import F
@@ -40,6 +41,8 @@ Look for: dropout
 Question: Does the contract mention a notice period?
 Look for: notice period"""
 
+_AS_TYPED = str.maketrans("‘’‐–—−", "''----", "\xad")
+
 
 async def load_paper(paper: Path | Paper) -> Paper:
     """Read the file, if that is what was given."""
@@ -78,6 +81,12 @@ async def paper_qa(question: str, paper: Path | Paper, candidates: int = 5) -> s
     return await answer_from_passages(question, [hit for _, hit in ranked])
 
 
+def plain(text: str) -> str:
+    """Spell a text as it would be typed, whatever the typesetter made of it."""
+    typed = unicodedata.normalize("NFKC", text).translate(_AS_TYPED)
+    return " ".join(typed.casefold().split())
+
+
 async def find(question: str, paper: Path | Paper) -> str:
     """Look for a phrase in a document, and answer from the paragraphs that hold it."""
     question = checked(question)
@@ -86,9 +95,9 @@ async def find(question: str, paper: Path | Paper) -> str:
         phrase = quoted[1]
     else:
         prompt = F(f"{PHRASES}\n\nQuestion: {question}\nLook for:")
-        phrase = await recipe.agent().complete(prompt=prompt, stop="\n", max_tokens=16)
-    wanted = " ".join(phrase.casefold().split())
-    found = [hit for hit in hits if wanted in f"{hit.title} {hit.text}".casefold()]
+        reply = await recipe.agent().complete(prompt=prompt, stop="\n", max_tokens=16)
+        phrase = reply.strip('"“”*`.')
+    found = [hit for hit in hits if plain(phrase) in plain(f"{hit.title} {hit.text}")]
     # The document may put the model's phrase in other words. A quoted one must be there.
     return await answer_from_passages(question, (found if found or quoted else hits)[:5])
 

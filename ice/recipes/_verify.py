@@ -1,5 +1,6 @@
 """Answer, check the answer, and try again if it fails the check."""
 
+import re
 from collections.abc import Sequence
 
 from fvalues import F
@@ -36,6 +37,12 @@ def render_steps(steps: Sequence[str]) -> str:
     return F("\n").join(F(f"{number}. {step}") for number, step in enumerate(steps, 1))
 
 
+def split_steps(thoughts: str) -> list[str]:
+    """Take each sentence as a step, without any number or bullet of its own."""
+    lines = (re.sub(r"^\s*(\d+[.)]|[-*•])\s+", "", line) for line in thoughts.splitlines())
+    return [sentence for line in lines for sentence in split_sentences(line)]
+
+
 async def check_step(question: str, steps: list[str]) -> float:
     """Return the probability that the last step is right."""
     attempt = render_steps(steps)
@@ -60,8 +67,9 @@ async def verify(
         thoughts, answer = await work_out(question, temperature=0.7 if attempt else 0.0)
         if not answer:
             continue
-        steps = split_sentences(thoughts) if each_step else []
-        confidence = await check_steps(question, [*steps, F(f"The answer is {answer}.")])
+        steps = split_steps(thoughts) if each_step else []
+        conclusion = F(f"The answer is {answer.removesuffix('.')}.")
+        confidence = await check_steps(question, [*steps, conclusion])
         notice(f"Checked {answer!r}: {confidence:.0%} likely to be right.")
         if confidence >= threshold:
             return Answer(answer, confidence=confidence)

@@ -141,6 +141,21 @@ class TestAmplify:
         with pytest.raises(UsageError, match="Lower depth or width"):
             await amplify("Who", depth=8)
 
+    async def test_the_question_goes_to_the_parameter_of_that_name(self):
+        async def part(context="", *, question):
+            return question
+
+        assert await amplify("Who?", depth=0, using=part) == "Who?"
+        with pytest.raises(UsageError, match=r"a question alone .*'paper'"):
+            await amplify("Who?", using="paper_qa")
+
+    async def test_parts_that_add_up_to_nothing_leave_the_whole_question(self, scripted):
+        async def part(question):
+            return question.upper()
+
+        scripted.replies = ["A?", ""]
+        assert await amplify("Who?", using=part) == "WHO?"
+
 
 class TestDebate:
     async def test_the_judge_hears_both_sides_and_gives_a_probability(self, scripted):
@@ -150,6 +165,10 @@ class TestDebate:
         assert (answer, answer.confidence) == ("no", pytest.approx(1 / 1.1))
         assert 'Alice (for "yes"): For 2.\nBob (for "no"): Against 2.' in scripted.prompts[4]
 
+    async def test_two_spellings_of_one_answer_are_not_debated(self, scripted):
+        scripted.replies = ["Paris", "paris."]
+        assert await debate("Where?") == "Paris"
+
     async def test_an_open_question_gets_the_arguments_too(self, scripted):
         scripted.likes = ["debate", "opinion", "no"]
         scripted.replies = ["It frees us.", "It divides us.", "More.", "More."]
@@ -157,11 +176,19 @@ class TestDebate:
         assert answer == "On balance, no (91%). It divides us. Against that: It frees us."
 
 
-async def test_vote_counts_spellings_together(scripted):
-    answers = iter(["7", "1,200", "1200.0", "The 1200.", "7"])
+@pytest.mark.parametrize(
+    "samples",
+    [
+        ["7", "1,200", "1200.0", "The 1200.", "7"],
+        ["7", "**Nile**", "“the Nile”", "The **Nile**.", "7"],
+        [".5", "5", "5.", "5", ".5"],
+    ],
+)
+async def test_vote_counts_spellings_together(scripted, samples):
+    answers = iter(samples)
     scripted.replies = lambda prompt: next(answers) if prompt.endswith("Answer:") else "Hmm."
     answer = await vote("How many?")
-    assert (answer, answer.confidence) == ("1,200", 0.6)
+    assert (answer, answer.confidence) == (samples[1], 0.6)
 
 
 class TestVerify:
@@ -173,6 +200,12 @@ class TestVerify:
         scripted.replies = ["Hmm.", "Bad", "Hmm.", "Good"]
         answer = await verify("Who?")
         assert (answer, answer.confidence) == ("Good", pytest.approx(1 / 1.1))
+
+    async def test_steps_that_come_as_a_list_are_numbered_once(self, scripted):
+        scripted.replies = ["1. Ida beats Bo\n2. Bo beats Cy. Cy is last.", "Ida."]
+        await verify("Who?", each_step=True)
+        steps = "1. Ida beats Bo\n2. Bo beats Cy.\n3. Cy is last.\n4. The answer is Ida.\n"
+        assert steps in scripted.prompts[-1]
 
     async def test_one_bad_step_leaves_it_unsure(self, scripted):
         scripted.replies = ["Fine. Bad step.", "Good"] * 2
@@ -228,6 +261,16 @@ class TestDocuments:
         Path("talk.txt").write_text("and so the bees went on " * 5000)
         await paper_qa("Who went on?", Path("talk.txt"))
         assert max(map(len, scripted.prompts)) < 4000
+
+    async def test_a_phrase_is_found_as_it_is_typed(self, scripted):
+        scripted.likes = ["9,000"]
+        Path("a.txt").write_text("The queen’s 2019–20 brood was 9,000.", "utf-8")
+        assert await find('How many in the "queen\'s 2019-20 brood"?', Path("a.txt")) == "9,000"
+
+    async def test_the_model_may_put_its_phrase_in_quotes(self, scripted):
+        scripted.replies, scripted.likes = ['"workers"', "9,000"], ["9,000"]
+        answer = await find("How many bees were counted?", Path("bees.pdf"))
+        assert [hit.title for hit in answer.sources] == ["Results"]
 
     async def test_a_quoted_phrase_must_be_there(self):
         assert await find('How many "queens" were counted?', Path("bees.pdf")) == UNKNOWN

@@ -75,7 +75,16 @@ def test_the_prompts_end_where_the_samples_expect():
     assert render_debate_prompt("Bob", initialize_debate("Why?"), 2).endswith('no."\nYou: "')
 
 
-@pytest.mark.parametrize("reply", ["Is -5 odd?\n \n- Why?", "Is -5 odd?\n2. Why?\n3. And #1?"])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Is -5 odd?\n \n- Why?",
+        "Is -5 odd?\n2. Why?\n3. And #1?",
+        "Is -5 odd?\n2. Why?\n\nQuestion: Next?\n1. Who?",
+        "Here are the steps:\n\n1. **Is -5 odd?**\n\n**2.** Why?\n\nShall I go on?",
+        "Question: Well?\n1. Is -5 odd?\n   - This settles the sign.\n2. Why?",
+    ],
+)
 async def test_subquestions_have_no_blanks_and_keep_their_hyphens(scripted, reply):
     scripted.replies = [reply]
     assert await ask_subquestions("Well?") == ["Is -5 odd?", "Why?"]
