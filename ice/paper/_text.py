@@ -16,8 +16,9 @@ _FRONT_MATTER = re.compile(r"\A(---|\+\+\+) *\n[\w-]+ ?[:=].*?\n\1 *\n", re.DOTA
 
 def text_blocks(text: str) -> Iterator[Block]:
     """Split on blank lines or, in a file that has none, on every line that ends a sentence."""
-    text = _RULE.sub("", "\n".join(line.strip() for line in text.strip().splitlines()))
-    for block in re.split(r"\n{2,}" if "\n\n" in text else r"(?<=[.!?])\n", text):
+    text = "\n".join(line.strip() for line in text.strip().splitlines())
+    gap = r"\n{2,}" if "\n\n" in text else r"\n{2,}|(?<=[.!?])\n"
+    for block in re.split(gap, _RULE.sub("", text).strip()):
         first, _, rest = block.partition("\n")
         level = heading_level(first)
         # A heading may sit right on its paragraph, but a wrapped sentence or a list is no heading.

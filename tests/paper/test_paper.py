@@ -182,6 +182,11 @@ def test_an_underline_is_no_paragraph_and_a_date_no_heading():
     assert outline(paper) == [(["Results"], None, text) for text in ("12 March 2024", "It rained.")]
 
 
+def test_a_rule_does_not_merge_the_paragraphs_of_a_file_without_blank_lines():
+    paper = load("a.txt", "=====\nResults\n=====\nIt rained.\nIt snowed.")
+    assert outline(paper) == [(["Results"], None, text) for text in ("It rained.", "It snowed.")]
+
+
 def test_pages_that_could_not_be_read_are_named(caplog):
     assert str(load("half.pdf", pdf(line("Some text.", 700), PICTURE, ""))) == "Some text."
     assert "not read: 2, 3." in caplog.text
