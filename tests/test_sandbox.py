@@ -14,6 +14,10 @@ from ice.sandbox import run_program
         ("2**100", str(2**100)),
         ("2.0**53", "9007199254740992.0"),
         ("x = 3\nprint(x)\nx + 1", "3\n4"),
+        ("print(1); 2  # Two", "1\n2"),
+        ("x = 1", ""),
+        ("float = 0.1 + 0.2\nfloat", "0.3"),
+        ("import re\nre.findall('\\d', 'a1')", "['1']"),
         ("statistics.mean([1, 2])", "1.5"),
     ],
 )
@@ -26,7 +30,9 @@ async def test_a_program_gives_its_output(code, output):
     [
         ("while True: pass", "Timeout"),
         ("'a' * 10**10", "Memory"),
-        ("'a' * 10**6", "Memory|limit"),
+        ("'a' * 10_001", "print 10,000 bytes"),
+        ("['a' * 10**7] * 10**4", "128 MB"),
+        ("(" * 1000, "SyntaxError"),
         ("1 / 0", "ZeroDivision"),
         ("1 +", "failed"),
         ("import subprocess", "subprocess"),
@@ -41,3 +47,9 @@ async def test_a_program_cannot_reach_files(tmp_path):
     with pytest.raises(ProgramError):
         await run_program(f"open({str(tmp_path / 'made')!r}, 'w').write('x')")
     assert not Path("made").exists()
+
+
+def test_a_script_that_ends_with_a_program_exits_cleanly(ice):
+    script = "import asyncio, ice.sandbox; asyncio.run(ice.sandbox.run_program('1 + 1'))"
+    children = [ice.start("-c", script) for _ in range(12)]
+    assert [child.wait() for child in children] == [0] * 12
