@@ -90,6 +90,7 @@ class DataSet:
         self.parameters.convert(self.args)
         hashes = array("q")
         comma = unclear = None
+        blank: dict[str, str] = {}
         for item in self:
             try:
                 self.parameters.convert(item.cells)
@@ -98,9 +99,16 @@ class DataSet:
             if numbers and not any(map(has_number, accepted(item.expected))):
                 raise self._broken(item.place, "the answer is not a number. Use --scorer auto.")
             hashes.append(hash(item.id))
+            for name in (name for name, cell in item.cells.items() if cell == ""):
+                blank.setdefault(name, item.place)
             if isinstance(item.expected, str):
                 comma = comma or (item if respelled(item.expected) else None)
                 unclear = unclear or (item if reads_either_way(item.expected) else None)
+        for name, place in blank.items():
+            logger.warning(
+                "%s, %s: %r is empty, so the recipe gets no text for it. Check that this is meant.",
+                *(self._name, place, self.columns[self._inputs[name]]),
+            )
         if comma and unclear:
             logger.warning(
                 "%s, %s: %s is read with a decimal point and commas for thousands, although %s has"

@@ -56,8 +56,11 @@ def _table(document: dict[str, Plain]) -> list[Plain] | None:
                 part if "id" in by_key(part) else {"id": id, **part}
                 for id, part in document.items()
             ]
-        places = dict.fromkeys(key for part in parts for key in part)
-        return [{name: part.get(key) for name, part in document.items()} for key in places]
+        rows: dict[str, dict[str, Plain]] = {}
+        for name, part in document.items():
+            for key, cell in part.items():
+                rows.setdefault(key, {})[name] = cell
+        return list(rows.values())
     columns = all(isinstance(part, list) for part in parts) and not all(map(_holds_objects, parts))
     if columns and len(set(map(len, parts))) == 1:
         return [dict(zip(document, row, strict=True)) for row in zip(*parts, strict=True)]

@@ -1,8 +1,9 @@
 """Split JSONL, Markdown, text and PDF files into passages."""
 
+import itertools
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ice._text import decode_text, shorten
@@ -13,6 +14,8 @@ from ice.trace import notice
 SUFFIXES = (".jsonl", ".md", ".markdown", ".txt", ".pdf")
 MAX_FILE_BYTES = 256 * 2**20
 PASSAGE_CHARACTERS = 2000
+TITLE_CHARACTERS = 200
+"""Every passage under a heading holds a copy of it."""
 
 _TEXT_FIELDS = ("text", "content", "contents", "body")
 _HEADING = re.compile(r"#{1,6}\s+(.+)")
@@ -28,11 +31,28 @@ def passages(path: Path) -> Iterator[Hit]:
     text = decode_text(path.read_bytes())
     if text is None:
         raise SearchError(f"{path} is not text. Save it as UTF-8, or move it away.", fatal=True)
-    lines = re.split(r"\r\n?|\n", text)
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise SearchError(
+            f"{path}, line {line}: a NUL character is not text. Save it as UTF-8, or move it away.",
+            fatal=True,
+        )
+    lines = (match[1] for match in re.finditer(r"([^\r\n]*)(?:\r\n?|\n|\Z)", text))
     split = _records if path.suffix.lower() == ".jsonl" else _paragraphs
     for number, title, body in split(path, lines):
-        for piece in _pieces(" ".join(body.split())):
-            yield Hit(title, piece, f"{path}:{number}")
+        yield from _hits(title, body, f"{path}:{number}")
+
+
+def _storable(text: str) -> str:
+    """Replace what UTF-8 cannot hold: half an emoji, or a stray byte in a file's name."""
+    return text.encode(errors="replace").decode()
+
+
+def _hits(title: str, body: str, source: str) -> Iterator[Hit]:
+    title, source = _storable(shorten(title, TITLE_CHARACTERS)), _storable(source)
+    for piece in _pieces(body):
+        if words := piece.split():
+            yield Hit(title, _storable(" ".join(words)), source)
 
 
 def _pages(path: Path) -> Iterator[Hit]:
@@ -45,11 +65,10 @@ def _pages(path: Path) -> Iterator[Hit]:
         return
     for paragraph in paper.paragraphs:
         title = ": ".join([path.stem, *(section.title for section in paragraph.sections[-1:])])
-        for piece in _pieces(" ".join(str(paragraph).split())):
-            yield Hit(title, piece, f"{path}#page={paragraph.page}")
+        yield from _hits(title, str(paragraph), f"{path}#page={paragraph.page}")
 
 
-def _records(path: Path, lines: list[str]) -> Iterator[tuple[int, str, str]]:
+def _records(path: Path, lines: Iterable[str]) -> Iterator[tuple[int, str, str]]:
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
@@ -67,14 +86,14 @@ def _records(path: Path, lines: list[str]) -> Iterator[tuple[int, str, str]]:
         yield number, str(record.get("title") or path.stem), next(filter(None, texts), "")
 
 
-def _paragraphs(path: Path, lines: list[str]) -> Iterator[tuple[int, str, str]]:
+def _paragraphs(path: Path, lines: Iterable[str]) -> Iterator[tuple[int, str, str]]:
     title, fenced = path.stem, False
     block: list[str] = []
-    for number, line in enumerate([*lines, ""], 1):
+    for number, line in enumerate(itertools.chain(lines, [""]), 1):
         fenced ^= line.startswith(("```", "~~~"))
         heading = None if fenced else _HEADING.match(line)
         if line.strip() and not heading:
-            block.append(line)
+            block.append(line.strip())
             continue
         if block:
             yield number - len(block), title, " ".join(block)
@@ -92,7 +111,6 @@ def _pieces(text: str) -> Iterator[str]:
             text.rfind(mark, start + PASSAGE_CHARACTERS // 2, limit) + 1 for mark in (". ", " ")
         )
         end = next(filter(None, ends), limit)
-        yield text[start:end].strip()
+        yield text[start:end]
         start = end
-    if text:
-        yield text[start:].strip()
+    yield text[start:]

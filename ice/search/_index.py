@@ -13,10 +13,10 @@ from ice.search._documents import SUFFIXES, passages
 from ice.search._hit import Hit
 from ice.search._words import keywords
 
-_FORMAT = 2
+_FORMAT = 3
 
 _SCHEMA = """
-CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, stamp TEXT, first INTEGER, last INTEGER);
+CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, stamp TEXT, first INTEGER, last INTEGER);
 CREATE VIRTUAL TABLE IF NOT EXISTS passages USING fts5(
     title, text, source UNINDEXED, tokenize = 'porter unicode61 remove_diacritics 2'
 );
@@ -55,6 +55,10 @@ class Index:
         with self._open() as index:
             _refresh(index, stamps)
             [total] = index.execute("SELECT sum(last - first + 1) FROM files").fetchone()
+            if not total:
+                raise SearchError(
+                    f"The documents at {self._root} hold no text. Give some that do.", fatal=True
+                )
             columns = "SELECT rowid, title, text, source"
             rows = index.execute(
                 f"{columns}, -rank FROM passages(?) ORDER BY rank LIMIT ?",
@@ -96,19 +100,24 @@ class Index:
             raise SearchError(
                 f"Cannot search {self._root}: {error}. Check its permissions.", fatal=True
             ) from None
+        except MemoryError:
+            raise SearchError(
+                f"A document in {self._root} does not fit in memory. Split the largest.", fatal=True
+            ) from None
         except sqlite3.Error as error:
             raise SearchError(
                 f"The index {self._path} failed: {error}. Delete it.", fatal=True
             ) from None
 
 
-def _stamps(root: Path) -> dict[str, str]:
+def _stamps(root: Path) -> dict[bytes, str]:
+    """Return the size and time of each file, by its name: as bytes, since it may not be UTF-8."""
     if not root.exists():
         raise SearchError(
             f"There are no documents at {root}. Check the path in --search or ICE_SEARCH.",
             fatal=True,
         )
-    files = {str(file): file.stat() for file in _files(root) if file.suffix.lower() in SUFFIXES}
+    files = {bytes(file): file.stat() for file in _files(root) if file.suffix.lower() in SUFFIXES}
     if not files:
         raise SearchError(
             f"{root} holds no documents. Give files of these types: {', '.join(SUFFIXES)}.",
@@ -126,7 +135,7 @@ def _files(root: Path) -> Iterator[Path]:
         yield from filter(Path.is_file, visible)
 
 
-def _refresh(index: sqlite3.Connection, stamps: dict[str, str]) -> None:
+def _refresh(index: sqlite3.Connection, stamps: dict[bytes, str]) -> None:
     if dict(index.execute("SELECT path, stamp FROM files")) == stamps:
         return
     index.execute("BEGIN IMMEDIATE")
@@ -142,7 +151,7 @@ def _refresh(index: sqlite3.Connection, stamps: dict[str, str]) -> None:
         [last] = index.execute("SELECT coalesce(max(last), 0) FROM files").fetchone()
         for path in (path for path in stamps if path not in known):
             first = last + 1
-            for last, hit in enumerate(passages(Path(path)), first):
+            for last, hit in enumerate(passages(Path(os.fsdecode(path))), first):
                 index.execute(
                     "INSERT INTO passages (rowid, title, text, source) VALUES (?, ?, ?, ?)",
                     (last, hit.title, hit.text, hit.source),

@@ -116,9 +116,11 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
         with path.open("rb") as start:
             encoding = json.detect_encoding(start.read(4))
         with path.open(encoding=encoding, errors="replace") as file:
+            # From the start alone, since a file of another kind may be one huge line.
+            _check_header(path, file.read(1000).strip().partition("\n")[0])
+            file.seek(0)
             lines = ((n, line) for n, raw in enumerate(file, 1) if (line := raw.strip()))
             _, header = next(lines, (0, ""))
-            _check_header(path, header)
             checksum.update(header.encode())
             for number, line in lines:
                 if line.startswith('{"sha256"'):
@@ -136,8 +138,8 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
 
 def _check_header(path: Path, line: str) -> None:
     header = None
-    with contextlib.suppress(ValueError):
-        header = json.loads(line[:1000])
+    with contextlib.suppress(ValueError, RecursionError):
+        header = json.loads(line)
     if not (
         isinstance(header, dict)
         and header.get("format") == FORMAT

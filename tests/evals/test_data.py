@@ -1,4 +1,6 @@
 import json
+import os
+import zipfile
 from pathlib import Path
 
 import openpyxl
@@ -150,7 +152,10 @@ async def test_cells_take_the_parameters_types_and_the_answer_stays_out(read):
         ("a.jsonl", '{"question": "a"}\n\n{"question": ', r"a\.jsonl, line 3"),
         ("a.jsonl", '{"question": "a"}\n{"other": 1}', "line 2: 'question' is missing"),
         ("a.jsonl", '{"question": "a"}\n7', "line 2: a row must be an object"),
-        ("a.json", "[" * 100_000, "Mend it"),
+        ("a.json", "[" * 100_000, "more than 100 deep"),
+        ("a.jsonl", '{"question": ' + "[" * 100 + "]" * 100 + "}", "line 1: .* more than 100 deep"),
+        ("a.jsonl", '{"question": "a", "b": 1, "b": 2}', "the key 'b' twice"),
+        ("a.csv", "question\n" + "x" * 10_000_001, "line 2: the limit for a line"),
         ("a.xlsx", "question", "not a workbook"),
         ("a.parquet", "x", "Save it as .csv"),
         ("gone.csv", None, "Check the path"),
@@ -168,3 +173,51 @@ async def test_a_file_past_the_limit_is_not_read(read):
         file.truncate(1_100_000_000)
     with pytest.raises(UsageError, match="limit is 1 GB"):
         await read("huge.csv", None)
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+async def test_a_pipe_is_not_waited_for(read):
+    os.mkfifo("pipe.csv")
+    with pytest.raises(UsageError, match="is not a file"):
+        await read("pipe.csv", None)
+
+
+def write_workbook(more):
+    """Write a header and one row, and then the XML in `more`."""
+    book = openpyxl.Workbook()
+    book.active.append(["question", None, "answer"])
+    book.active.append(["Q", "a note", "A"])
+    book.save("plain.xlsx")
+    with (
+        zipfile.ZipFile("plain.xlsx") as plain,
+        zipfile.ZipFile("book.xlsx", "w", zipfile.ZIP_DEFLATED) as changed,
+    ):
+        for name in plain.namelist():
+            changed.writestr(
+                name, plain.read(name).replace(b"</sheetData>", more + b"</sheetData>")
+            )
+
+
+async def test_a_stray_cell_far_from_the_table_is_passed_over(read):
+    write_workbook(b'<row r="70000"><c r="XFD70000"><v>1</v></c></row>')
+    assert [(row.answer, row.expected) for row in await read("book.xlsx", None)] == [("Q", "A")]
+
+
+@pytest.mark.parametrize(
+    ("piece", "times", "message"),
+    [(b"<c/>", 2_500_000, "unpacks to 10,0"), (b'<row r="4000000000"/>', 1, "past 1,048,576")],
+)
+async def test_a_small_workbook_that_opens_as_a_huge_one_is_refused(read, piece, times, message):
+    write_workbook(piece * times)
+    with pytest.raises(UsageError, match=message):
+        await read("book.xlsx", None)
+
+
+async def test_an_empty_input_beside_a_filled_one_is_named(read, caplog):
+    async def both(question: str, context: str):
+        return question
+
+    rows = await read("a.csv", "Question,context\nQ,C\n,C\n,D\n", both)
+    assert [row.answer for row in rows] == ["Q", "", ""]
+    assert caplog.text.count("is empty") == 1
+    assert "line 3: 'Question' is empty" in caplog.text

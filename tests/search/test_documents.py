@@ -1,5 +1,6 @@
 import json
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -82,3 +83,37 @@ async def test_a_record_with_no_words_is_passed_over_and_an_array_is_named():
     Path("docs/rivers.jsonl").write_text('[{"text": "The Nile"}]')
     with pytest.raises(SearchError, match="one whole object on each line"):
         await retrieve("nile")
+
+
+async def test_half_an_emoji_does_not_stop_the_search():
+    Path("docs/posts.jsonl").write_text(json.dumps({"title": "\ud83d", "text": "Moles \ud83d"}))
+    assert [(hit.title, hit.text) for hit in await retrieve("moles")] == [("?", "Moles ?")]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a file's name must be Unicode")
+async def test_a_file_whose_name_is_not_utf8_is_searched():
+    Path("docs", os.fsdecode(b"caf\xe9.md")).write_text("Moles dig.")
+    assert await retrieve("moles") == [Hit("caf?", "Moles dig.", "docs/caf?.md:1")]
+
+
+async def test_a_long_heading_and_a_long_paragraph_are_cut():
+    Path("docs/long.md").write_text(f"# {'word ' * 999}\n" + "Moles \t dig.\n" * 300)
+    hits = await retrieve("moles")
+    assert [len(hit.title) for hit in hits] == [200, 200]
+    assert " ".join(hit.text for hit in hits) == " ".join(["Moles dig."] * 300)
+
+
+async def test_what_cannot_be_read_as_text_is_refused():
+    Path("docs/wide.txt").write_bytes("Moles dig.".encode("utf-16-le"))
+    with pytest.raises(SearchError, match=r"wide\.txt, line 1: .* Save it as UTF-8"):
+        await retrieve("moles")
+    os.truncate("docs/wide.txt", 256 * 2**20 + 1)
+    with pytest.raises(SearchError, match="is over 256 MB"):
+        await retrieve("moles")
+
+
+async def test_documents_with_no_text_are_not_taken_for_finding_nothing():
+    Path("docs/birds.md").write_text("# Birds\n")
+    Path("docs/rivers.jsonl").write_text("")
+    with pytest.raises(SearchError, match="hold no text"):
+        await retrieve("owls")
