@@ -199,10 +199,14 @@ async def open_cluster(
             client = distributed.Client(
                 address, asynchronous=True, set_as_default=False, timeout=CONNECT_SECONDS
             )
-            await stack.enter_async_context(client)
+            stack.push_async_exit(client)
+            # Dask's own timeout does not cover a port that accepts, and then says nothing.
+            async with asyncio.timeout(CONNECT_SECONDS + 1):
+                await client
         except (OSError, ValueError) as error:
+            cause = shorten(str(error), 120) or "no answer"
             raise IceError(
-                f"Cannot reach a Dask scheduler at {address!r} ({shorten(str(error), 120)})."
+                f"Cannot reach a Dask scheduler at {address!r} ({cause})."
                 " Give tcp://HOST:PORT, or local:N."
             ) from None
         cluster = Cluster(client, job, function, data)

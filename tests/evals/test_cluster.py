@@ -1,5 +1,6 @@
 import json
 import os
+import socket
 import subprocess
 from pathlib import Path
 
@@ -78,3 +79,12 @@ def test_a_row_that_kills_every_worker_fails_alone(ice):
         ("died", 0),
         ("ok", 1),
     ]
+
+
+def test_a_port_that_accepts_and_never_answers_is_given_up_on(ice):
+    Path("one.csv").write_text("question,answer\nQ,A\n")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = f"tcp://127.0.0.1:{server.getsockname()[1]}"
+        done = ice("eval", "direct", "one.csv", "--cluster", address)
+    assert done.returncode == 1
+    assert done.stderr.endswith("(no answer). Give tcp://HOST:PORT, or local:N.\n")
