@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from ice.recipe import recipe
 from ice.recipes.primer.answer_by_dispatch.prompt import action_types, make_action_selection_prompt
 from ice.recipes.primer.debate.prompt import initialize_debate, render_debate_prompt
 from ice.recipes.primer.subquestions import ask_subquestions
@@ -71,8 +72,18 @@ def test_a_program_in_the_style_of_ice_runs(ice):
 
 def test_the_prompts_end_where_the_samples_expect():
     assert [action.name for action in action_types] == ["Web search", "Computation", "Reasoning"]
-    assert make_action_selection_prompt("Why?").endswith("Why?\nOption #")
+    assert make_action_selection_prompt("Why?").endswith("Why? => #")
     assert render_debate_prompt("Bob", initialize_debate("Why?"), 2).endswith('no."\nYou: "')
+
+
+@pytest.mark.model
+@pytest.mark.usefixtures("small_model")
+async def test_a_small_model_tells_the_numbered_actions_apart():
+    questions = {"1": "Who wrote Dracula?", "2": "What is 48 * 13?", "3": "Should I learn Latin?"}
+    for number, question in questions.items():
+        prompt = make_action_selection_prompt(question)
+        probabilities, _ = await recipe.agent().classify(prompt=prompt, choices=tuple("12345"))
+        assert probabilities.best == number
 
 
 @pytest.mark.parametrize(
