@@ -108,8 +108,9 @@ def _spelling(parameter):
 
 
 def routes():
-    from ice.viewer._app import create_app
+    from ice.viewer._app import PAGES, create_app
 
+    yield from (f"GET {page}" for page in PAGES)
     for path, methods in sorted(create_app(Path()).openapi()["paths"].items()):
         for method, operation in sorted(methods.items()):
             query = [

@@ -16,6 +16,16 @@ from ice.viewer._forking import Forker
 from ice.viewer._guard import Guard
 from ice.viewer._routing import OpenStore
 
+PAGES = (
+    "/",
+    "/traces",
+    "/traces/{run}",
+    "/diff/{left}/{right}",
+    "/evaluations",
+    "/evaluations/{id}",
+    "/evaluations/{first}/{second}",
+)
+
 
 def create_app(
     folder: Path, *, token: str | None = None, stopping: Callable[[], bool] = lambda: False
@@ -32,32 +42,30 @@ def create_app(
     app.state.folder, app.state.stopping, app.state.forker = folder, stopping, Forker()
     app.add_middleware(Guard, token=token)
     app.add_exception_handler(IceError, _explain)
+    app.add_exception_handler(404, _not_found)
     for module in (_api_runs, _api_evaluations, _api_forks, _events):
         app.include_router(module.router)
     app.mount("/static", StaticFiles(directory=STATIC, check_dir=False))
-    app.get("/{path:path}", include_in_schema=False)(_page)
+    for page in PAGES:
+        app.get(page, include_in_schema=False)(_page)
     return app
 
 
-def _page(store: OpenStore, path: str) -> HTMLResponse:
+def _page(store: OpenStore, request: Request) -> HTMLResponse:
     """Serve the page, with a status that says whether it will find anything at this address."""
-    found = True
     try:
-        match [part for part in path.split("/") if part]:
-            case [] | ["traces"] | ["evaluations"]:
-                pass
-            case ["traces", run]:
-                store.run(run)
-            case ["diff", left, right]:
-                store.run(left), store.run(right)
-            case ["evaluations", *ids] if len(ids) <= 2:
-                for id in ids:
-                    find_evaluation(store, id)
-            case _:
-                found = False
-    except IceError:
-        found = False
-    return HTMLResponse((STATIC / "index.html").read_bytes(), 200 if found else 404)
+        for name, reference in request.path_params.items():
+            if name in ("run", "left", "right"):
+                store.run(reference)
+            else:
+                find_evaluation(store, reference)
+    except IceError as error:
+        return _not_found(request, error)
+    return HTMLResponse((STATIC / "index.html").read_bytes())
+
+
+def _not_found(request: Request, error: Exception) -> HTMLResponse:
+    return HTMLResponse((STATIC / "index.html").read_bytes(), 404)
 
 
 def _explain(request: Request, error: Exception) -> JSONResponse:

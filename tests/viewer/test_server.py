@@ -25,6 +25,20 @@ def test_only_loopback_hosts_are_answered(shown, host, status):
     assert "default-src 'none'" in response.headers["Content-Security-Policy"]
 
 
+@pytest.mark.parametrize(
+    ("path", "status"),
+    [
+        *((path, 200) for path in ("/", "/traces", "/traces/last", "/traces/last/")),
+        *((path, 200) for path in ("/diff/last/last", "/evaluations")),
+        *((path, 404) for path in ("/diff/last", "/diff/last/feedface", "/nowhere")),
+        *((path, 404) for path in ("/evaluations/feedface", "/evaluations/feedface/feedface")),
+    ],
+)
+def test_every_address_gets_the_page_and_a_true_status(shown, path, status):
+    response = get(shown.url + path, follow_redirects=True)
+    assert (response.status_code, "/static/viewer.js" in response.text) == (status, True)
+
+
 def test_a_token_guards_everything_and_becomes_a_cookie(view):
     link = view("--token", "open-sesame")
     url = link.partition("/?")[0]
