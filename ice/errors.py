@@ -45,3 +45,11 @@ class ProgramError(IceError):
 
 class StoreError(IceError):
     """The store could not be opened or written."""
+
+
+def needs_extra(feature: str, extra: str) -> str:
+    """Say how to install an extra. A bare name would send pip to an index, which lacks ours."""
+    return (
+        f'{feature} needs the {extra} extra. In a checkout, run `pip install ".[{extra}]"`; or'
+        f' with the git URL, `pip install "ice-recipes[{extra}] @ git+URL"`.'
+    )

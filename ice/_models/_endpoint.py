@@ -14,7 +14,7 @@ from ice._models._faults import Faults
 from ice._models._profiles import PROVIDERS
 from ice._models._retry import TransientError, address, retrying
 from ice._threads import in_daemon_thread
-from ice.errors import ModelError
+from ice.errors import ModelError, needs_extra
 from ice.trace._loops import loop_local
 from ice.trace._time_limit import queued, turn
 
@@ -126,10 +126,7 @@ class Endpoint:
                     lambda: importlib.import_module(name)
                 )
             except ModuleNotFoundError:
-                raise ModelError(
-                    f'The {name} package is missing. In the checkout, run: pip install ".[{name}]"',
-                    fatal=True,
-                ) from None
+                raise ModelError(needs_extra("This model", name), fatal=True) from None
         return self._sdk
 
     def _connect(self) -> Any:

@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 from ice import settings
 from ice._text import shorten
 from ice._threads import in_daemon_thread
-from ice.errors import IceError, UsageError
+from ice.errors import IceError, UsageError, needs_extra
 from ice.evals._code import recipe_file
 from ice.evals._data import DataSet
 from ice.evals._plan import Task
@@ -183,9 +183,7 @@ async def open_cluster(
     try:
         distributed = await in_daemon_thread(lambda: __import__("distributed"))
     except ImportError:
-        raise UsageError(
-            '--cluster needs Dask. Install it with `pip install ".[cluster]"` in the checkout.'
-        ) from None
+        raise UsageError(needs_extra("--cluster", "cluster")) from None
     async with contextlib.AsyncExitStack() as stack:
         # Dask logs tracebacks for faults that are survived, or explained, here.
         stack.enter_context(distributed.utils.silence_logging_cmgr(logging.CRITICAL))

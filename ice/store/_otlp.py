@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from ice import __version__
 from ice._values import Plain, digest, dumps, known_keys, scrub, without_secrets
-from ice.errors import IceError, UsageError
+from ice.errors import IceError, UsageError, needs_extra
 from ice.store._export import resolve
 from ice.store._reader import Store
 from ice.store._records import Call, Run
@@ -40,9 +40,7 @@ def send_otlp(
         from opentelemetry.sdk.resources import Resource
         from opentelemetry.sdk.trace.export import SpanExportResult
     except ImportError as error:
-        raise IceError(
-            'Sending runs needs the otel extra. In the checkout: pip install ".[otel]"'
-        ) from error
+        raise IceError(needs_extra("Sending runs", "otel")) from error
 
     url = _traces_url(endpoint)
     runs, _ = resolve(store, ids)

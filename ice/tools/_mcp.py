@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from ice._values import Plain
-from ice.errors import UsageError
+from ice.errors import UsageError, needs_extra
 from ice.tools._tool import TIMEOUT, AnyTool, Tool, ToolError
 
 if TYPE_CHECKING:
@@ -33,9 +33,7 @@ async def mcp_tools(
     try:
         import mcp  # noqa: F401
     except ModuleNotFoundError:
-        raise UsageError(
-            'MCP needs an extra. In the checkout, run: pip install ".[mcp]"', fatal=True
-        ) from None
+        raise UsageError(needs_extra("MCP", "mcp"), fatal=True) from None
     command = [os.fspath(part) for part in (server, *args)]
     connected: asyncio.Future[list[AnyTool]] = asyncio.get_running_loop().create_future()
     closing = asyncio.Event()
