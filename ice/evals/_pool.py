@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from ice import settings
 from ice._models import PROVIDERS, load_model
+from ice.trace._recording import current
 
 T = TypeVar("T")
 
@@ -69,6 +70,8 @@ def quiet_rows() -> Iterator[None]:
         if record.levelno < logging.WARNING or kind in seen or len(seen) >= _MAX_WARNINGS:
             return False
         seen.add(kind)
+        if context := current.get():  # Among many rows, a warning must say which to open.
+            record.msg, record.args = "Run %s: %s", (context[0].run.id[:8], record.getMessage())
         return True
 
     logger = logging.getLogger("ice")

@@ -139,14 +139,15 @@ async def test_resuming_names_changed_settings_and_rows():
     assert (len(summary.changes), summary.wrong) == (3, 1)
 
 
-async def test_rows_do_not_flood_the_log(caplog):
+async def test_rows_do_not_flood_the_log(caplog, store):
     async def chatty(question):
         notice(f"Working on {question}")
         notice(f"Only {question}% sure", warning=True)
 
     with caplog.at_level(logging.INFO, "ice"):
         await evaluate(chatty, ROWS, concurrency=1)
-    assert caplog.messages == ["Only 0% sure"]
+    first, *_ = evals.read_rows(store, "last")
+    assert caplog.messages == [f"Run {first.run[:8]}: Only 0% sure"]
 
 
 async def test_scoring_again_runs_no_recipe(store):
