@@ -11,8 +11,8 @@ from typing import Any
 from ice import settings
 from ice._text import decode_text, printable, shorten
 from ice._threads import in_daemon_thread
+from ice.cli._hints import announce
 from ice.cli._output import say
-from ice.cli._running import announce
 from ice.cognition import Soul, Turn
 from ice.errors import IceError, UsageError
 

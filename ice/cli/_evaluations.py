@@ -1,14 +1,13 @@
 """Print an evaluation, for `ice eval`, `ice report` and `ice score`."""
 
 import json
-import shlex
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from ice import settings
+from ice.cli._hints import command_line
 from ice.cli._output import preview, print_table, say
 from ice.errors import IceError, UsageError
 
@@ -97,13 +96,6 @@ def headline(summary: "Summary") -> str:
     return f"{preview(summary.name, 40)}: {score or 'no score'}; {', '.join(facts)}"
 
 
-def command_line(words: str) -> str:
-    """Return an `ice` command that reads the store in use."""
-    folder = settings.current().traces
-    flag = "" if folder == Path("traces").absolute() else f" --traces {shlex.quote(str(folder))}"
-    return f"ice {words}{flag}"
-
-
 def _print_json(
     store: "Store", summary: "Summary", more: dict[str, Any], wrong: bool, limit: int | None
 ) -> None:
@@ -174,7 +166,7 @@ def _say_notes(store: "Store", summary: "Summary") -> None:
     if summary.status not in ("ok", "running"):
         say(f"It stopped early. {summary.error or ''}".rstrip())
         if not summary.imported:
-            say(f"Go on: {command_line(f'eval --resume {summary.id}')}")
+            say(f"Go on with: {command_line(f'eval --resume {summary.id}')}")
     if summary.scorer is None:
         say("There is no score, as no column holds expected answers. --answer-column names one.")
 

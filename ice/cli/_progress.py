@@ -5,7 +5,9 @@ import time
 from datetime import timedelta
 from typing import TYPE_CHECKING, Self
 
-from ice.cli._output import say
+from ice import settings
+from ice.cli._hints import announce_page
+from ice.cli._output import count, say
 
 if TYPE_CHECKING:
     from rich.progress import Progress as Bar
@@ -19,7 +21,8 @@ _BAR_SECONDS = 0.1
 class ProgressDisplay:
     """Call it with each `Progress`. `latest` is None until the evaluation has been stored."""
 
-    def __init__(self) -> None:
+    def __init__(self, unit: str) -> None:
+        self._unit = unit
         self.latest: Progress | None = None
         self._bar: Bar | None = None
 
@@ -46,10 +49,7 @@ class ProgressDisplay:
         self._shown = now
 
     def _start(self, progress: "Progress") -> None:
-        from ice import settings
-        from ice.cli._running import announce_page
-
-        say(f"Evaluation {progress.id}: {progress.total - progress.done:,} to run")
+        say(f"Evaluation {progress.id}: {count(progress.total - progress.done, self._unit)} to run")
         announce_page("Rows", f"/evaluations/{progress.id}")
         # A person who is being asked needs the terminal.
         if sys.stderr.isatty() and settings.current().mode == "machine":

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from ice import settings
+from ice.cli._hints import announce_page
 from ice.cli._output import print_json, print_result, say
 from ice.errors import IceError, UsageError
 
@@ -40,7 +41,6 @@ def run_replay(
 ) -> None:
     """Replay or fork a run in its own working folder, and print the result."""
     from ice.cli._loop import run_async
-    from ice.cli._running import announce_page
     from ice.recipes import load_recipe
     from ice.replay._recorded import Recorded
     from ice.replay._running import Replay

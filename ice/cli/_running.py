@@ -3,23 +3,20 @@
 import atexit
 import contextlib
 import os
-import shlex
 import signal
 import sys
 import threading
 import time
 from collections.abc import Awaitable, Callable, Mapping
-from pathlib import Path
 from typing import Any
 
 from ice import settings
+from ice.cli._hints import announce
 from ice.cli._loop import run_async
 from ice.cli._output import say
 from ice.errors import IceError, UsageError
 from ice.store._viewer_note import viewer_url
 from ice.trace._recording import Recording
-
-_USUAL_VIEWER = "http://127.0.0.1:8935"
 
 
 def run_recipe(
@@ -44,21 +41,6 @@ def run_recipe(
     return recording.run.id if recording.stored else None, result
 
 
-def announce(run: str) -> None:
-    """Say how to look at a run."""
-    announce_page("Trace", f"/traces/{run}")
-
-
-def announce_page(title: str, path: str) -> None:
-    """Print the link to a page of the viewer and, if none serves this store, how to start one."""
-    folder = settings.current().traces
-    if url := viewer_url(folder):
-        say(f"{title}: {url}{path}")
-        return
-    flag = "" if folder == Path("traces").absolute() else f" --traces {shlex.quote(str(folder))}"
-    say(f"{title}: {_USUAL_VIEWER}{path} (start the viewer: ice view{flag})")
-
-
 def start_viewer() -> str:
     """Return the address of this store's viewer. One started here lasts until Ctrl-C."""
     import subprocess
@@ -70,10 +52,13 @@ def start_viewer() -> str:
         return url
     # A process of its own, so that a recipe which hogs the interpreter does not freeze the page.
     command = [sys.executable, "-m", "ice", "view", "--traces", str(now.traces)]
-    pipes = subprocess.DEVNULL, subprocess.DEVNULL, subprocess.PIPE
     for port in ([], ["--port", "0"]):
         child = subprocess.Popen(
-            [*command, *port], stdin=pipes[0], stdout=pipes[1], stderr=pipes[2], text=True
+            [*command, *port],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            text=True,
         )
         assert child.stderr
         with child.stderr:

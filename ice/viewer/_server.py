@@ -13,16 +13,9 @@ from ice.errors import IceError, UsageError
 from ice.store import Store
 from ice.store._viewer_note import leaving_note, viewer_url
 
-PORT = 8935
-
 
 def serve(
-    folder: Path,
-    *,
-    host: str = "127.0.0.1",
-    port: int = PORT,
-    token: str | None = None,
-    ready: Callable[[str], object] = print,
+    folder: Path, *, host: str, port: int, token: str | None, ready: Callable[[str], object]
 ) -> None:
     """Serve the store in `folder`, giving `ready` the link to open. Port 0 is any free one.
 

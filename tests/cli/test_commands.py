@@ -101,6 +101,7 @@ def test_ctrl_c_stores_the_run_as_cancelled(ice, script, store):
     child.send_signal(signal.SIGINT)
     assert child.wait(60) == 130
     assert store.run("last").status == "cancelled"
+    assert ice("runs").stdout.endswith(" wait\n")
 
 
 def test_the_front_door_says_how_to_set_up(ice):

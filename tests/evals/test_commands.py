@@ -46,8 +46,10 @@ def test_evaluate_compare_and_report(ice):
     assert failed.returncode == 1
     assert "50.0% [9.5%, 90.5%]" in failed.stdout
     assert "product" in failed.stdout
+    assert ": 2 rows to run\n" in failed.stderr
     comparison = ice.json("compare", first["id"][:8], "last")
     assert (comparison["difference"]["mean"], comparison["p_value"]) == (0.5, 1)
+    assert "could be chance. More rows" in ice("compare", first["id"], "last").stdout
     assert ice("report", "--wrong", "--output", "out.jsonl", "--fail-under", 0.5).returncode == 0
     assert json.loads(Path("out.jsonl").read_text())["id"] == "b"
     assert ice("report", "--output", "sums.csv").returncode == 2

@@ -43,6 +43,9 @@ def test_replay_fork_and_diff_from_another_folder(ice, run, monkeypatch, tmp_pat
     other = {"Yes": "No", "No": "Yes"}[run["result"]]
     forked = ice.json("fork", run["run"], 3, "--choose", other, "--id", "f" * 16)
     assert forked == {"run": "f" * 16, "result": other, "effects": {"replayed": 1, "executed": 1}}
+    _, *listed = ice("runs").stdout.splitlines()
+    assert [line.split()[4] for line in listed] == ["(fork)", "(replay)", "ok"]
+    assert [each["origin"] for each in ice.json("runs")] == [run["run"], run["run"], None]
     shown = ice("diff", "ffff").stdout
     assert "first part at classify (call 3)" in shown
     assert f"prompt: Explain [-{run['result']}-]{{+{other}+}}" in shown

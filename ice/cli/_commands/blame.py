@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from ice.cli._evaluations import EvalReference, command_line
+from ice.cli._evaluations import EvalReference
 from ice.cli._flags import Json, with_settings
+from ice.cli._hints import announce_page, command_line
 from ice.cli._output import preview, print_json, print_table, say
 from ice.cli._replaying import NamedRecipe, working_in
 from ice.errors import BudgetError
@@ -35,7 +36,6 @@ def command(
     """Find the step that costs an evaluation the most rows."""
     from ice.cli._loop import run_async
     from ice.cli._progress import ProgressDisplay
-    from ice.cli._running import announce_page
     from ice.evals import blame
     from ice.evals._blame._report import report
     from ice.evals._results import find_evaluation
@@ -45,7 +45,7 @@ def command(
     with Store() as store:
         found = find_evaluation(store, evaluation)
     resume = f"Go on with: {command_line(f'blame {found.id}')}"
-    display = ProgressDisplay()
+    display = ProgressDisplay("fork")
     try:
         # What a recipe prints is not the result.
         with contextlib.redirect_stdout(sys.stderr), display:

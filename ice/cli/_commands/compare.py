@@ -6,6 +6,7 @@ from typer import Option
 
 from ice.cli._evaluations import SHOWN_ROWS, EvalReference, headline
 from ice.cli._flags import Json, with_settings
+from ice.cli._hints import announce_page
 from ice.cli._output import preview, print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -22,10 +23,9 @@ def command(
     ] = SHOWN_ROWS,
     json: Json = False,
 ) -> None:
-    """Say whether the second evaluation is really better than the first."""
+    """Say whether one evaluation is really better than another."""
     from msgspec import to_builtins
 
-    from ice.cli._running import announce_page
     from ice.evals import compare
     from ice.store import Store
 
@@ -72,4 +72,4 @@ def _print_verdict(comparison: "Comparison") -> None:
     if p < 0.05:
         print(f"The second is {'better' if change.mean > 0 else 'worse'}.")
     else:
-        print("These rows cannot tell them apart.")
+        print("The difference could be chance. More rows would narrow the interval.")

@@ -23,7 +23,7 @@ _PLAIN = ("ICE_THREADS", "ICE_RETRIES", "ICE_TIMEOUT", "ICE_PRICES", "ICE_CONTAC
 
 @with_settings()
 def command(as_json: Json = False) -> None:
-    """Show each setting and its source, then try the model, search and the store."""
+    """Show the settings, and try the model, search and store."""
     shown = _settings()
     if not as_json:
         for row in shown:

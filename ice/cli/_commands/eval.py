@@ -14,10 +14,10 @@ from ice.cli._evaluations import (
     Label,
     Output,
     ScorerName,
-    command_line,
     report,
 )
 from ice.cli._flags import Json, with_settings
+from ice.cli._hints import command_line
 from ice.cli._output import say
 from ice.errors import UsageError
 
@@ -78,7 +78,7 @@ def command(
 
     if output:
         check_output(output, data)
-    display = ProgressDisplay()
+    display = ProgressDisplay("row")
     try:
         # What a recipe prints is not the result.
         with (

@@ -1,16 +1,19 @@
 """`ice runs`"""
 
 import time
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from ice.cli._flags import Json, with_settings
 from ice.cli._output import duration, preview, print_json, print_table, say
 
+if TYPE_CHECKING:
+    from ice.store import Run
+
 _SHOWN = 20
 _FIELDS = (
-    *("id", "name", "status", "calls", "started", "ended", "args", "result"),
+    *("id", "name", "status", "calls", "started", "ended", "args", "result", "origin"),
     *("input_tokens", "output_tokens", "cost"),
 )
 
@@ -38,14 +41,23 @@ def command(
                 [
                     run.id[:8],
                     time.strftime("%m-%d %H:%M", time.localtime(run.started)),
-                    preview(run.name, 20),
+                    _name(run),
                     run.status,
                     duration(run.started, run.ended),
                     str(run.calls),
-                    preview(next(iter(run.args.values()), ""), 32)
-                    + " → "
-                    + preview(run.error["message"] if run.error else run.result, 24),
+                    _summary(run),
                 ]
                 for run in runs
             ],
         )
+
+
+def _name(run: "Run") -> str:
+    return preview(run.name, 20) + (" (fork)" if run.fork else " (replay)" if run.origin else "")
+
+
+def _summary(run: "Run") -> str:
+    given = preview(next(iter(run.args.values()), ""), 32)
+    if run.error:
+        return f"{given} → {preview(run.error['message'], 24)}"
+    return f"{given} → {preview(run.result, 24)}" if run.status == "ok" else given

@@ -7,13 +7,14 @@ from typer import Option
 
 from ice import settings
 from ice.cli._flags import with_settings
+from ice.cli._hints import VIEWER_HOST, VIEWER_PORT
 from ice.cli._output import say
 
 
 @with_settings("traces")
 def command(
-    port: Annotated[int, Option(min=0, max=65535, help="0 is any free port.")] = 8935,
-    host: Annotated[str, Option(help="Beyond loopback, readers need the token.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="0 is any free port.")] = VIEWER_PORT,
+    host: Annotated[str, Option(help="Beyond loopback, readers need the token.")] = VIEWER_HOST,
     token: Annotated[
         str | None,
         Option(envvar="ICE_VIEW_TOKEN", help="The access token [random, where one is needed]."),

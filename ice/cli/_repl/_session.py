@@ -14,6 +14,7 @@ from typing import Any, Literal
 from ice import tools
 from ice._text import printable
 from ice._values import scrub
+from ice.cli._hints import announce
 from ice.cli._output import print_result, say
 from ice.cli._repl._cell import PREFIX, Cell, describe_error
 from ice.cli._repl._reading import Reading, is_unfinished, read, read_command
@@ -187,8 +188,6 @@ class Repl:
 
     def _trace(self, argument: str) -> None:
         """Link to the trace of the last turn that asked or awaited anything."""
-        from ice.cli._running import announce
-
         if self._last_run is None:
             raise UsageError("No turn has been stored. Ask something first, without --no-trace.")
         announce(self._last_run)

@@ -71,7 +71,7 @@ export function EvaluationsPage() {
               <th class="w-m number">Rows</th>
               <th class="w-m number">Tokens a row</th>
               <th class="w-m number">Started</th>
-              <th class="w-s number">Duration</th>
+              <th class="w-s number">Time</th>
             </tr>
           </thead>
           <tbody>

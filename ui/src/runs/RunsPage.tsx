@@ -74,7 +74,7 @@ function RunsTable({ runs }: { runs: RunSummary[] }) {
           <th class="w-wide">Question</th>
           <th>Answer</th>
           <th class="w-m number">Started</th>
-          <th class="w-s number">Duration</th>
+          <th class="w-s number">Time</th>
           <th class="w-s number">Calls</th>
           <th class="w-s number">Tokens</th>
         </tr>

@@ -1,0 +1,32 @@
+"""Tell the user where to look next: a command to run, or a page of the viewer."""
+
+import shlex
+from pathlib import Path
+
+from ice import settings
+from ice.cli._output import say
+
+VIEWER_HOST, VIEWER_PORT = "127.0.0.1", 8935
+
+
+def command_line(words: str) -> str:
+    """Return an `ice` command that reads the store in use."""
+    folder = settings.current().traces
+    flag = "" if folder == Path("traces").absolute() else f" --traces {shlex.quote(str(folder))}"
+    return f"ice {words}{flag}"
+
+
+def announce(run: str) -> None:
+    """Say how to look at a run."""
+    announce_page("Trace", f"/traces/{run}")
+
+
+def announce_page(title: str, path: str) -> None:
+    """Print the link to a page of the viewer and, if none serves this store, how to start one."""
+    from ice.store._viewer_note import viewer_url
+
+    if url := viewer_url(settings.current().traces):
+        say(f"{title}: {url}{path}")
+    else:
+        usual = f"http://{VIEWER_HOST}:{VIEWER_PORT}"
+        say(f"{title}: {usual}{path} (start the viewer: {command_line('view')})")
