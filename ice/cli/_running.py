@@ -45,13 +45,15 @@ def start_viewer() -> str:
     """Return the address of this store's viewer. One started here lasts until Ctrl-C."""
     import subprocess
 
+    from ice.viewer._forking import ICE_COMMAND
+
     now = settings.current()
     if not now.trace:
         raise UsageError("--view shows the stored run, so it cannot go with --no-trace.")
     if url := viewer_url(now.traces):
         return url
     # A process of its own, so that a recipe which hogs the interpreter does not freeze the page.
-    command = [sys.executable, "-m", "ice", "view", "--traces", str(now.traces)]
+    command = [*ICE_COMMAND, "view", "--traces", str(now.traces)]
     for port in ([], ["--port", "0"]):
         child = subprocess.Popen(
             [*command, *port],
@@ -68,7 +70,8 @@ def start_viewer() -> str:
         child.kill()
         child.wait()
     else:
-        raise IceError(f"The viewer did not start. {said.removeprefix('Error: ').strip()}")
+        reason = said.removeprefix("Error: ").strip() or "`ice view` will say why."
+        raise IceError(f"The viewer did not start. {reason}")
 
     @atexit.register
     def keep_serving() -> None:

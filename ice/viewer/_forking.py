@@ -14,6 +14,9 @@ from ice.store import Call, Store
 
 MAX_RUNNING = 4
 
+ICE_COMMAND = (sys.executable, "-P", "-m", "ice")
+"""Without `-P`, a file in the working folder, such as `secrets.py`, would hide Python's own."""
+
 
 class Forker:
     """The forks of one viewer. They end when it does."""
@@ -38,7 +41,7 @@ class Forker:
                 if len(self._children) >= MAX_RUNNING:
                     raise UsageError(f"{MAX_RUNNING} forks are running. Wait for one to end.")
                 child = subprocess.Popen(
-                    [sys.executable, "-m", "ice", "fork", *flags, "--", call.run, str(call.id)],
+                    [*ICE_COMMAND, "fork", *flags, "--", call.run, str(call.id)],
                     stdin=given,
                     stdout=subprocess.DEVNULL,
                     stderr=said,

@@ -80,7 +80,8 @@ def test_view_opens_the_run_and_serves_it_until_stopped(ice, monkeypatch, stop):
         "import sys, pathlib; pathlib.Path('link').write_text(sys.argv[1])"
     )
     monkeypatch.setenv("BROWSER", f"{sys.executable} browser.py %s")
-    child = ice.start("-m", "ice", "run", "computation", "--question", "2+2", "--view")
+    Path("secrets.py").write_text("KEY = 1")  # It must not hide the standard module.
+    child = ice.start("-P", "-m", "ice", "run", "computation", "--question", "2+2", "--view")
     try:
         assert child.stdout.readline() == "4\n"
         link = wait_for(lambda: Path("link").exists() and Path("link").read_text())

@@ -44,7 +44,7 @@ def command(
         bool, Option("--print-tool-results", help="Show each call's result.")
     ] = False,
 ) -> None:
-    """Mix Python with questions to a model, which can call your functions."""
+    """Mix Python with questions to a model. It can call your functions."""
     from ice.cli._loop import run_async
     from ice.cli._repl import Detail, Start, start
 
