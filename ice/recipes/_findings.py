@@ -12,7 +12,7 @@ from ice.recipes._form import fixed_answers, is_open, kind_asked_for
 from ice.recipes._linking import subject
 from ice.recipes._passages import excerpt, is_invented, terms
 from ice.recipes._reasoning import discuss
-from ice.recipes._search import NOT_STATED, cited, without_aside
+from ice.recipes._search import NOT_STATED, cited, is_declined, without_aside
 from ice.search import Hit
 
 # Naming the kind of thing first keeps a small model from answering with the link between passages.
@@ -120,7 +120,7 @@ async def read_together(question: str, passages: Sequence[Hit]) -> str:
     echoed = (
         terms(answer) and terms(answer) <= terms(question) and not re.search(r"\bor\b", question)
     )
-    if not answer or NOT_STATED in answer.lower() or echoed or is_invented(answer, shown):
+    if is_declined(answer) or echoed or is_invented(answer, shown):
         return UNKNOWN
     return answer
 

@@ -8,7 +8,7 @@ from ice._text import split_sentences
 from ice.recipe import recipe
 
 # The labels are words with a meaning: a small model cannot learn "open" and "closed" from examples.
-EXAMPLES = """Say what each question asks for: a fact, a deduction, a puzzle, an opinion or an explanation.
+EXAMPLES = """Say what each question asks for: a fact, a deduction, an opinion or an explanation.
 
 Question: Why do leaves change colour?
 Asks for: explanation
@@ -34,9 +34,6 @@ Asks for: fact
 Question: Pia is older than Max. Max is older than Uma. Is Uma the oldest?
 Asks for: deduction
 
-Question: The cook is dishonest. The maid swears that the cook is truthful. The butler calls the maid a liar. Can the butler be believed?
-Asks for: puzzle
-
 Question: do exams make students better
 Asks for: opinion
 
@@ -44,7 +41,7 @@ Question: is nationalism a good thing
 Asks for: opinion
 
 Question: Either the key is red or the door is shut. The key is not red. Is the door shut?
-Asks for: puzzle
+Asks for: deduction
 
 Question: should we get a puppy
 Asks for: opinion
@@ -52,7 +49,7 @@ Asks for: opinion
 Question: What is cork mostly used for?
 Asks for: fact"""
 
-KINDS = (" fact", " deduction", " puzzle", " opinion", " explanation")
+KINDS = (" fact", " deduction", " opinion", " explanation")
 
 _OPTION = re.compile(r"^[ \t]*(?:\(?[A-Za-z]\)|[A-Z]\.)[ \t]+(\S.*)$", re.MULTILINE)
 _VERB = re.compile(r"(is|are|was|were|do|does|did|has|have|had|can|could|will|would|should|must)\b")
@@ -71,7 +68,7 @@ async def is_open(question: str) -> bool:
     if len(split_sentences(question)) == 1:
         # With no premises to go on, a bare yes is the worse mistake, so only a fact gets one.
         return kinds[" fact"] <= 2 * kinds[" opinion"]
-    return kinds[" opinion"] > kinds[" fact"] + kinds[" deduction"] + kinds[" puzzle"]
+    return kinds[" opinion"] > kinds[" fact"] + kinds[" deduction"]
 
 
 def fixed_answers(question: str) -> list[str]:

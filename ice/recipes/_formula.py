@@ -18,7 +18,7 @@ def as_formula(question: str) -> str | None:
     """Return the question as a Python expression, or None if it is more than arithmetic."""
     if len(question) > _MAX_CHARACTERS:
         return None
-    text = _LEAD_IN.sub("", question.lower()).rstrip("?=. \n").translate(_SYMBOLS)
+    text = _LEAD_IN.sub("", " ".join(question.lower().split())).rstrip("?=. ").translate(_SYMBOLS)
     text = re.sub(r"(?<=[\d)])\s*x\s*(?=[\d(])", " * ", text)
     text = re.sub(r"(\d+)!", r"factorial(\1)", text)
     if not re.search(r"[a-z]", text):  # In a call, commas may separate arguments.

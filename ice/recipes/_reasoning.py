@@ -30,6 +30,9 @@ Answer: yes"""
 
 OPEN_EXAMPLES = """Give a balanced, informative answer in a few sentences.
 
+Question: should i rent or buy
+Answer: That turns on how long you will stay and what you can put down. Buying builds equity, but the fees take years to earn back. Renting leaves you free to move, and spares you the repairs.
+
 Question: Is working from home a good idea?
 Answer: It depends on the work and the person. Home saves the commute and suits tasks that need long focus. An office makes it easier to learn from colleagues and to stop at the end of the day, so many people do best with a mix."""
 
@@ -38,7 +41,7 @@ async def think(question: str, temperature: float = 0.0) -> str:
     """Write out the reasoning that leads to an answer."""
     prompt = F(f"{CLOSED_EXAMPLES}\n\nQuestion: {question}\nReasoning:")
     return await recipe.agent().complete(
-        prompt=prompt, stop=["\nAnswer:", "\n\n"], max_tokens=120, temperature=temperature
+        prompt=prompt, stop=["\nAnswer:", "\nQuestion:"], max_tokens=200, temperature=temperature
     )
 
 

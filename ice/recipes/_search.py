@@ -40,6 +40,11 @@ Question: What body did Okafor work for?
 Answer: Royal Survey Corps"""
 
 NOT_STATED = "not stated"
+# A chat model has its own ways to say that.
+_DECLINED = re.compile(
+    r"\bnot stated\b|\b(passages?|text|background) (does|do)(n't| not) (say|state|mention|give)",
+    re.IGNORECASE,
+)
 
 # A small model reads a sentence or two far better than a paragraph, so that comes first.
 GLANCE_CHARACTERS = 350
@@ -58,9 +63,14 @@ async def read(question: str, passage: str) -> str:
         probabilities, _ = await recipe.agent().classify(prompt=prompt, choices=offered)
         return UNKNOWN if probabilities.best == f" {NOT_STATED}" else probabilities.best[1:]
     answer = await recipe.agent().complete(prompt=prompt, stop="\n", max_tokens=32)
-    if answer.lower().rstrip(".") in ("", NOT_STATED) or is_invented(answer, passage):
+    if is_declined(answer) or is_invented(answer, passage):
         return UNKNOWN
     return UNKNOWN if await is_doubtful(prompt, answer) else without_aside(answer)
+
+
+def is_declined(answer: str) -> bool:
+    """Say whether a reply is empty, or opens by saying that the passage lacks the answer."""
+    return not answer or bool(_DECLINED.search(answer.partition(". ")[0]))
 
 
 async def is_doubtful(prompt: str, answer: str) -> bool:
@@ -102,7 +112,7 @@ async def answer_from_passages(question: str, hits: Sequence[Hit]) -> str:
 
 def cited(answer: str, sources: Sequence[Hit]) -> str:
     """Name the passages that an answer came from."""
-    if answer in (UNKNOWN, ""):
+    if answer == UNKNOWN or is_declined(answer):
         notice("The passages that were found do not hold the answer.")
         return UNKNOWN
     for hit in sources:

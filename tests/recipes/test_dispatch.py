@@ -47,6 +47,7 @@ async def test_a_fault_that_dooms_every_question_does_not_give_way(scripted):
         ("What is sqrt(2^8)?", "16.0"),
         ("whats 1,200 x 3", "3600"),
         ("Calculate 5! ÷ 4", "30.0"),
+        ("What\u00a0is\u00a06\u00a0*\u00a07?", "42"),
         ("(2 - -3) * 4 =", "20"),
         ("What is log10(1000)?", "3.0"),
     ],
@@ -91,6 +92,13 @@ async def test_a_closed_answer_is_chosen_where_it_can_be(scripted, question, ans
     assert await reasoning(question) == answer
 
 
+async def test_reasoning_in_several_paragraphs_is_kept(scripted):
+    scripted.likes = ["deduction", "no"]
+    scripted.replies = ["Step by step:\n\n1. Cold is not hot.\n\nAnswer: no"]
+    assert await reasoning("Ice is cold. Is ice hot?") == "no"
+    assert scripted.prompts[-1].endswith("1. Cold is not hot.\nAnswer: ")
+
+
 @pytest.mark.model
 @pytest.mark.usefixtures("small_model")
 class TestOnTheRealModel:
@@ -112,5 +120,9 @@ class TestOnTheRealModel:
             answer = await dispatch("Who designed the lighthouse?")
         assert (answer, answer.sources[0].source) == ("Ada Marsh", "notes.md:2")
 
-    async def test_an_open_question_gets_sentences(self):
-        assert len((await dispatch("Is transhumanism desirable?")).split()) > 15
+    @pytest.mark.parametrize("question", ["Is transhumanism desirable?", "is lying ever ok"])
+    async def test_an_open_question_gets_sentences(self, question):
+        assert len((await dispatch(question)).split()) > 15
+
+    async def test_computation_leaves_a_fact_alone(self):
+        assert await computation("Who wrote Hamlet?") == "I don't know"

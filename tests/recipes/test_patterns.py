@@ -219,6 +219,9 @@ class TestNotKnowing:
         [
             ("Ada Marsh (AM)", ["Ada Marsh (AM)", "", ""], "Ada Marsh"),
             ("not stated", [], UNKNOWN),
+            ("**not stated**", [], UNKNOWN),
+            ("the passage does not say.", [], UNKNOWN),
+            ("The passages don't mention it. Ask elsewhere.", ["explanation"], UNKNOWN),
             ("Isambard Brunel", ["Isambard Brunel", "", ""], UNKNOWN),
             ("Ada Marsh", ["Ada Marsh"], UNKNOWN),
         ],
