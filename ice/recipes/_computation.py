@@ -66,6 +66,8 @@ async def computation(question: str) -> str:
         # Not retried: a model asked to mend 1/0 would answer some other question.
         return await run_program(formula)
     code = await write_program(question)
+    if re.fullmatch(r"\"[^\"]*\"|'[^']*'", code):  # It computes nothing, so it is a guess.
+        return UNKNOWN
     try:
         return await run_program(code) or UNKNOWN
     except ProgramError as error:

@@ -57,6 +57,12 @@ async def test_a_formula_needs_no_model(scripted, question, answer):
     assert scripted.prompts == []
 
 
+@pytest.mark.parametrize("reply", ["None", '"Spain"', "'Spain'"])
+async def test_a_program_that_computes_nothing_gives_no_answer(scripted, reply):
+    scripted.replies = [reply]
+    assert await computation("What is the capital of Spain?") == "I don't know"
+
+
 async def test_a_failed_program_is_retried_once_with_its_error(scripted):
     scripted.replies = ["apples + 1", "2^3"]
     assert await computation("Two apples, cubed?") == "8"
