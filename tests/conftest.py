@@ -15,6 +15,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One worker runs every test of a real model, so that only one is loaded at a time."""
+    for item in items:
+        if item.get_closest_marker("model"):
+            item.add_marker(pytest.mark.xdist_group("model"))
+
+
 @pytest.fixture(autouse=True, scope="session")
 def interruptible():
     """Children would ignore SIGINT if a shell had started the tests in the background."""
@@ -24,12 +32,13 @@ def interruptible():
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
     """Each test has its own folder and store, no keys, the fake model and no search."""
-    for name in os.environ.keys() - {"ICE_THREADS"}:
+    for name in list(os.environ):
         if name.startswith(PREFIXES) or name.endswith(SUFFIXES):
             monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("ICE_MODEL", "fake")
     monkeypatch.setenv("ICE_SEARCH", "none")
+    monkeypatch.setenv("ICE_THREADS", "1")  # The other cores have workers of their own.
 
 
 @pytest.fixture

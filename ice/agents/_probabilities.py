@@ -71,4 +71,4 @@ def coverage_warning(coverage: float | None) -> str | None:
     """Say so when the model would rather have written something else."""
     if coverage is None or coverage >= LOW_COVERAGE:
         return None
-    return f"Only {coverage:.1%} of the model's probability fell on the choices; check the prompt."
+    return f"Only {coverage:.1%} of the model's probability fell on the choices."
