@@ -65,10 +65,9 @@ async def is_open(question: str) -> bool:
     kinds, _ = await recipe.agent().classify(prompt=prompt, choices=KINDS)
     if not is_yes_or_no(question):
         return kinds[" opinion"] + kinds[" explanation"] > 0.6
-    if len(split_sentences(question)) == 1:
-        # With no premises to go on, a bare yes is the worse mistake, so only a fact gets one.
-        return kinds[" fact"] <= 2 * kinds[" opinion"]
-    return kinds[" opinion"] > kinds[" fact"] + kinds[" deduction"]
+    # With no premises to go on, a bare yes is the worse mistake.
+    caution = 2 if len(split_sentences(question)) == 1 else 1
+    return caution * kinds[" opinion"] >= kinds[" fact"] + kinds[" deduction"]
 
 
 def fixed_answers(question: str) -> list[str]:

@@ -88,12 +88,13 @@ async def test_the_whole_program_is_run_however_it_is_dressed(scripted, reply):
     ("question", "answer"),
     [
         ("Ice is cold. Is ice hot?", "no"),
+        ("Are Oslo and Bergen both hot?", "no"),
         ("Which is a colour?\n(A) Table\n(B) Green", "Green"),
         ("Is it red or blue?", "written"),
     ],
 )
 async def test_a_closed_answer_is_chosen_where_it_can_be(scripted, question, answer):
-    scripted.likes = ["fact", "no", "Green"]
+    scripted.likes = ["deduction", "no", "Green"]
     scripted.replies = ["Some thought.", "written"]
     assert await reasoning(question) == answer
 
