@@ -62,7 +62,7 @@ def read_store(folder: Path) -> sqlite3.Connection:
 def connect(path: Path, timeout: float = LOCK_SECONDS) -> sqlite3.Connection:
     """Connect, with transactions left to `transaction`."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    return sqlite3.connect(path, timeout, isolation_level=None, check_same_thread=False)
+    return sqlite3.connect(path, timeout=timeout, isolation_level=None, check_same_thread=False)
 
 
 def use_wal(connection: sqlite3.Connection) -> None:
