@@ -160,7 +160,7 @@ async def test_a_stalled_disk_slows_the_program_and_loses_nothing(store):
 
 async def test_the_loop_goes_on_while_another_program_holds_the_lock(store):
     async def main():
-        with contextlib.closing(sqlite3.connect("traces/ice.db", 60)) as other:
+        with contextlib.closing(sqlite3.connect("traces/ice.db", timeout=60)) as other:
             other.execute("BEGIN IMMEDIATE")
             for number in range(10):
                 await asyncio.sleep(echo(number) / 200)
@@ -187,7 +187,7 @@ async def test_a_job_that_raises_loses_only_its_own_writes(store):
 
 @contextlib.contextmanager
 def locked():
-    with contextlib.closing(sqlite3.connect("traces/ice.db", 60)) as other:
+    with contextlib.closing(sqlite3.connect("traces/ice.db", timeout=60)) as other:
         other.execute("BEGIN IMMEDIATE")
         yield
 
