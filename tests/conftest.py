@@ -35,6 +35,8 @@ def isolated(tmp_path, monkeypatch):
     for name in list(os.environ):
         if name.startswith(PREFIXES) or name.endswith(SUFFIXES):
             monkeypatch.delenv(name)
+    for name in ("COLUMNS", "LINES"):  # They would override the size of a test's own terminal.
+        monkeypatch.delenv(name, raising=False)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("ICE_MODEL", "fake")
     monkeypatch.setenv("ICE_SEARCH", "none")
