@@ -23,6 +23,11 @@ def decode_text(data: bytes) -> str | None:
     return None if match is None else str(match)
 
 
+def without_list_mark(line: str) -> str:
+    """Drop the number or bullet that starts an item of a list."""
+    return re.sub(r"^\s*(\d+[.)]|[-*•])\s+", "", line)
+
+
 def split_sentences(text: str) -> list[str]:
     """Split where a sentence ends, but not after an initial or a common abbreviation."""
     starts = [0]

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 
 from fvalues import F
 
+from ice._text import without_list_mark
 from ice.errors import UsageError
 from ice.recipe import recipe
 from ice.recipes._actions import attempt
@@ -36,7 +37,6 @@ Question: What river runs through the city where Nokia has its headquarters?
 
 MOST_LEAVES = 256
 _REFERENCE = re.compile(r"#(\d{1,2})\b")
-_MARK = re.compile(r"^(\d+[.)]|[-*•])\s+")
 
 
 async def split_question(question: str, width: int) -> list[str]:
@@ -54,7 +54,7 @@ def listed(text: str) -> list[str]:
     text = re.sub(r"\A((?!2[.)] ).*\n)*?1[.)] ", "", text)
     text = re.split(r"\n\n(?!\s|\d+[.)] |[-*•] )", text)[0]
     lines = (line for line in text.splitlines() if not re.match(r"\s{2,}[-*•] ", line))
-    return [_MARK.sub("", line.strip()) for line in lines if line.strip()]
+    return [without_list_mark(line.strip()) for line in lines if line.strip()]
 
 
 def waits_for(subquestion: str) -> set[int]:

@@ -1,11 +1,10 @@
 """Answer, check the answer, and try again if it fails the check."""
 
-import re
 from collections.abc import Sequence
 
 from fvalues import F
 
-from ice._text import split_sentences
+from ice._text import split_sentences, without_list_mark
 from ice.recipe import recipe
 from ice.recipes._answer import UNKNOWN, Answer, checked, within
 from ice.recipes._reasoning import work_out
@@ -39,7 +38,7 @@ def render_steps(steps: Sequence[str]) -> str:
 
 def split_steps(thoughts: str) -> list[str]:
     """Take each sentence as a step, without any number or bullet of its own."""
-    lines = (re.sub(r"^\s*(\d+[.)]|[-*•])\s+", "", line) for line in thoughts.splitlines())
+    lines = map(without_list_mark, thoughts.splitlines())
     return [sentence for line in lines for sentence in split_sentences(line)]
 
 
