@@ -44,7 +44,7 @@ def test_a_click_forks_a_choice_and_an_edit_forks_a_result(page, view, ice):
     Path("hold").touch()
     page.locator("button.choice").click()
     expect(page.locator("#call-4")).to_contain_text("running")
-    expect(page.locator("#call-3")).to_contain_text("changed")
+    expect(page.locator("#call-3")).to_contain_text("forked")
     Path("hold").unlink()
     expect(page).to_have_url(re.compile(f"/diff/{first['run']}/"))
     expect(page.locator(".side strong")).to_have_text([first["result"], other])

@@ -29,7 +29,7 @@ export function Glyph({ row: { status, kind } }: { row: CallRow }) {
   );
 }
 
-const SERVED = { cache: "cached", replay: "replayed", fork: "changed" };
+const SERVED = { cache: "cached", replay: "replayed", fork: "forked" };
 
 export function Served({ row: { served } }: { row: CallRow }) {
   return served && <span class={`tag ${served}`}>{SERVED[served]}</span>;
