@@ -67,3 +67,9 @@ def test_a_wrong_value_or_name_is_named(monkeypatch):
     monkeypatch.setenv("ICE_CACHE", "maybe")
     with pytest.raises(UsageError, match="ICE_CACHE cannot be 'maybe'"):
         settings.current()
+
+
+def test_a_huge_dotenv_is_refused():
+    Path(".env").write_text("A=b\n" * 300_000)
+    with pytest.raises(UsageError, match="over 1 MB"):
+        settings.current()
