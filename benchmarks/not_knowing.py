@@ -20,7 +20,7 @@ from ice.search import retrieve
 async def measure(path: str, limit: int | None) -> None:
     rows = [json.loads(line) for line in Path(path).read_text(encoding="utf-8").splitlines()]
     rows = [row for row in rows if row.get("action", "search") == "search"][:limit]
-    found = [await retrieve(row["question"]) for row in rows]
+    found = [_search.named_first(row["question"], await retrieve(row["question"])) for row in rows]
     print(
         f"{len(rows)} questions\nthreshold  right  wrong  withheld | answered without the passage"
     )

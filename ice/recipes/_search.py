@@ -1,15 +1,16 @@
 """Answer by finding passages and reading them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from fvalues import F
 
 from ice.recipe import recipe
 from ice.recipes._answer import UNKNOWN, Answer, checked
 from ice.recipes._form import fixed_answers, is_open
-from ice.recipes._passages import excerpt, is_invented
+from ice.recipes._passages import excerpt, is_invented, names_lacking
 from ice.recipes._reasoning import discuss
+from ice.recipes._rivals import rivals_of
 from ice.search import Hit, retrieve
 from ice.trace import notice
 
@@ -54,6 +55,9 @@ READING_CHARACTERS = 1000
 # docs/accuracy.md shows what other values would gain and lose.
 MOST_DOUBT = 0.05
 
+# A model that is sure of its answer is never overruled by where the words stand.
+LEAST_SUPPORT = 0.1
+
 
 async def read(question: str, passage: str) -> str:
     """Pick the answer out of a passage, or say that it is not there."""
@@ -65,7 +69,7 @@ async def read(question: str, passage: str) -> str:
     answer = await recipe.agent().complete(prompt=prompt, stop="\n", max_tokens=32)
     if is_declined(answer) or is_invented(answer, passage):
         return UNKNOWN
-    return UNKNOWN if await is_doubtful(prompt, answer) else without_aside(answer)
+    return without_aside(await reconsider(prompt, answer, rivals_of(answer, question, passage)))
 
 
 def is_declined(answer: str) -> bool:
@@ -73,12 +77,19 @@ def is_declined(answer: str) -> bool:
     return not answer or bool(_DECLINED.search(answer.partition(". ")[0]))
 
 
-async def is_doubtful(prompt: str, answer: str) -> bool:
-    """A small model seldom writes "not stated", but gives it more weight when it is guessing."""
-    choices = (f" {answer}", f" {NOT_STATED}")
+async def reconsider(prompt: str, answer: str, rivals: Mapping[str, float]) -> str:
+    """Keep the answer, change it for a rival that the model also likes, or withhold it."""
+    choices = [f" {choice}" for choice in [answer, *rivals, NOT_STATED]]
     probabilities, _ = await recipe.agent().classify(prompt=prompt, choices=choices)
-    # The threshold was fitted to exact probabilities. By any other method it takes certainty.
-    return probabilities[choices[1]] >= (MOST_DOUBT if probabilities.method == "exact" else 1)
+    liked = {choice[1:]: probability for choice, probability in probabilities.items()}
+    doubt = liked[NOT_STATED]
+    # The thresholds were fitted to exact probabilities. By any other method it takes certainty.
+    if probabilities.method != "exact":
+        return UNKNOWN if doubt >= 1 else next((one for one in rivals if liked[one] >= 1), answer)
+    running = [answer, *(rival for rival in rivals if liked[rival] >= LEAST_SUPPORT)]
+    best = max(running, key=lambda phrase: liked[phrase] * rivals.get(phrase, 1) ** 3)
+    # A small model seldom writes "not stated", but gives it more weight when it is guessing.
+    return UNKNOWN if doubt >= MOST_DOUBT * (doubt + liked[best]) else best
 
 
 def without_aside(answer: str) -> str:
@@ -120,10 +131,15 @@ def cited(answer: str, sources: Sequence[Hit]) -> str:
     return Answer(answer, sources=sources)
 
 
+def named_first(question: str, hits: Sequence[Hit]) -> list[Hit]:
+    """A passage on the right topic is little use if it lacks the name that was asked about."""
+    return sorted(hits, key=lambda hit: names_lacking(question, f"{hit.title} {hit.text}"))
+
+
 async def search(question: str) -> str:
     """Answer from the web or from local documents."""
     question = checked(question)
-    return await answer_from_passages(question, await retrieve(question))
+    return await answer_from_passages(question, named_first(question, await retrieve(question)))
 
 
 recipe.main(search)

@@ -1,7 +1,5 @@
 import asyncio
-import json
 import math
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -18,23 +16,12 @@ from ice.recipes import (
     iterative,
     paper_qa,
     reasoning,
-    search,
     verify,
     vote,
 )
 from ice.tools import tool
 from tests.support.pdf_writer import line, pdf
-
-
-def last(prompt):
-    """The part of a prompt that is not examples."""
-    return prompt.split("\n\n")[-1]
-
-
-def documents(**texts):
-    lines = (json.dumps({"title": title, "text": text}) for title, text in texts.items())
-    Path("docs.jsonl").write_text("\n".join(lines))
-    return recipe.settings(search="docs:docs.jsonl")
+from tests.support.recipes import documents, last
 
 
 def following(*plan):
@@ -211,30 +198,6 @@ class TestVerify:
         scripted.replies = ["Fine. Bad step.", "Good"] * 2
         assert await verify("Who?", attempts=1) == "Good"
         assert await verify("Who?", each_step=True, attempts=1) == UNKNOWN
-
-
-class TestNotKnowing:
-    @pytest.mark.parametrize(
-        ("reply", "likes", "answer"),
-        [
-            ("Ada Marsh (AM)", ["Ada Marsh (AM)", "", ""], "Ada Marsh"),
-            ("not stated", [], UNKNOWN),
-            ("**not stated**", [], UNKNOWN),
-            ("the passage does not say.", [], UNKNOWN),
-            ("The passages don't mention it. Ask elsewhere.", ["explanation"], UNKNOWN),
-            ("Isambard Brunel", ["Isambard Brunel", "", ""], UNKNOWN),
-            ("Ada Marsh", ["Ada Marsh"], UNKNOWN),
-        ],
-    )
-    async def test_an_absent_invented_or_doubted_answer_is_withheld(
-        self, scripted, reply, likes, answer
-    ):
-        async def exactly(*args, score=scripted.score, **options):
-            return replace(await score(*args, **options), method="exact")
-
-        scripted.replies, scripted.likes, scripted.score = lambda prompt: reply, likes, exactly
-        with documents(Tower="The tower was painted by Ada Marsh (AM)."):
-            assert await search("Who built the tower?") == answer
 
 
 class TestDocuments:
