@@ -14,13 +14,18 @@ from pathlib import Path
 from ice.evals._metrics import auto
 from ice.recipe import recipe
 from ice.recipes import UNKNOWN, _search
-from ice.search import retrieve
+from ice.search import Hit, retrieve
+
+
+async def answer_from(question: str, hits: list[Hit]) -> str:
+    start = _search.first_with_names(question, hits)
+    return await _search.answer_from_passages(question, hits, start)
 
 
 async def measure(path: str, limit: int | None) -> None:
     rows = [json.loads(line) for line in Path(path).read_text(encoding="utf-8").splitlines()]
     rows = [row for row in rows if row.get("action", "search") == "search"][:limit]
-    found = [_search.named_first(row["question"], await retrieve(row["question"])) for row in rows]
+    found = [await retrieve(row["question"]) for row in rows]
     print(
         f"{len(rows)} questions\nthreshold  right  wrong  withheld | answered without the passage"
     )
@@ -28,11 +33,11 @@ async def measure(path: str, limit: int | None) -> None:
         _search.MOST_DOUBT = threshold
         right = withheld = unfounded = 0
         for row, hits in zip(rows, found, strict=True):
-            answer = await _search.answer_from_passages(row["question"], hits)
+            answer = await answer_from(row["question"], hits)
             right += auto(answer, row["answer"]) == 1
             withheld += answer == UNKNOWN
             others = [hit for hit in hits if row["answer"].lower() not in hit.text.lower()]
-            unfounded += await _search.answer_from_passages(row["question"], others) != UNKNOWN
+            unfounded += await answer_from(row["question"], others) != UNKNOWN
         wrong = len(rows) - right - withheld
         print(f"{threshold:9}  {right:5}  {wrong:5}  {withheld:8} | {unfounded}", flush=True)
 

@@ -7,10 +7,11 @@ import re
 from collections.abc import Sequence
 
 from ice.recipe import recipe
-from ice.recipes._passages import NAME, rarity, terms
+from ice.recipes._passages import rarity, terms
 from ice.search import Hit, retrieve
 from ice.utils import map_async
 
+_NAME = re.compile(r"[A-Z][\w'’-]+(?: (?:of |the |de )?[A-Z][\w'’-]+)*")
 _MOST_NAMES = 12
 _STARTS = 2
 
@@ -58,7 +59,7 @@ def _ties(question: str, first: Hit, second: Hit) -> float:
 
 def _new_names(question: str, hit: Hit) -> list[str]:
     old = terms(question) | subject(hit)
-    return [name for name in dict.fromkeys(NAME.findall(hit.text)) if terms(name) - old]
+    return [name for name in dict.fromkeys(_NAME.findall(hit.text)) if terms(name) - old]
 
 
 def subject(hit: Hit) -> set[str]:

@@ -8,8 +8,6 @@ from collections.abc import Sequence
 
 from ice._text import split_sentences
 
-NAME = re.compile(r"[A-Z][\w'’-]+(?: (?:of |the |de )?[A-Z][\w'’-]+)*")
-
 _COMMON_WORDS = re.compile(
     "a|also|an|and|are|as|at|be|been|both|by|did|do|does|for|from|had|has|have|he|her|his|how|in|is"
     "|it|its|many|much|of|on|or|s|she|that|the|their|this|to|was|were|what|when|where|which|who"
@@ -39,8 +37,8 @@ def by_relevance(question: str, texts: Sequence[str]) -> list[int]:
 
 def excerpt(question: str, text: str, characters: int) -> str:
     """Keep the best sentence, and as many of the next best as fit, in their own order."""
-    parts = (_best_part(question, each, characters) for each in split_sentences(text))
-    sentences = [piece for part in parts for piece in _pieces(part)]
+    # A table or a transcript can be one endless sentence.
+    sentences = [piece for each in split_sentences(text) for piece in _pieces(each)]
     kept: list[int] = []
     for position in by_relevance(question, sentences):
         characters -= len(sentences[position])
@@ -50,20 +48,14 @@ def excerpt(question: str, text: str, characters: int) -> str:
     return " ".join(sentences[position] for position in sorted(kept))
 
 
-def _best_part(question: str, sentence: str, characters: int) -> str:
-    """Of a sentence that does not fit, such as a long list, keep one part between semicolons."""
-    parts = sentence.split("; ") if len(sentence) > characters else [sentence]
-    return parts[by_relevance(question, parts)[0]]
-
-
 def _pieces(sentence: str, longest: int = 1000) -> list[str]:
-    # A table or a transcript can be one endless sentence.
     return textwrap.wrap(sentence, longest) if len(sentence) > longest else [sentence]
 
 
 def names_lacking(question: str, text: str) -> int:
     """Count the question's names and numbers that the text does not have."""
-    return len(terms(" ".join(re.findall(r"(?<=\s)[A-Z\d]\w*", question))) - terms(text))
+    names = re.findall(r"(?<=[\w,] )[A-Z\d]\w+", question)
+    return len(terms(" ".join(names)) - terms(text))
 
 
 def is_invented(answer: str, passage: str) -> bool:

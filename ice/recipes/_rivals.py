@@ -2,43 +2,46 @@
 
 import math
 import re
+from bisect import bisect_left
 
-from ice.recipes._passages import NAME, terms
+from ice.recipes._passages import terms
 
+# Each takes whole words, so that "$4.5m" never offers "4", nor "Émile Zola" "Zola".
 _NUMBER = re.compile(
-    r"\b(?:\d(?:[\d,.]*\d)?|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)\b"
-    r"(?: [bm]illion)?"
+    r"(?<![^\s(])(?:[^\w\s(]{0,2}\d(?:\S*[\w%])?%?"
+    r"|(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)(?![\w-]))"
+    r"(?: (?:hundred|thousand|[bm]illion))?"
 )
+_CAPITALISED = r"[^\W\d_a-zß-ÿ](?:\.|[\w'’-]+)"
+_NAME = re.compile(rf"(?<![\w-]){_CAPITALISED}(?: (?:of |the |de )?{_CAPITALISED})*")
 _MOST_RIVALS = 4
 
 
 def rivals_of(answer: str, question: str, passage: str) -> dict[str, float]:
-    """Return phrases of the answer's kind, each with how many times nearer it is to the question."""
+    """Return phrases of the answer's kind that are nearer the question's words, and by how much."""
     if _NUMBER.search(answer) or re.search(r"\bhow (many|much)\b", question, re.IGNORECASE):
-        phrases = _NUMBER.findall(passage)
+        kind = _NUMBER
+    elif answer[0].isupper():
+        kind = _NAME
     else:
-        phrases = NAME.findall(passage) if answer[0].isupper() else []
-    if not (own := _nearness(answer, question, passage)):
         return {}
-    ratios = {
-        phrase: _nearness(phrase, question, passage) / own
-        for phrase in dict.fromkeys(phrases)
-        if terms(phrase) - terms(question) and phrase not in answer and answer not in phrase
-    }
-    nearest = sorted(ratios, key=lambda phrase: -ratios[phrase])[:_MOST_RIVALS]
-    return {phrase: ratios[phrase] for phrase in nearest if ratios[phrase] > 1}
+    words = list(re.finditer(r"\w\S*", passage))
+    starts, wanted = [word.start() for word in words], terms(question)
+    asked = [(at, term) for at, word in enumerate(words) for term in terms(word[0]) & wanted]
 
+    def nearness(phrase: re.Match[str]) -> float:
+        """Add 1 / distance, in words, for each of the question's terms."""
+        first, last = bisect_left(starts, phrase.start()), bisect_left(starts, phrase.end()) - 1
+        near: dict[str, float] = {}
+        for at, term in asked:
+            near[term] = max(near.get(term, 0), 1 / max(first - at, at - last, 1))
+        return math.fsum(near.values())
 
-def _nearness(phrase: str, question: str, passage: str) -> float:
-    """Add 1 / distance for each of the question's terms, at the phrase's best place."""
-    wanted, sums = terms(question), [0.0]
-    for place in re.finditer(rf"(?<!\w){re.escape(phrase)}(?!\w)", passage):
-        before, after = passage[: place.start()].split(), passage[place.end() :].split()
-        near = dict.fromkeys(terms(phrase) & wanted, 1.0)
-        for side in (reversed(before), after):
-            words = (word for word in side if re.search(r"\w", word))
-            for distance, word in enumerate(words, 1):
-                for term in terms(word) & wanted:
-                    near[term] = max(near.get(term, 0), 1 / distance)
-        sums.append(math.fsum(near.values()))
-    return max(sums)
+    places = list(re.finditer(rf"(?<!\w){re.escape(answer)}(?!\w)", passage))
+    own = max(map(nearness, places), default=0)
+    nearer: dict[str, float] = {}
+    for phrase in sorted(kind.finditer(passage), key=nearness, reverse=True):
+        apart = all(phrase.start() > at.end() + 1 or at.start() > phrase.end() + 1 for at in places)
+        if nearness(phrase) > own > 0 and apart and terms(phrase[0]) - wanted:
+            nearer.setdefault(phrase[0], nearness(phrase) / own)
+    return dict(list(nearer.items())[:_MOST_RIVALS])

@@ -55,8 +55,8 @@ READING_CHARACTERS = 1000
 # docs/accuracy.md shows what other values would gain and lose.
 MOST_DOUBT = 0.05
 
-# A model that is sure of its answer is never overruled by where the words stand.
-LEAST_SUPPORT = 0.1
+# A rival needs this share of the answer's probability, so a model that is sure is not overruled.
+LEAST_SUPPORT = 1 / 3
 
 
 async def read(question: str, passage: str) -> str:
@@ -86,10 +86,11 @@ async def reconsider(prompt: str, answer: str, rivals: Mapping[str, float]) -> s
     # The thresholds were fitted to exact probabilities. By any other method it takes certainty.
     if probabilities.method != "exact":
         return UNKNOWN if doubt >= 1 else next((one for one in rivals if liked[one] >= 1), answer)
-    running = [answer, *(rival for rival in rivals if liked[rival] >= LEAST_SUPPORT)]
-    best = max(running, key=lambda phrase: liked[phrase] * rivals.get(phrase, 1) ** 3)
     # A small model seldom writes "not stated", but gives it more weight when it is guessing.
-    return UNKNOWN if doubt >= MOST_DOUBT * (doubt + liked[best]) else best
+    if doubt >= MOST_DOUBT * (doubt + liked[answer]):
+        return UNKNOWN
+    running = [answer, *(one for one in rivals if liked[one] >= LEAST_SUPPORT * liked[answer])]
+    return max(running, key=lambda phrase: liked[phrase] * rivals.get(phrase, 1) ** 3)
 
 
 def without_aside(answer: str) -> str:
@@ -108,16 +109,16 @@ def worth_reading(question: str, hits: Sequence[Hit]) -> tuple[list[Hit], str]:
     return kept, " ".join(reversed(texts))
 
 
-async def answer_from_passages(question: str, hits: Sequence[Hit]) -> str:
-    """Answer from the best sentences of the best hit or, failing that, from several hits."""
+async def answer_from_passages(question: str, hits: Sequence[Hit], start: int = 0) -> str:
+    """Answer from the best sentences of `hits[start]` or, failing that, from several hits."""
     if not hits:
         return UNKNOWN
     sources, passage = worth_reading(question, hits)
     if await is_open(question):
         return cited(await discuss(question, passage), sources)
-    answer = await read(question, excerpt(question, hits[0].text, GLANCE_CHARACTERS))
+    answer = await read(question, excerpt(question, hits[start].text, GLANCE_CHARACTERS))
     if answer != UNKNOWN:
-        return cited(answer, hits[:1])
+        return cited(answer, [hits[start]])
     return cited(await read(question, passage), sources)
 
 
@@ -131,15 +132,17 @@ def cited(answer: str, sources: Sequence[Hit]) -> str:
     return Answer(answer, sources=sources)
 
 
-def named_first(question: str, hits: Sequence[Hit]) -> list[Hit]:
+def first_with_names(question: str, hits: Sequence[Hit]) -> int:
     """A passage on the right topic is little use if it lacks the name that was asked about."""
-    return sorted(hits, key=lambda hit: names_lacking(question, f"{hit.title} {hit.text}"))
+    lacking = [names_lacking(question, f"{hit.title} {hit.text}") for hit in hits]
+    return lacking.index(min(lacking)) if hits else 0
 
 
 async def search(question: str) -> str:
     """Answer from the web or from local documents."""
     question = checked(question)
-    return await answer_from_passages(question, named_first(question, await retrieve(question)))
+    hits = await retrieve(question)
+    return await answer_from_passages(question, hits, first_with_names(question, hits))
 
 
 recipe.main(search)

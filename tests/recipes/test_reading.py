@@ -38,32 +38,60 @@ async def test_an_absent_invented_or_doubted_answer_is_withheld(exact, reply, li
 MILL = "Work began in 1820 under Ida Holt, and much later the mill was sold in 1874 to Tom Reed."
 
 
+async def read_by(scripted, question, passage, likes, method="exact"):
+    """Search with a model that writes the first of `likes`, and gives them those probabilities."""
+
+    async def score(prompt, choices, score=scripted.score, **options):
+        weights = [{**likes, "fact": 1}.get(choice.strip(), 0) for choice in choices]
+        return replace(await score(prompt, choices, **options), weights=weights, method=method)
+
+    scripted.replies, scripted.score = lambda prompt: next(iter(likes)), score
+    with documents(Notes=passage):
+        return await search(question)
+
+
 @pytest.mark.parametrize(
-    ("question", "written", "rival", "answer"),
+    ("question", "likes", "answer"),
     [
-        ("When was the mill sold?", "1820", "1874", "1874"),
-        ("When was the mill sold?", "1874", "1820", "1874"),
-        ("Who was the mill sold to?", "Tom Reed", "Ida Holt", "Tom Reed"),
-        ("Who began the work?", "Tom Reed", "Ida Holt", "Ida Holt"),
+        ("When was the mill sold?", {"1820": 0.6, "1874": 0.4}, "1874"),
+        ("When was the mill sold?", {"1874": 0.4, "1820": 0.6}, "1874"),
+        ("When was the mill sold?", {"1820": 0.8, "1874": 0.2}, "1820"),
+        ("When was the mill sold?", {"1820": 0.7, "1874": 0.27, "not stated": 0.03}, "1874"),
+        ("When was the mill sold?", {"1820": 0.5, "1874": 0.46, "not stated": 0.04}, UNKNOWN),
+        ("Who began the work?", {"Tom Reed": 0.6, "Ida Holt": 0.4}, "Ida Holt"),
     ],
 )
-async def test_a_torn_model_gets_the_phrase_nearest_the_question(
-    scripted, question, written, rival, answer
-):
-    async def torn(prompt, choices, score=scripted.score, **options):
-        scores = await score(prompt, choices, **options)
-        values = [{written: 0.6, rival: 0.4}.get(choice.strip(), 0) for choice in choices]
-        return type(scores)(values, "exact", 1.0, scores.usage)
-
-    scripted.replies, scripted.score = [written], torn
-    with documents(Mill=MILL):
-        assert await search(question) == answer
+async def test_a_torn_model_gets_the_phrase_nearest_the_question(scripted, question, likes, answer):
+    assert await read_by(scripted, question, MILL, likes) == answer
 
 
-async def test_a_sure_model_keeps_its_answer(exact):
-    exact.replies, exact.likes = ["1820"], ["1820", "", ""]
-    with documents(Mill=MILL):
-        assert await search("When was the mill sold?") == "1820"
+@pytest.mark.parametrize(("share", "answer"), [(0.9, "1820"), (1, "1874")])
+async def test_by_sampling_a_rival_needs_every_vote(scripted, share, answer):
+    likes = {"1820": 1 - share, "1874": share}
+    assert await read_by(scripted, "When was the mill sold?", MILL, likes, "sampled") == answer
+
+
+@pytest.mark.parametrize(
+    ("written", "whole", "fragment"),
+    [
+        ("7", "$4.5m", "4"),
+        ("7", "-12", "12"),
+        ("7", "9:30", "9"),
+        ("7", "12%", "12"),
+        ("7", "2 million", "2"),
+        ("Ida Holt", "Émile Zola", "Zola"),
+        ("Ida Holt", "J. R. Reed", "Reed"),
+    ],
+)
+async def test_a_rival_is_never_a_fragment(scripted, written, whole, fragment):
+    passage = f"They once spoke of {written} but in the end the result was {whole}."
+    likes = {written: 0.3, whole: 0.3, fragment: 0.4}
+    assert await read_by(scripted, "What was the result?", passage, likes) == whole
+
+
+async def test_a_part_of_the_same_date_is_no_rival(scripted):
+    passage, likes = "It was sold on 12 March 1932.", {"March 1932": 0.5, "12": 0.5}
+    assert await read_by(scripted, "When was it sold?", passage, likes) == "March 1932"
 
 
 async def test_the_passage_with_the_name_is_read_first(scripted):
@@ -76,10 +104,9 @@ async def test_the_passage_with_the_name_is_read_first(scripted):
     assert [hit.title for hit in answer.sources] == ["Town"]
 
 
-async def test_of_a_long_list_only_the_right_item_is_read(scripted):
-    scripted.replies, scripted.likes = ["Eli Voss"], ["Eli Voss"]
-    items = [f"the keeper of ward {n} is Nat Orr" for n in range(20)]
-    items.insert(9, "the keeper of the orchard is Eli Voss")
-    with documents(Keepers="; ".join(items)):
-        assert await search("Who is the keeper of the orchard?") == "Eli Voss"
-    assert "Nat Orr" not in last(scripted.prompts[-1])
+async def test_the_best_hit_is_still_read_when_it_lacks_the_name(scripted):
+    scripted.replies = lambda prompt: "30 days" if "30 days" in last(prompt) else "not stated"
+    scripted.likes = ["30 days"]
+    history = "Acme began in a shed. " + "It grew and grew. " * 60
+    with documents(Refunds="You have 30 days to get a refund.", History=history, Map="A road."):
+        assert await search("How long do I have to get a refund from Acme?") == "30 days"
