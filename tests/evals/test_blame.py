@@ -126,5 +126,6 @@ async def pick(question: str):
     shown = ice("blame").stdout
     assert "3 of 4 rows are wrong. Another choice fixes 2." in shown
     assert "upper bound" in shown
+    assert "Fixed at pick: up, down, on" in shown
     link = next(line for line in shown.splitlines() if "ice diff" in line).split(": ice ")[1]
     assert "first part at classify" in ice(*link.split()).stdout

@@ -114,21 +114,19 @@ def _print(report: "Blame", as_json: bool, everything: bool) -> None:
 
 
 def _print_steps(report: "Blame", shown: int | None) -> None:
-    print_table(
-        ["STEP", "CHOICES", "WRONG ROWS", "FIXED"],
+    rows = [
         [
-            [
-                preview(" > ".join([*step.path[-3:-1], step.name]), 60),
-                preview(", ".join(map(str.strip, step.choices)) or "(vary)", 40),
-                f"{step.reached:,}",
-                f"{step.fixed:,}",
-            ]
-            for step in report.steps
-        ],
-    )
-    for step in report.steps:
+            preview(" > ".join([*step.path[-3:-1], step.name]), 60),
+            preview(", ".join(map(str.strip, step.choices)) or "(vary)", 40),
+            f"{step.reached:,}",
+            f"{step.fixed:,}",
+        ]
+        for step in report.steps
+    ]
+    print_table(["STEP", "CHOICES", "WRONG ROWS", "FIXED"], rows)
+    for step, (place, choices, *_) in zip(report.steps, rows, strict=True):
         if step.fixes:
-            print(f"\nFixed at {preview(step.name, 60)}:")
+            print(f"\nFixed at {place}: {choices}")
         for fix in step.fixes[:shown]:
             link = command_line(f"diff {fix.run[:8]} {fix.fork[:8]}")
             print(
