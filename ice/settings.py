@@ -198,9 +198,11 @@ def _parse(parse: Callable[[Any], Any], value: Any, source: str) -> Any:
 def _dotenv() -> Mapping[str, str | None]:
     path = Path(".env")
     try:
-        if path.is_file() and path.stat().st_size > 1_000_000:
+        if not path.is_file():
+            return {}
+        if path.stat().st_size > 1_000_000:
             raise UsageError(".env is over 1 MB. Keep only settings in it.", fatal=True)
-        return _parse_dotenv(path.read_bytes()) if path.is_file() else {}
+        return _parse_dotenv(path.read_bytes())
     except OSError as error:
         raise UsageError(
             f"Cannot read .env: {error.strerror}. Check its permissions.", fatal=True

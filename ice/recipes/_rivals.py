@@ -40,8 +40,9 @@ def rivals_of(answer: str, question: str, passage: str) -> dict[str, float]:
     places = list(re.finditer(rf"(?<!\w){re.escape(answer)}(?!\w)", passage))
     own = max(map(nearness, places), default=0)
     nearer: dict[str, float] = {}
-    for phrase in sorted(kind.finditer(passage), key=nearness, reverse=True):
+    scored = [(nearness(phrase), phrase) for phrase in kind.finditer(passage)]
+    for near, phrase in sorted(scored, key=lambda pair: -pair[0]):
         apart = all(phrase.start() > at.end() + 1 or at.start() > phrase.end() + 1 for at in places)
-        if nearness(phrase) > own > 0 and apart and terms(phrase[0]) - wanted:
-            nearer.setdefault(phrase[0], nearness(phrase) / own)
+        if near > own > 0 and apart and terms(phrase[0]) - wanted:
+            nearer.setdefault(phrase[0], near / own)
     return dict(list(nearer.items())[:_MOST_RIVALS])
