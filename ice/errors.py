@@ -8,6 +8,7 @@ __all__ = [
     "SearchError",
     "StoreError",
     "UsageError",
+    "is_fatal",
 ]
 
 
@@ -53,3 +54,15 @@ def needs_extra(feature: str, extra: str) -> str:
         f'{feature} needs the {extra} extra. In a checkout, run `pip install ".[{extra}]"`; or'
         f' with the git URL, `pip install "ice-recipes[{extra}] @ git+URL"`.'
     )
+
+
+def leaves(error: BaseException) -> list[BaseException]:
+    """Return the failures within exception groups, however they nest, or else this one."""
+    if isinstance(error, BaseExceptionGroup):
+        return [leaf for each in error.exceptions for leaf in leaves(each)]
+    return [error]
+
+
+def is_fatal(error: BaseException) -> bool:
+    """Say whether trying something else would be futile, as after a bad key or a spent budget."""
+    return any(isinstance(leaf, IceError) and leaf.fatal for leaf in leaves(error))

@@ -1,6 +1,5 @@
 """`recipe`: make a function a program, run it from Python, and get an agent to ask."""
 
-import abc
 import asyncio
 import inspect
 import logging
@@ -10,20 +9,16 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from ice._loading import MAIN
 from ice.settings import Settings, override
-from ice.trace import trace
-from ice.trace._decorator import trace_module
-from ice.trace._recording import Recording
+from ice.trace import Recording, trace_module
 
 if TYPE_CHECKING:
     from ice.agents import Agent
 
-__all__ = ["FinishedRun", "Recipe", "recipe"]
+__all__ = ["FinishedRun", "recipe"]
 
 R = TypeVar("R")
-
-MAIN = "__ice_main__"
-"""The module attribute under which `recipe.main` leaves its function."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +41,7 @@ class _Recipe:
             hint = "There is no command line here. Use `await recipe.run(%s, ...)`."
             logging.getLogger("ice").warning(hint, traced.__name__)
             return
-        from ice.cli._script import run_script
+        from ice.cli import run_script
 
         run_script(traced)
 
@@ -67,28 +62,6 @@ class _Recipe:
     def settings(self, **values: Any) -> AbstractContextManager[Settings]:
         """Change settings within a `with` block, for this context only."""
         return override(**values)
-
-
-class Recipe(abc.ABC):
-    """ICE's recipe as a class. A subclass's public methods are traced."""
-
-    def __init__(self, mode: str | None = None) -> None:
-        self.mode = mode
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        trace(cls)
-
-    def agent(self, agent_name: str | None = None) -> "Agent":
-        """Return the named agent, or else the one for this recipe's mode."""
-        if agent_name or not self.mode:
-            return recipe.agent(agent_name)
-        with override(mode=self.mode) as chosen:  # That reads ICE's other names for modes.
-            return recipe.agent(None if chosen.mode == "machine" else chosen.mode)
-
-    @abc.abstractmethod
-    async def run(self, *args: Any, **kwargs: Any) -> Any:
-        """Do the recipe's work."""
 
 
 def _prepare(function: Callable[..., Awaitable[R]], caller: str) -> Callable[..., Awaitable[R]]:

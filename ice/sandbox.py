@@ -6,7 +6,7 @@ import warnings
 
 from ice._text import shorten
 from ice.errors import ProgramError
-from ice.trace._effects import Effect, Outcome, perform
+from ice.trace import Effect, Outcome, perform
 
 __all__ = ["run_program"]
 

@@ -31,6 +31,8 @@ class Settings:
     traces: Path
     cache: bool
     trace: bool
+    thinking: bool
+    tuning: Path | None
     embedding_model: str | None
     concurrency: int | None
     budget_calls: int | None
@@ -51,19 +53,15 @@ def _switch(value: object) -> bool:
     return word in ("1", "true", "yes", "on")
 
 
-_MODES = {
-    **{mode: mode for mode in ("machine", "human", "augmented", "approval", "fake")},
-    # ICE's other names. Here a model's replies are cached in every mode.
-    "machine-cached": "machine",
-    "augmented-cached": "augmented",
-    "test": "fake",
-}
+def _path(value: str) -> Path:
+    return Path(value).expanduser().absolute()
 
 
 def _mode(value: object) -> str:
-    if mode := _MODES.get(str(value).strip().lower().replace("_", "-")):
-        return mode
-    raise ValueError("use machine, human, augmented, approval or fake")
+    mode = str(value).strip().lower()
+    if mode not in ("machine", "human", "augmented", "approval", "fake"):
+        raise ValueError("use machine, human, augmented, approval or fake")
+    return mode
 
 
 def _search(value: str) -> str:
@@ -105,9 +103,11 @@ _OPTIONS = {
     ),
     "search": _Option(_search, _default_search),
     "mode": _Option(_mode, lambda: "machine"),
-    "traces": _Option(lambda folder: Path(folder).expanduser().absolute(), lambda: "traces"),
+    "traces": _Option(_path, lambda: "traces"),
     "cache": _Option(_switch, lambda: True),
     "trace": _Option(_switch, lambda: True),
+    "thinking": _Option(_switch, lambda: False),
+    "tuning": _Option(_path),
     "embedding_model": _Option(str.strip),
     "concurrency": _Option(_whole(1)),
     "budget_calls": _Option(_whole(0)),

@@ -15,7 +15,6 @@ from ice._models._protocol import (
     Usage,
 )
 from ice._models._registry import load_embedder, load_model
-from ice._models._retry import TransientError, address, retrying
 from ice._models._text import as_plain_turns
 
 __all__ = [
@@ -30,11 +29,8 @@ __all__ = [
     "Prediction",
     "Scores",
     "ToolCall",
-    "TransientError",
     "Usage",
-    "address",
     "as_plain_turns",
     "load_embedder",
     "load_model",
-    "retrying",
 ]

@@ -6,14 +6,14 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ice._models._hosted import HostedModel, Turn
+from ice._models._hosted import HostedModel, RawReply
 from ice._models._protocol import Chat, Message, ToolCall
 from ice._models._schemas import closed
-from ice._models._text import Answer, text_of
+from ice._models._text import AnswerStream, text_of
 
 
 class AnthropicModel(HostedModel):
-    async def _turn(self, request: Chat, stop: Sequence[str], logprobs: bool) -> Turn:
+    async def _turn(self, request: Chat, stop: Sequence[str], logprobs: bool) -> RawReply:
         system, messages = _conversation(request.messages)
         body: dict[str, Any] = {"messages": messages, "max_tokens": request.max_tokens}
         if system:
@@ -42,7 +42,9 @@ class AnthropicModel(HostedModel):
             raise self._declined(text or "it gave no reason.")
         cut = reply.get("stop_reason") in ("max_tokens", "model_context_window_exceeded")
         usage = await self._usage(reply.get("model"), _tokens(reply.get("usage")))
-        return Turn(text, cut, usage, calls, thought=any("thinking" in b["type"] for b in blocks))
+        return RawReply(
+            text, cut, usage, calls, thought=any("thinking" in b["type"] for b in blocks)
+        )
 
     async def _schema(self, schema: Mapping[str, Any]) -> Any:
         """Return as much of a schema as the server can enforce, if any."""
@@ -113,7 +115,7 @@ def _tokens(usage: Mapping[str, Any] | None) -> dict[str, int] | None:
 
 class _Events:
     def __init__(self, request: Chat) -> None:
-        self._answer = Answer(request.on_text)
+        self._answer = AnswerStream(request.on_text)
         self._reply: dict[str, Any] = {}
         self._blocks: dict[int, dict[str, Any]] = {}
 

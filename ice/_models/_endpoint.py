@@ -10,13 +10,11 @@ from urllib.parse import urlsplit
 import httpx2
 
 from ice import settings
+from ice._async import in_daemon_thread, loop_local, queued, turn
 from ice._models._faults import Faults
 from ice._models._profiles import PROVIDERS
-from ice._models._retry import TransientError, address, retrying
-from ice._threads import in_daemon_thread
+from ice._requests import TransientError, address, retrying
 from ice.errors import ModelError, needs_extra
-from ice.trace._loops import loop_local
-from ice.trace._time_limit import queued, turn
 
 RETRIES = 7
 TIMEOUT_SECONDS = 300

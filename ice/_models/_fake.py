@@ -7,7 +7,16 @@ import zlib
 from collections.abc import Sequence
 
 from ice._models._fake_values import WORDS, make_up
-from ice._models._protocol import Chat, Completion, Embeddings, Prediction, Scores, ToolCall, Usage
+from ice._models._protocol import (
+    Chat,
+    Completion,
+    Embeddings,
+    Message,
+    Prediction,
+    Scores,
+    ToolCall,
+    Usage,
+)
 from ice._models._text import text_of
 
 _DIMENSIONS = 256
@@ -29,6 +38,14 @@ class FakeModel:
     async def score(self, prompt: str, choices: Sequence[str], *, seed: int) -> Scores:
         generator = random.Random(seed)
         return Scores([generator.random() for _ in choices], "fake", None, _usage(prompt, 1))
+
+    async def follows_instructions(self) -> bool:
+        return True
+
+    async def choose(
+        self, messages: Sequence[Message], choices: Sequence[str], *, seed: int
+    ) -> Scores:
+        return await self.score("\n".join(map(text_of, messages)), choices, seed=seed)
 
     async def chat(self, request: Chat) -> Completion:
         generator = random.Random(request.seed)

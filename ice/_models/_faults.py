@@ -6,7 +6,7 @@ from typing import Any
 import httpx2
 
 from ice._models._profiles import Provider, is_too_long
-from ice._models._retry import TransientError
+from ice._requests import TransientError
 from ice._text import shorten
 from ice.errors import ModelError
 

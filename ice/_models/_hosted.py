@@ -10,20 +10,28 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ice._async import in_daemon_thread, loop_local
 from ice._models._choices import Menu, needs_labels
 from ice._models._endpoint import Endpoint, Stream
 from ice._models._faults import RefusedError
 from ice._models._prices import listed_cost, load_listed_prices, own_price
 from ice._models._profiles import PROVIDERS, Profile, profile_for
-from ice._models._protocol import NO_USAGE, Chat, Completion, Prediction, Scores, ToolCall, Usage
+from ice._models._protocol import (
+    NO_USAGE,
+    Chat,
+    Completion,
+    Message,
+    Prediction,
+    Scores,
+    ToolCall,
+    Usage,
+)
 from ice._models._schemas import as_object, unwrapped, with_schema
-from ice._models._text import as_continuation, without_echo, without_thinking
+from ice._models._text import as_continuation, text_of, without_echo, without_thinking
 from ice._models._top_logprobs import Position, from_answer, hides_a_choice
 from ice._text import shorten
-from ice._threads import in_daemon_thread
 from ice.errors import ModelError
 from ice.trace import add_fields
-from ice.trace._loops import loop_local
 
 SAMPLES = 10
 
@@ -33,7 +41,7 @@ logger = logging.getLogger("ice")
 
 
 @dataclass(frozen=True)
-class Turn:
+class RawReply:
     """A reply as it came, thinking and all."""
 
     text: str
@@ -57,7 +65,7 @@ class HostedModel(abc.ABC):
         self._told_of_sampling = False
 
     @abc.abstractmethod
-    async def _turn(self, request: Chat, stop: Sequence[str], logprobs: bool) -> Turn:
+    async def _turn(self, request: Chat, stop: Sequence[str], logprobs: bool) -> RawReply:
         """Make one request, in the provider's own form."""
 
     @property
@@ -66,6 +74,15 @@ class HostedModel(abc.ABC):
 
     async def identity(self) -> str:
         return f"{self._endpoint.url} {self._name}"
+
+    async def follows_instructions(self) -> bool:
+        return True
+
+    async def choose(
+        self, messages: Sequence[Message], choices: Sequence[str], *, seed: int
+    ) -> Scores:
+        transcript = "\n\n".join(map(text_of, messages))
+        return await self.score(f"{transcript}\n\n", choices, seed=seed)
 
     async def chat(self, request: Chat) -> Completion:
         schema = request.schema and as_object(request.schema)
@@ -130,7 +147,9 @@ class HostedModel(abc.ABC):
         usage = sum((turn.usage for turn in turns), usage)
         return Prediction([(w, n / SAMPLES) for w, n in Counter(words).items()], "sampled", usage)
 
-    async def _sample(self, instruction: str, prompt: str, tokens: int, seed: int) -> list[Turn]:
+    async def _sample(
+        self, instruction: str, prompt: str, tokens: int, seed: int
+    ) -> list[RawReply]:
         requests = [Chat(_turns(instruction, prompt), tokens, 1, seed + n) for n in range(SAMPLES)]
         # One goes first, so that a refusal is met once and not ten times.
         first = await self._ask(requests[0])
@@ -149,7 +168,7 @@ class HostedModel(abc.ABC):
 
     async def _ask(
         self, request: Chat, *, stop: Sequence[str] = (), logprobs: bool = False
-    ) -> Turn:
+    ) -> RawReply:
         """Get a reply, with room for thinking if it turns out that the model cannot do without."""
         had_room = self._profile.thinks
         turn = await self._turn(request, stop, logprobs)
@@ -231,5 +250,5 @@ def _turns(instruction: str, prompt: str) -> list[dict[str, str]]:
     return [{"role": "system", "content": instruction}, {"role": "user", "content": user}]
 
 
-def _answer(prompt: str, turn: Turn) -> str:
+def _answer(prompt: str, turn: RawReply) -> str:
     return without_echo(prompt, without_thinking(turn.text))

@@ -5,20 +5,18 @@ import functools
 import math
 import re
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from ice._models._exact import score_exactly
-from ice._models._protocol import Chat, Completion, Prediction, Scores, Usage
+from ice._async import in_daemon_thread, loop_local, queued, turn
+from ice._models._exact import Token, Tokens, score_exactly
+from ice._models._protocol import Chat, Completion, Message, Prediction, Scores, Usage
 from ice._models._schemas import closed, with_schema
-from ice._models._text import Answer, as_plain_turns
+from ice._models._text import AnswerStream, as_plain_turns
 from ice._models._weights import Weights, find_weights
-from ice._threads import in_daemon_thread
 from ice.errors import ModelError, UsageError
-from ice.trace._loops import loop_local
-from ice.trace._time_limit import queued, turn
 
 if TYPE_CHECKING:
     from ice._models._llama import Llama
@@ -30,6 +28,19 @@ _FULL_FLOAT = re.compile(r"\s*-?\d+\.\d{17,}")
 
 # One request at a time across all local models: each already uses every core.
 _thread = ThreadPoolExecutor(1, "ice-model")
+
+
+class _Reply:
+    """The tokens of what follows a conversation."""
+
+    def __init__(self, llama: "Llama", turns: Sequence[Message]) -> None:
+        self._llama, self._start = llama, llama.render(turns)
+
+    def next_tokens(self, context: Tokens, wanted: int | None) -> Mapping[int, Token]:
+        return self._llama.next_tokens(context, wanted)
+
+    def tokenize(self, text: str) -> Tokens:
+        return self._start + self._llama._tokens(text)
 
 
 class LocalModel:
@@ -67,6 +78,17 @@ class LocalModel:
         usage = self._usage(scores.prompt_tokens, scores.choice_tokens)
         return Scores(scores.weights, "exact", scores.coverage, usage)
 
+    async def follows_instructions(self) -> bool:
+        return (await self._find()).path.stat().st_size > 1e9
+
+    async def choose(
+        self, messages: Sequence[Message], choices: Sequence[str], *, seed: int
+    ) -> Scores:
+        turns = as_plain_turns(messages)
+        scores = await self._run(lambda llama: score_exactly(_Reply(llama, turns), "", choices))
+        usage = self._usage(scores.prompt_tokens, scores.choice_tokens)
+        return Scores(scores.weights, "exact", scores.coverage, usage)
+
     async def chat(self, request: Chat) -> Completion:
         if request.tools:
             raise UsageError(
@@ -75,7 +97,7 @@ class LocalModel:
             )
         messages = as_plain_turns(with_schema(request.messages, request.schema, brief=True))
         grammar = {} if request.schema is None else {"json_schema": closed(request.schema)}
-        loop, answer = asyncio.get_running_loop(), Answer(request.on_text)
+        loop, answer = asyncio.get_running_loop(), AnswerStream(request.on_text)
         chunks: asyncio.Queue[str | None] = asyncio.Queue()
 
         def work(llama: "Llama") -> tuple[bool, Usage]:

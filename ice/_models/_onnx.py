@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from ice._async import in_daemon_thread
 from ice._models._protocol import Embeddings, Usage
 from ice._models._threads import threads
 from ice._text import shorten
-from ice._threads import in_daemon_thread
 from ice.errors import ModelError
 
 DEFAULT = "Xenova/all-MiniLM-L6-v2"

@@ -8,10 +8,11 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
+from ice._async import loop_local
 from ice._models._endpoint import Endpoint
 from ice._models._exact import TokenModel, score_exactly
 from ice._models._faults import RefusedError, UnreachableError, is_unknown_model
-from ice._models._hosted import HostedModel, Turn
+from ice._models._hosted import HostedModel, RawReply
 from ice._models._profiles import is_too_long, profile_for
 from ice._models._protocol import (
     NO_USAGE,
@@ -24,12 +25,11 @@ from ice._models._protocol import (
     Usage,
 )
 from ice._models._remote_tokens import UnscorableError, with_remote_tokens
-from ice._models._text import Answer, text_of, without_thinking
+from ice._models._text import AnswerStream, text_of, without_thinking
 from ice._models._top_logprobs import Position
 from ice._text import shorten
 from ice.errors import ModelError
 from ice.trace import notice
-from ice.trace._loops import loop_local
 
 R = TypeVar("R")
 
@@ -130,7 +130,7 @@ class OpenAIModel(HostedModel):
                     self._kind, self._profile = owner, profile_for(owner, self._name)
             self._identified = True
 
-    async def _turn(self, request: Chat, stop: Sequence[str], logprobs: bool) -> Turn:
+    async def _turn(self, request: Chat, stop: Sequence[str], logprobs: bool) -> RawReply:
         await self._identify()
         body: dict[str, Any] = {
             "messages": request.messages,
@@ -164,7 +164,9 @@ class OpenAIModel(HostedModel):
         details = (reply.get("usage") or {}).get("completion_tokens_details") or {}
         thought = message.get("reasoning_content") or message.get("reasoning")
         thought = bool(thought or details.get("reasoning_tokens"))
-        return Turn(text, ending == "length", await self._spent(reply), calls, positions, thought)
+        return RawReply(
+            text, ending == "length", await self._spent(reply), calls, positions, thought
+        )
 
     def _choice(self, reply: Mapping[str, Any]) -> dict[str, Any]:
         choices = reply.get("choices")
@@ -185,7 +187,7 @@ class OpenAIModel(HostedModel):
 
 class _Chunks:
     def __init__(self, request: Chat) -> None:
-        self._answer = Answer(request.on_text)
+        self._answer = AnswerStream(request.on_text)
         self._reply: dict[str, Any] = {}
         self._message: dict[str, Any] = {}
         self._calls: dict[int, dict[str, Any]] = {}

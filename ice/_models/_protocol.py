@@ -50,6 +50,8 @@ class Chat:
     """The JSON schema that the reply should follow. The agent checks that it does."""
     tools: Sequence[Mapping[str, Any]] = ()
     on_text: Callable[[str], object] | None = None
+    thinking: bool = False
+    """Whether a model that can think may. Its thoughts do not count against `max_tokens`."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,7 @@ class Completion:
     truncated: bool
     usage: Usage
     tool_calls: Sequence[ToolCall] = ()
+    thoughts: str = ""
 
 
 @dataclass(frozen=True)
@@ -100,6 +103,9 @@ class Model(Protocol):
     def native_tools(self) -> bool:
         """Whether `chat` takes tools."""
 
+    async def follows_instructions(self) -> bool:
+        """Whether a step suits it better as chat turns than as examples to continue."""
+
     async def identity(self) -> str:
         """Name the endpoint and the model that will answer, without loading it."""
 
@@ -111,8 +117,13 @@ class Model(Protocol):
     async def score(self, prompt: str, choices: Sequence[str], *, seed: int) -> Scores:
         """Weigh each choice as the continuation of `prompt`."""
 
+    async def choose(
+        self, messages: Sequence[Message], choices: Sequence[str], *, seed: int
+    ) -> Scores:
+        """Weigh each choice as the reply to a conversation, which has said what they are."""
+
     async def chat(self, request: Chat) -> Completion:
-        """Write the next turn, leaving out any thinking."""
+        """Write the next turn, with any thinking apart from its text."""
 
     async def predict(self, prompt: str, *, seed: int) -> Prediction:
         """Find what is likely to come straight after `prompt`."""

@@ -13,9 +13,14 @@ if TYPE_CHECKING:
     from ice._models._endpoint import Endpoint
     from ice._models._openai import OpenAIModel
 
+OWN_MODELS: dict[str, Model] = {}
+"""The models that the user has plugged in, by name."""
+
 
 def load_model(name: str) -> Model:
     """Return the model that `name` stands for, the same one each time."""
+    if name in OWN_MODELS:
+        return OWN_MODELS[name]
     match _split(name):
         case "local", source:
             return _local(source)

@@ -6,13 +6,11 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import CancelledError, Future
 from typing import Any, TypeVar
 
+from ice._async import in_daemon_thread, loop_local, turn
 from ice._models._endpoint import Endpoint
 from ice._models._exact import Token, TokenModel, Tokens
 from ice._models._llama_tokens import LlamaTokens
-from ice._threads import in_daemon_thread
 from ice.errors import ModelError
-from ice.trace._loops import loop_local
-from ice.trace._time_limit import turn
 
 R = TypeVar("R")
 Send = Callable[[str, Mapping[str, Any] | None], dict[str, Any]]

@@ -12,7 +12,7 @@ _QUOTED = re.compile(r'(?:[^"“\n]*[\s:*])?(?:"(?=[^\s"][^"]*")|“(?=[^”]*�
 _FENCED = re.compile(r"```\w*\n(.*?)\s*```", re.DOTALL)
 
 
-class Answer:
+class AnswerStream:
     """Gathers a reply's chunks, and passes on those that are not thinking."""
 
     def __init__(self, on_text: Callable[[str], object] | None) -> None:

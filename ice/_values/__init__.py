@@ -1,17 +1,23 @@
 """Turning Python values into the plain data that a trace holds, without their secrets."""
 
+from ice._values._annotations import annotation, resolve_annotation
+from ice._values._answer import UNKNOWN, Answer
 from ice._values._capture import capture, capture_sized
 from ice._values._errors import capture_error
 from ice._values._interpolations import Span, interpolations
-from ice._values._json import digest, dumps, loads
+from ice._values._json import as_text, digest, dumps, loads
 from ice._values._marks import MARK, Mark, Plain, is_whole, mark, restore
 from ice._values._secrets import known_keys, redact, scrub, without_secrets
 
 __all__ = [
     "MARK",
+    "UNKNOWN",
+    "Answer",
     "Mark",
     "Plain",
     "Span",
+    "annotation",
+    "as_text",
     "capture",
     "capture_error",
     "capture_sized",
@@ -23,6 +29,7 @@ __all__ = [
     "loads",
     "mark",
     "redact",
+    "resolve_annotation",
     "restore",
     "scrub",
     "without_secrets",

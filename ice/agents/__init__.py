@@ -2,10 +2,12 @@
 
 from ice._models import ToolCall
 from ice.agents._agent import Agent
+from ice.agents._names import embedding_model as embedding_model
 from ice.agents._people import NotApprovedException, approve
 from ice.agents._probabilities import Probabilities
-from ice.agents._reply import Reply
+from ice.agents._reply import Reply, Shape as Shape
 from ice.agents._terminal import NoAnswerError
+from ice.agents._typed_dicts import admit_typed_dicts as admit_typed_dicts
 
 __all__ = [
     "Agent",

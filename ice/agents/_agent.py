@@ -4,6 +4,7 @@ import functools
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
+from ice import settings
 from ice._models import Chat, Message, Model, ToolCall, load_embedder, load_model
 from ice._values import Plain
 from ice.agents import _machine, _people
@@ -13,15 +14,18 @@ from ice.agents._probabilities import Probabilities, check_choices
 from ice.agents._reply import Reply, Shape
 from ice.agents._terminal import in_line
 from ice.errors import ModelError, UsageError
-from ice.trace._effects import Effect, Outcome, perform
+from ice.trace import Effect, Outcome, perform
 
 MAX_LETTERED_CHOICES = 26
+
+PROMPTS_VERSION = 2
+"""Part of the cache's key. Raise it on any change to how a request is put to a model, or read."""
 
 
 class Agent:
     """Asks the model named here or, by default, the one in the settings at the time of asking.
 
-    `default` is what a person is offered. `verbose` is ICE's, and does nothing.
+    `default` is what a person is offered.
     """
 
     def __init__(self, model: str | None = None) -> None:
@@ -44,7 +48,6 @@ class Agent:
         max_tokens: int = 256,
         temperature: float = 0.0,
         default: str = "",
-        verbose: bool = False,
     ) -> str:
         """Continue `prompt`, up to but without `stop`, and strip the result.
 
@@ -73,7 +76,6 @@ class Agent:
         choices: Sequence[str],
         orders: int = 1,
         default: str | None = None,
-        verbose: bool = False,
     ) -> tuple[Probabilities, str | None]:
         """Return the probability that each choice continues `prompt`, and any explanation.
 
@@ -116,7 +118,7 @@ class Agent:
         shape = None if returns is None else Shape(returns)
         schema = shape.schema if shape else None
         live = on_text and not shape and resolve(self._model)[0] == "machine"
-        streamed = False
+        streamed, thinking = False, settings.current().thinking
 
         def stream(chunk: str) -> None:
             nonlocal streamed
@@ -126,7 +128,7 @@ class Agent:
 
         def ask(model: Model, seed: int) -> Awaitable[Outcome]:
             listener = stream if live else None
-            chat = Chat(messages, max_tokens, temperature, seed, schema, tools, listener)
+            chat = Chat(messages, max_tokens, temperature, seed, schema, tools, listener, thinking)
             return _machine.chat(model, chat, shape)
 
         request = {
@@ -136,6 +138,8 @@ class Agent:
             "max_tokens": max_tokens,
             "temperature": float(temperature),
         }
+        if thinking:
+            request["thinking"] = True
         person = functools.partial(_people.chat, messages=messages, shape=shape)
         reply = _reply(await self._ask(Agent.chat, request, ask, person), shape)
         if reply.text and not streamed:
@@ -163,9 +167,7 @@ class Agent:
         vectors: list[list[float]] = await obtain(effect)
         return vectors
 
-    async def predict(
-        self, *, context: str, default: str = "", verbose: bool = False
-    ) -> dict[str, float]:
+    async def predict(self, *, context: str, default: str = "") -> dict[str, float]:
         """Return the likeliest tokens to follow `context`, best first, with their probabilities."""
         check_text(context, "context")
         tokens: dict[str, float] = await self._ask(
@@ -177,7 +179,7 @@ class Agent:
         return tokens
 
     async def relevance(
-        self, *, context: str, question: str, default: float | None = None, verbose: bool = False
+        self, *, context: str, question: str, default: float | None = None
     ) -> float:
         """Return the probability that `context` helps to answer `question`."""
         check_text(context, "context")
@@ -200,11 +202,15 @@ class Agent:
     ) -> Plain:
         mode, name = resolve(self._model)
         effect = functools.partial(Effect, kind="model", function=method, request=request)
+
+        async def identity() -> str:
+            return f"{await load_model(name).identity()} {PROMPTS_VERSION}"
+
         # The model is looked up only inside the effect, so that a replay needs none.
         of_model = effect(
             execute=lambda seed: machine(load_model(name), seed),
             provider=name,
-            identity=lambda: load_model(name).identity(),
+            identity=identity,
             sampled=request.get("temperature", 0) > 0,
         )
         if mode == "machine":

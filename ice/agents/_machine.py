@@ -13,7 +13,7 @@ from ice._values import Plain
 from ice.agents._probabilities import coverage_warning, normalise
 from ice.agents._reply import Shape, bounded
 from ice.errors import ModelError
-from ice.trace._effects import Outcome, charged
+from ice.trace import Outcome, charged
 
 TYPED_ATTEMPTS = 3
 
@@ -117,7 +117,7 @@ async def chat(model: Model, request: Chat, shape: Shape | None) -> Outcome:
             attempt = _again(request, reply.text, None if reply.truncated else str(error), number)
             continue
         calls = [dataclasses.asdict(call) for call in reply.tool_calls]
-        fields = {"truncated": reply.truncated, "rejected": rejected}
+        fields = {"truncated": reply.truncated, "rejected": rejected, "thoughts": reply.thoughts}
         return _outcome(
             {"text": reply.text, "value": value, "tool_calls": calls, "truncated": reply.truncated},
             usage,

@@ -14,7 +14,7 @@ from ice._values import Plain
 from ice.agents._reply import Shape
 from ice.agents._terminal import ask, in_line
 from ice.errors import IceError
-from ice.trace._effects import Effect, Outcome, perform
+from ice.trace import Effect, Outcome, perform
 
 
 class NotApprovedException(IceError):

@@ -10,11 +10,9 @@ from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from typing import TypeVar
 
+from ice._async import in_daemon_thread, loop_local, queued
 from ice._text import printable
-from ice._threads import in_daemon_thread
 from ice.errors import IceError
-from ice.trace._loops import loop_local
-from ice.trace._time_limit import queued
 
 T = TypeVar("T")
 

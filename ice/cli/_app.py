@@ -13,7 +13,7 @@ import typer
 from ice import __version__
 from ice.cli import _commands
 from ice.cli._output import NoticeHandler, say
-from ice.errors import IceError, UsageError
+from ice.errors import IceError, UsageError, leaves
 
 
 def main(args: Sequence[str] | None = None) -> None:
@@ -50,19 +50,11 @@ def invoke(app: typer.Typer, args: Sequence[str], name: str) -> None:
     try:
         app(list(args), prog_name=name)
     except (IceError, ExceptionGroup) as raised:
-        error = _expected(raised)
-        if error is None:
+        error, *others = leaves(raised)
+        if not all(isinstance(each, IceError) for each in (error, *others)):
             raise
         say(f"Error: {error}")
         sys.exit(2 if isinstance(error, UsageError) else 1)
-
-
-def _expected(error: BaseException) -> IceError | None:
-    """Return the first failure, if it and all that were raised beside it are expected ones."""
-    if isinstance(error, ExceptionGroup):
-        inner = [_expected(each) for each in error.exceptions]
-        return inner[0] if all(inner) else None
-    return error if isinstance(error, IceError) else None
 
 
 def _show_version(wanted: bool) -> None:

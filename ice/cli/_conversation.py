@@ -9,8 +9,8 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from ice import settings
+from ice._async import in_daemon_thread
 from ice._text import decode_text, printable, shorten
-from ice._threads import in_daemon_thread
 from ice.cli._hints import announce
 from ice.cli._output import say
 from ice.cognition import Soul, Turn

@@ -7,10 +7,7 @@ from rich.text import Text
 
 from ice._text import printable
 from ice.cli._output import preview
-from ice.replay import Diff
-from ice.replay._alignment import outcome
-from ice.replay._diff import Pair
-from ice.replay._words import abridge
+from ice.replay import CallPair, Diff, abridge, outcome
 from ice.store import Store
 
 _MAX_PAIRS = 200
@@ -56,11 +53,11 @@ def print_diff(store: Store, diff: Diff, *, everything: bool) -> None:
     )
 
 
-def _ids(pair: Pair) -> str:
+def _ids(pair: CallPair) -> str:
     return str(pair.left) if pair.left == pair.right else f"{pair.left or '·'}/{pair.right or '·'}"
 
 
-def _details(pair: Pair, whole: bool) -> Iterator[Text]:
+def _details(pair: CallPair, whole: bool) -> Iterator[Text]:
     for change in pair.changes:
         line = Text.assemble((f"{preview(change.name or 'result', 40)}: ", "dim"))
         for state, text in change.words if whole else abridge(change.words):

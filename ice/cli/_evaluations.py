@@ -101,8 +101,7 @@ def _print_json(
 ) -> None:
     import msgspec
 
-    from ice.evals import read_rows
-    from ice.evals._output import row_as_json
+    from ice.evals import read_rows, row_as_json
 
     # A row at a time, so that a large evaluation is never all in memory.
     head = json.dumps(msgspec.to_builtins(summary) | msgspec.to_builtins(more), indent=2)

@@ -30,6 +30,12 @@ _SETTINGS: dict[str, Any] = {
         bool | None, Option("--cache/--no-cache", help="Reuse earlier replies [on].")
     ],
     "trace": Annotated[bool | None, Option("--trace/--no-trace", help="Store the run [on].")],
+    "thinking": Annotated[
+        str | None, Option("--thinking", help="Let a model that can think do so: on or off [off].")
+    ],
+    "tuning": Annotated[
+        Path | None, Option("--tuning", metavar="FILE", help="Run with what `ice tune` learnt.")
+    ],
     "embedding_model": Annotated[
         str | None, Option("--embedding-model", help="local, fake or <provider>:<name> [local].")
     ],

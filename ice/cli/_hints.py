@@ -23,7 +23,7 @@ def announce(run: str) -> None:
 
 def announce_page(title: str, path: str) -> None:
     """Print the link to a page of the viewer and, if none serves this store, how to start one."""
-    from ice.store._viewer_note import viewer_url
+    from ice.store import viewer_url
 
     if url := viewer_url(settings.current().traces):
         say(f"{title}: {url}{path}")

@@ -1,7 +1,6 @@
 """Work out a flag for each of a recipe's parameters."""
 
 import collections.abc
-import contextlib
 import enum
 import inspect
 import sys
@@ -14,6 +13,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Option
 
+from ice._loading import is_recipe, load_recipe, parameter_type
 from ice.errors import IceError, UsageError
 
 View = Annotated[bool, Option("--view", help="Watch the run in the browser.")]
@@ -46,18 +46,12 @@ def recipe_flags(function: Callable[..., Any]) -> list[inspect.Parameter]:
 
 
 def _annotation(function: Callable[..., Any], parameter: inspect.Parameter) -> Any:
-    annotation = parameter.annotation
-    if annotation in (parameter.empty, Any):
+    if (kind := parameter_type(function, parameter)) is Any:
         return type(parameter.default) if _has_value(parameter) else str
-    if isinstance(annotation, str):
-        with contextlib.suppress(NameError):  # Imported only for type checking.
-            annotation = eval(annotation, inspect.unwrap(function).__globals__)
-    if typing.get_origin(annotation) is Annotated:
-        annotation = annotation.__origin__
-    if typing.get_origin(annotation) in (typing.Union, types.UnionType):
-        members = [member for member in typing.get_args(annotation) if member is not types.NoneType]
+    if typing.get_origin(kind) in (typing.Union, types.UnionType):
+        members = [member for member in typing.get_args(kind) if member is not types.NoneType]
         return str if str in members else members[0]
-    return annotation
+    return kind
 
 
 def _has_value(parameter: inspect.Parameter) -> bool:
@@ -80,9 +74,7 @@ def _flag(parameter: inspect.Parameter, annotation: Any) -> Any:
     if load := _file_reader(annotation):
         option = Option(f"--{name}", parser=lambda path: _read(load, path), metavar="FILE")
         return Annotated[object, option]
-    if _is_recipe(annotation):
-        from ice.recipes import load_recipe
-
+    if is_recipe(annotation):
         return Annotated[object, Option(f"--{name}", parser=load_recipe, metavar="RECIPE")]
     return None
 
@@ -104,14 +96,6 @@ def _read(load: Callable[[Path], Any], path: str) -> Any:
             raise IceError(str(error)) from None
         cause = getattr(error, "strerror", None) or error
         raise IceError(f"Cannot read {path}: {cause}. Check the file.") from None
-
-
-def _is_recipe(annotation: Any) -> bool:
-    """Recognise `Callable[..., Awaitable[...]]`, and a protocol with an async `__call__`."""
-    if typing.get_origin(annotation) is collections.abc.Callable and typing.get_args(annotation):
-        result = typing.get_origin(typing.get_args(annotation)[-1])
-        return result in (collections.abc.Awaitable, collections.abc.Coroutine)
-    return inspect.isclass(annotation) and inspect.iscoroutinefunction(annotation.__call__)
 
 
 def _is_scalar(annotation: Any) -> bool:

@@ -15,9 +15,7 @@ from ice.cli._output import print_json, print_result, say
 from ice.errors import IceError, UsageError
 
 if TYPE_CHECKING:
-    from ice.replay import Replayed
-    from ice.replay._forks import Fork
-    from ice.replay._recorded import Recorded
+    from ice.replay import Fork, Recorded, Replayed
     from ice.store import Store
 
 NamedRecipe = Annotated[
@@ -40,10 +38,9 @@ def run_replay(
     **options: Any,
 ) -> None:
     """Replay or fork a run in its own working folder, and print the result."""
+    from ice._loading import load_recipe
     from ice.cli._loop import run_async
-    from ice.recipes import load_recipe
-    from ice.replay._recorded import Recorded
-    from ice.replay._running import Replay
+    from ice.replay import Recorded, Replay
     from ice.store import Store
 
     with Store() as store:

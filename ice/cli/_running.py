@@ -15,8 +15,8 @@ from ice.cli._hints import announce
 from ice.cli._loop import run_async
 from ice.cli._output import say
 from ice.errors import IceError, UsageError
-from ice.store._viewer_note import viewer_url
-from ice.trace._recording import Recording
+from ice.store import viewer_url
+from ice.trace import Recording
 
 
 def run_recipe(
@@ -45,7 +45,7 @@ def start_viewer() -> str:
     """Return the address of this store's viewer. One started here lasts until Ctrl-C."""
     import subprocess
 
-    from ice.viewer._forking import ICE_COMMAND
+    from ice.viewer import ICE_COMMAND
 
     now = settings.current()
     if not now.trace:

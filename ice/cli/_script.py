@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from ice._values import Answer
 from ice.cli._app import invoke, new_app
 from ice.cli._flags import Json, with_parameters, with_settings
 from ice.cli._output import print_json, print_result, say
@@ -40,7 +41,13 @@ def run_command(function: Callable[..., Awaitable[Any]], args: Sequence[str], na
             function, {k: v for k, v in flags.items() if v is not None}, view=view
         )
         if json:
-            print_json({"run": run, "result": result})
+            print_json(
+                {
+                    "run": run,
+                    "result": result,
+                    **(result.details if isinstance(result, Answer) else {}),
+                }
+            )
         else:
             print_result(result)
 

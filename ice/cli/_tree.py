@@ -79,7 +79,7 @@ def _input(call: Call, width: int) -> object:
 def _result(call: Call) -> object:
     if not (call.kind and is_whole(call.result)):
         return call.result
-    if call.kind == "model" and call.name == "classify":
+    if call.choices:
         ranked = sorted(call.result["probabilities"].items(), key=lambda pair: -pair[1])
         return ", ".join(f"{choice.strip()} {probability:.0%}" for choice, probability in ranked)
     if call.kind == "search":

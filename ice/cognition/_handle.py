@@ -4,8 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Generator
 from typing import Any, Literal, TypeAlias
 
-from ice.trace import notice
-from ice.trace._recording import Recording
+from ice.trace import Recording, notice
 
 Status: TypeAlias = Literal["waiting", "running", "done", "failed", "dropped"]
 

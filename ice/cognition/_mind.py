@@ -25,7 +25,7 @@ SHOWN_ENTRIES = 20
 """How much of the memory a step's call shows. The model's call, below it, has all."""
 
 
-class Options(TypedDict, total=False):
+class StepOptions(TypedDict, total=False):
     """What can be set for one step."""
 
     model: str
@@ -46,10 +46,10 @@ class Mind:
     """Asks the model about `step`'s memory. A command is sent last, and is never stored."""
 
     def __init__(
-        self, step: "CortexStep[Any]", options: Options, on_text: Callable[[str], None] | None
+        self, step: "CortexStep[Any]", options: StepOptions, on_text: Callable[[str], None] | None
     ) -> None:
-        if unknown := options.keys() - Options.__optional_keys__:
-            known = ", ".join(Options.__annotations__)
+        if unknown := options.keys() - StepOptions.__optional_keys__:
+            known = ", ".join(StepOptions.__annotations__)
             raise UsageError(f"A step has no option {min(unknown)!r}. Use: {known}.")
         self.step = step
         self.name = step.name

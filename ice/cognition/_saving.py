@@ -8,7 +8,7 @@ from ice.cognition._entry import Entry
 from ice.cognition._perception import Event, Perception
 from ice.cognition._state import Place, Processes, State
 from ice.cognition._step import CortexStep
-from ice.store._souls import SoulStore, StoredSoul
+from ice.store import SoulStore, StoredSoul
 
 
 class Saver:

@@ -20,7 +20,7 @@ from ice.cognition._state import Place, Processes, SoulError, State
 from ice.cognition._step import CortexStep
 from ice.cognition._thinking import Thinking
 from ice.errors import UsageError
-from ice.store._souls import SoulStore
+from ice.store import SoulStore
 from ice.trace import trace
 
 

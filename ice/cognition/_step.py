@@ -15,7 +15,7 @@ from ice.cognition._entry import (
     brief,
     new_id,
 )
-from ice.cognition._mind import CognitiveStep, Mind, Options
+from ice.cognition._mind import CognitiveStep, Mind, StepOptions
 from ice.cognition._stream import Stream
 from ice.errors import UsageError
 from ice.utils import map_async
@@ -75,11 +75,11 @@ class CortexStep(Generic[V]):
             lineage = lineage[1]
         return ids[::-1]
 
-    async def next(self, step: CognitiveStep[T], **options: Unpack[Options]) -> "CortexStep[T]":
+    async def next(self, step: CognitiveStep[T], **options: Unpack[StepOptions]) -> "CortexStep[T]":
         """Take a cognitive step. `options` hold for this step alone."""
         return await self._take(step, options, None)
 
-    def stream(self, step: CognitiveStep[T], **options: Unpack[Options]) -> Stream[T]:
+    def stream(self, step: CognitiveStep[T], **options: Unpack[StepOptions]) -> Stream[T]:
         """Start a cognitive step. Iterate over the result for its text, or await the new step."""
         return Stream(lambda on_text: self._take(step, options, on_text))
 
@@ -177,7 +177,7 @@ class CortexStep(Generic[V]):
         return f"<CortexStep {self.name}: {len(self)} entries, value {brief(self.value)}>"
 
     async def _take(
-        self, step: CognitiveStep[T], options: Options, on_text: Callable[[str], None] | None
+        self, step: CognitiveStep[T], options: StepOptions, on_text: Callable[[str], None] | None
     ) -> "CortexStep[T]":
         if not isinstance(step, CognitiveStep):
             raise UsageError(

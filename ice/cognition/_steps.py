@@ -17,20 +17,20 @@ Command: TypeAlias = str | Callable[[CortexStep[Any]], str]
 _DECISIONS = """Conversation:
 user: The soup tastes of nothing.
 Cook decides: What to add
-Options: sugar, salt, ice
+StepOptions: sugar, salt, ice
 Best option: salt
 
 Conversation:
 assistant: Sam said: "Will you come on Friday?"
 user: Sorry, I cannot.
 Sam decides: What the user did
-Options: declined, accepted
+StepOptions: declined, accepted
 Best option: declined
 
 Conversation:
 user: The kitchen is on fire!
 Porter decides: Whom to call
-Options: a plumber, a baker, the fire brigade
+StepOptions: a plumber, a baker, the fire brigade
 Best option: the fire brigade
 
 """

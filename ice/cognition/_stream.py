@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine, Generator
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, Unpack
 
-from ice.cognition._mind import CognitiveStep, Options
+from ice.cognition._mind import CognitiveStep, StepOptions
 
 if TYPE_CHECKING:
     from ice.cognition._step import CortexStep
@@ -39,7 +39,7 @@ class Stream(Generic[V]):
         if not self._task.cancelled():
             self._task.result()
 
-    async def next(self, step: CognitiveStep[T], **options: Unpack[Options]) -> "CortexStep[T]":
+    async def next(self, step: CognitiveStep[T], **options: Unpack[StepOptions]) -> "CortexStep[T]":
         """Wait for the stream to end, then take another step."""
         return await (await self).next(step, **options)
 

@@ -3,12 +3,12 @@
 import asyncio
 from collections.abc import Mapping
 
+from ice._async import time_limit
 from ice._text import printable, shorten
 from ice._values import Plain
-from ice.errors import IceError
+from ice.errors import is_fatal, leaves
 from ice.evals._scorers import Scorer
-from ice.trace._recording import Recording
-from ice.trace._time_limit import time_limit
+from ice.trace import Recording
 
 
 async def attempt(recording: Recording, timeout: float | None) -> str | None:
@@ -38,14 +38,7 @@ async def mark(
 
 def describe(error: BaseException) -> str:
     """Return an error as one line, unless it is fatal, in which case it is raised."""
-    leaves = _leaves(error)
-    for leaf in leaves:
-        if isinstance(leaf, IceError) and leaf.fatal:
-            raise leaf
-    return printable(shorten(f"{type(leaves[0]).__name__}: {leaves[0]}".removesuffix(": "), 1000))
-
-
-def _leaves(error: BaseException) -> list[BaseException]:
-    if isinstance(error, BaseExceptionGroup):
-        return [leaf for each in error.exceptions for leaf in _leaves(each)]
-    return [error]
+    first = leaves(error)[0]
+    if fatal := next(filter(is_fatal, leaves(error)), None):
+        raise fatal
+    return printable(shorten(f"{type(first).__name__}: {first}".removesuffix(": "), 1000))

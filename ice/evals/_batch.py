@@ -18,12 +18,8 @@ from ice.evals._data import DataSet
 from ice.evals._plan import Plan, Task
 from ice.evals._pool import quiet_rows, width, work_through
 from ice.evals._scorers import Scorer
-from ice.store import Run
-from ice.store._evaluations import Evaluation, NewRow, write_evaluation, write_row, write_trace
-from ice.store._writer import Writer
-from ice.trace import shared_budget
-from ice.trace._budget import Budget
-from ice.trace._recording import Recording
+from ice.store import Evaluation, NewRow, Run, Writer, write_evaluation, write_row, write_trace
+from ice.trace import Budget, Recording, shared_budget
 
 if TYPE_CHECKING:
     from ice.evals._cluster import Cluster

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from ice.evals._columns import as_text
+from ice._values import as_text
 from ice.evals._results import read_rows, with_column
 from ice.store import Store
 
@@ -65,7 +65,7 @@ def _choices(store: Store, run: str) -> Iterator[tuple[str, dict[str, float]]]:
     names: dict[int | None, str] = {}
     for call in store.calls(run):
         names[call.id] = call.name
-        if call.kind and call.name == "classify" and call.status == "ok":
+        if call.choices and call.status == "ok":
             probabilities = call.result["probabilities"].items()
             yield names.get(call.parent, call.name), {c.strip(): p for c, p in probabilities}
 

@@ -13,15 +13,15 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from ice import settings
+from ice._async import in_daemon_thread
 from ice._text import shorten
-from ice._threads import in_daemon_thread
 from ice.errors import IceError, UsageError, needs_extra
 from ice.evals._code import recipe_file
 from ice.evals._data import DataSet
 from ice.evals._plan import Task
-from ice.evals._worker import Job, Refusal, check, run_row
-from ice.store._evaluations import Evaluation, Trace
-from ice.trace._recording import Recording
+from ice.evals._worker import Assignment, Refusal, check, run_row
+from ice.store import Evaluation, Trace
+from ice.trace import Recording
 
 MAX_LOCAL_WORKERS = 256
 CONNECT_SECONDS = 10
@@ -38,7 +38,7 @@ class Cluster:
     """Only the driver stores rows, so one that Dask runs twice is still stored once."""
 
     def __init__(
-        self, client: Any, job: Job, function: Callable[..., Awaitable[Any]], data: DataSet
+        self, client: Any, job: Assignment, function: Callable[..., Awaitable[Any]], data: DataSet
     ) -> None:
         self._client, self._job, self._function, self._data = client, job, function, data
         self._template = Recording(function, {}).run
@@ -155,7 +155,7 @@ class Cluster:
 class _Call:
     """A row as one opaque object: Dask would search plain arguments for tasks of its own."""
 
-    def __init__(self, job: Job, cells: dict[str, Any], repeat: int) -> None:
+    def __init__(self, job: Assignment, cells: dict[str, Any], repeat: int) -> None:
         self._args = job, cells, repeat
 
     def __call__(self) -> _Answer:
@@ -245,7 +245,7 @@ def _job(
     function: Callable[..., Awaitable[Any]],
     data: DataSet,
     timeout: float | None,
-) -> Job:
+) -> Assignment:
     now, file = settings.current(), recipe_file(function)
     if now.mode not in ("machine", "fake"):
         raise UsageError(f"No person can answer on a cluster. Leave out --mode {now.mode}.")
@@ -258,4 +258,4 @@ def _job(
         files = {name: (file.parent / name).read_bytes() for name in evaluation.code}
     sent = {name: getattr(now, name) for name in _SENT}
     folder = str(Path(data.parameters.folder).absolute())
-    return Job(recipe, files, evaluation.code, sent, folder, timeout)
+    return Assignment(recipe, files, evaluation.code, sent, folder, timeout)

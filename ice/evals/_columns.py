@@ -1,7 +1,6 @@
 """Column names as people type them, and cells as text."""
 
 import functools
-import json
 import re
 from collections.abc import Iterable, Mapping
 
@@ -26,12 +25,6 @@ def missing_column(name: str, where: str, found: Iterable[str], cure: str = "") 
     names = [shorten(each, 40) for each in found]
     listed = ", ".join(names[:_LISTED]) + ", …" * (len(names) > _LISTED)
     return UsageError(f"{where} has no column {name!r}. It has: {listed}. {cure}".rstrip())
-
-
-def as_text(value: Plain) -> str:
-    if value is None:
-        return ""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def is_blank(value: Plain) -> bool:

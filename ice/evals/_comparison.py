@@ -5,16 +5,16 @@ from collections.abc import Iterator
 
 import msgspec
 
+from ice._values import as_text
 from ice.errors import IceError
-from ice.evals._columns import as_text, by_key
+from ice.evals._columns import by_key
 from ice.evals._results import Summary, find_evaluation, merge_repeats, read_rows, summarize
 from ice.evals._scorers import accepted
 from ice.evals._statistics import Interval, difference_interval, p_value
-from ice.store import Store
-from ice.store._evaluations import Evaluations, Row
+from ice.store import Evaluations, Row, Store
 
 
-class Pair(msgspec.Struct):
+class RowPair(msgspec.Struct):
     """One row in both. With repeats, each side is the first repeat with the mean score."""
 
     id: str
@@ -31,18 +31,18 @@ class Comparison(msgspec.Struct):
     n: int
     difference: Interval
     p_value: float
-    fixed: list[Pair]
-    broken: list[Pair]
+    fixed: list[RowPair]
+    broken: list[RowPair]
     notes: list[str]
 
 
-def pair_rows(store: Store, first: str, second: str) -> Iterator[Pair]:
+def pair_rows(store: Store, first: str, second: str) -> Iterator[RowPair]:
     """Yield the rows that have the same id, inputs and expected answer in both."""
     other = find_evaluation(store, second).id
     for row in merge_repeats(read_rows(store, first)):
         for twin in merge_repeats(Evaluations(store).repeats(other, row.id)):
             if _same_question(row, twin):
-                yield Pair(row.id, (twin.score or 0) - (row.score or 0), row, twin)
+                yield RowPair(row.id, (twin.score or 0) - (row.score or 0), row, twin)
 
 
 def compare(store: Store, first: str, second: str) -> Comparison:
@@ -53,7 +53,7 @@ def compare(store: Store, first: str, second: str) -> Comparison:
             f"Evaluation {(two if one.score else one).id} has no scores to compare. It needs rows"
             " with expected answers: see --answer-column."
         )
-    differences, fixed, broken = array("d"), list[Pair](), list[Pair]()
+    differences, fixed, broken = array("d"), list[RowPair](), list[RowPair]()
     for pair in pair_rows(store, one.id, two.id):
         differences.append(pair.difference)
         if abs(pair.difference) > 1e-9:

@@ -12,11 +12,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
+from ice._loading import Parameters
 from ice._text import printable
-from ice._values import Plain, capture, digest
+from ice._values import Plain, as_text, capture, digest
 from ice.errors import IceError, UsageError
-from ice.evals._arguments import Parameters
-from ice.evals._columns import as_text, by_key, column_key, is_blank, missing_column
+from ice.evals._columns import by_key, column_key, is_blank, missing_column
 from ice.evals._files import Records, open_records
 from ice.evals._layouts import flatten
 from ice.evals._metrics import has_number, reads_either_way, respelled

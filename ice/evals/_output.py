@@ -9,12 +9,11 @@ from pathlib import Path
 
 import msgspec
 
-from ice._values import Plain
+from ice._values import Plain, as_text
 from ice.errors import IceError, UsageError
-from ice.evals._columns import as_text, by_key, column_key
+from ice.evals._columns import by_key, column_key
 from ice.evals._results import find_evaluation, read_rows
-from ice.store import Store
-from ice.store._evaluations import Evaluation, Row
+from ice.store import Evaluation, Row, Store
 
 _RESULTS = ("id", "repeat", "expected", "answer", "score", "error", "tokens", "run")
 _FORMULA = re.compile(r"[\t\r]|\s*[-+=@＝＋－＠]")

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from ice._values import digest, redact
+from ice._values import as_text, digest, redact
 from ice.evals._code import fingerprint
-from ice.evals._columns import as_text, by_key
+from ice.evals._columns import by_key
 from ice.evals._data import DataSet, Item
-from ice.store._evaluations import Evaluation, Evaluations
+from ice.store import Evaluation, Evaluations
 
 # These say where things are kept and how much may be spent. They change no answer.
 _INCIDENTAL = ("traces", "cache", "trace", "concurrency", "budget_")

@@ -9,7 +9,8 @@ from typing import TypeVar
 
 from ice import settings
 from ice._models import PROVIDERS, load_model
-from ice.trace._recording import current
+from ice.errors import leaves
+from ice.trace import current
 
 T = TypeVar("T")
 
@@ -36,7 +37,7 @@ def width() -> int:
 async def work_through(items: Iterable[T], work: Callable[[T], Awaitable[None]], n: int) -> None:
     """Await `work` for each item, `n` at a time. A failure cancels the rest, and is raised."""
     waiting = iter(items)
-    failures: list[Exception] = []
+    failures: list[BaseException] = []
 
     async def worker() -> None:
         for item in waiting:
@@ -53,7 +54,7 @@ async def work_through(items: Iterable[T], work: Callable[[T], Awaitable[None]],
             for _ in range(n):
                 group.create_task(worker())
     except ExceptionGroup as raised:
-        failures += raised.exceptions
+        failures += leaves(raised)
     if failures:
         raise failures[0]
 

@@ -14,9 +14,7 @@ from ice.evals._data import expected_in
 from ice.evals._pool import quiet_rows, width, work_through
 from ice.evals._results import Summary, find_evaluation, read_rows, summarize
 from ice.evals._scorers import load_scorer, scorer_name, scorer_of
-from ice.store import Store
-from ice.store._evaluations import Row, write_evaluation, write_scores
-from ice.store._writer import Writer
+from ice.store import Row, Store, Writer, write_evaluation, write_scores
 from ice.trace import shared_budget
 
 

@@ -7,11 +7,10 @@ from itertools import groupby
 
 import msgspec
 
-from ice._values import Plain
-from ice.evals._columns import as_text, by_key, column_key, missing_column
+from ice._values import Plain, as_text
+from ice.evals._columns import by_key, column_key, missing_column
 from ice.evals._statistics import Interval, score_interval
-from ice.store import Store
-from ice.store._evaluations import Evaluation, Evaluations, Row
+from ice.store import Evaluation, Evaluations, Row, Store
 
 
 class Summary(Evaluation, kw_only=True):

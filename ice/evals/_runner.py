@@ -14,7 +14,8 @@ from typing import Any
 import msgspec
 
 from ice import settings
-from ice._threads import in_daemon_thread
+from ice._async import in_daemon_thread
+from ice._loading import load_recipe
 from ice._values import capture, is_whole
 from ice.errors import IceError, UsageError
 from ice.evals._batch import Batch, Progress
@@ -23,11 +24,8 @@ from ice.evals._data import Data, DataSet
 from ice.evals._plan import Options, Plan, changes
 from ice.evals._results import Summary, find_evaluation, summarize
 from ice.evals._scorers import Scorer, load_scorer, scorer_name, scorer_of
-from ice.recipes import load_recipe
-from ice.store import Store
-from ice.store._evaluations import Evaluation, Evaluations
-from ice.trace._decorator import trace_module
-from ice.trace._recording import Recording
+from ice.store import Evaluation, Evaluations, Store
+from ice.trace import Recording, trace_module
 
 logger = logging.getLogger("ice")
 

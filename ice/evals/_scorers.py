@@ -2,19 +2,18 @@
 
 import inspect
 import json
-import runpy
-import sys
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from ice._loading import load_file
 from ice._models import load_model
-from ice._values import Plain, restore
+from ice._values import Plain, as_text, restore
 from ice.errors import IceError, UsageError
 from ice.evals import _metrics
-from ice.evals._columns import as_text, column_key
+from ice.evals._columns import column_key
 from ice.recipe import recipe
-from ice.store._evaluations import Evaluation
+from ice.store import Evaluation
 
 Scorer: TypeAlias = Callable[[Plain, Plain, Mapping[str, Plain]], Awaitable[float]]
 """Takes an answer, the expected answer or a list of accepted ones, and the row's columns."""
@@ -39,12 +38,7 @@ def load_scorer(scorer: str | Callable[..., Any]) -> Scorer:
         raise UsageError(
             f"There is no scorer {scorer!r}. Use {', '.join(_METRICS)}, judge or file.py:function."
         )
-    path = Path(file).expanduser().absolute()
-    if not path.is_file():
-        raise UsageError(f"There is no file {path}. Check the path of the scorer.")
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))  # As for a recipe, its neighbours can be imported.
-    if not callable(found := runpy.run_path(str(path)).get(function)):
+    if not callable(found := getattr(load_file(Path(file), "scorer"), function, None)):
         raise UsageError(f"{file} has no function {function!r}. Check the name of the scorer.")
     return _custom(found)
 

@@ -12,18 +12,15 @@ from pathlib import Path
 from typing import Any
 
 from ice import __version__, settings
+from ice._loading import Parameters, load_recipe
 from ice._models import PROVIDERS
 from ice._values import Plain, digest
 from ice.errors import IceError, StoreError
-from ice.evals._arguments import Parameters
 from ice.evals._attempt import attempt, describe
 from ice.evals._code import fingerprint
 from ice.evals._pool import quiet_rows, width
-from ice.recipes import load_recipe
-from ice.store import Store
-from ice.store._evaluations import Trace, delete_run, read_trace
-from ice.store._writer import Writer
-from ice.trace._recording import Recording
+from ice.store import Store, Trace, Writer, delete_run, read_trace
+from ice.trace import Recording
 
 _KEYED_SEARCHES = ("serpapi", "tavily")
 
@@ -31,7 +28,7 @@ _lock = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Job:
+class Assignment:
     """What all rows share. It goes with each, so that a worker that joins late can take them."""
 
     recipe: str
@@ -51,7 +48,7 @@ class Refusal:
     message: str
 
 
-def check(job: Job, documents: list[str], dask_worker: Any) -> int | Refusal:
+def check(job: Assignment, documents: list[str], dask_worker: Any) -> int | Refusal:
     """Return how many rows this worker can take at once, or what it lacks."""
     folder = Path(dask_worker.local_directory)
     try:
@@ -63,7 +60,9 @@ def check(job: Job, documents: list[str], dask_worker: Any) -> int | Refusal:
         return Refusal(str(error))
 
 
-def run_row(job: Job, cells: dict[str, Plain], repeat: int) -> tuple[Trace, str | None] | Refusal:
+def run_row(
+    job: Assignment, cells: dict[str, Plain], repeat: int
+) -> tuple[Trace, str | None] | Refusal:
     """Run a row, and return its whole trace and its error."""
     from distributed import get_worker, secede
 
@@ -115,7 +114,7 @@ def _loop() -> asyncio.AbstractEventLoop:
     return loop
 
 
-def _load(job: Job, folder: Path) -> tuple[Callable[..., Awaitable[Any]], Parameters]:
+def _load(job: Assignment, folder: Path) -> tuple[Callable[..., Awaitable[Any]], Parameters]:
     if job.version != __version__:
         raise IceError(f"it has ICE Recipes {__version__}, and the driver {job.version}")
     with _lock:
@@ -130,7 +129,7 @@ def _load(job: Job, folder: Path) -> tuple[Callable[..., Awaitable[Any]], Parame
 _loaded: dict[str, tuple[Callable[..., Awaitable[Any]], Parameters]] = {}
 
 
-def _import(job: Job, root: Path) -> Callable[..., Awaitable[Any]]:
+def _import(job: Assignment, root: Path) -> Callable[..., Awaitable[Any]]:
     # An earlier evaluation's neighbours would otherwise stand in for this one's.
     for name, module in list(sys.modules.items()):
         if str(getattr(module, "__dict__", {}).get("__file__")).startswith(str(root)):

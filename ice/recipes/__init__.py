@@ -8,7 +8,6 @@ from ice.recipes._debate import debate
 from ice.recipes._direct import direct
 from ice.recipes._dispatch import dispatch
 from ice.recipes._iterative import iterative
-from ice.recipes._loading import load_recipe
 from ice.recipes._paper_qa import find, paper_qa
 from ice.recipes._reasoning import reasoning
 from ice.recipes._route import route
@@ -29,7 +28,6 @@ __all__ = [
     "dispatch",
     "find",
     "iterative",
-    "load_recipe",
     "paper_qa",
     "reasoning",
     "route",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ice.errors import IceError, UsageError
+from ice.errors import UsageError, is_fatal
 from ice.recipes._answer import UNKNOWN, QuestionRecipe
 from ice.recipes._computation import computation
 from ice.recipes._debate import debate
@@ -132,10 +132,3 @@ async def attempt(name: str, function: QuestionRecipe, question: str) -> str:
             raise
         notice(f"{name} failed: {str(error).rstrip('.') or type(error).__name__}.")
         return UNKNOWN
-
-
-def is_fatal(error: BaseException) -> bool:
-    """Say whether trying something else would be futile, as after a bad key or a spent budget."""
-    if isinstance(error, ExceptionGroup):
-        return any(map(is_fatal, error.exceptions))
-    return isinstance(error, IceError) and error.fatal

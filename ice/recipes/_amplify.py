@@ -6,13 +6,13 @@ from collections.abc import Awaitable, Callable
 
 from fvalues import F
 
+from ice._loading import load_recipe
 from ice._text import without_list_mark
 from ice.errors import UsageError
 from ice.recipe import recipe
 from ice.recipes._actions import attempt
 from ice.recipes._answer import UNKNOWN, QuestionRecipe, checked, within
 from ice.recipes._findings import Finding, answer_from_findings, same_question
-from ice.recipes._loading import load_recipe
 from ice.trace import notice, trace
 from ice.utils import map_async
 

@@ -1,41 +1,14 @@
 """What goes into a recipe, and what comes out."""
 
-from collections.abc import Awaitable, Callable, Iterable, Mapping
-from typing import Self, TypeAlias, TypeVar
+from collections.abc import Awaitable, Callable
+from typing import TypeAlias, TypeVar
 
+from ice._values import UNKNOWN as UNKNOWN, Answer as Answer
 from ice.errors import UsageError
-from ice.search import Hit
 
 N = TypeVar("N", int, float)
 
 QuestionRecipe: TypeAlias = Callable[[str], Awaitable[str]]
-
-UNKNOWN = "I don't know"
-
-
-class Answer(str):
-    """An answer's text, which also knows how it was found."""
-
-    sources: tuple[Hit, ...]
-    """The passages that it was read from."""
-    actions: dict[str, float]
-    """The probability of each action, if it came by dispatch."""
-    confidence: float | None
-    """The judge's or the checker's probability, or the share of the votes."""
-
-    def __new__(
-        cls,
-        text: str,
-        *,
-        sources: Iterable[Hit] = (),
-        actions: Mapping[str, float] | None = None,
-        confidence: float | None = None,
-    ) -> Self:
-        answer = super().__new__(cls, text)
-        answer.sources = tuple(sources or getattr(text, "sources", ()))
-        answer.actions = dict(actions or getattr(text, "actions", {}))
-        answer.confidence = getattr(text, "confidence", None) if confidence is None else confidence
-        return answer
 
 
 def checked(question: str) -> str:

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from ice.errors import is_fatal
 from ice.recipe import recipe
-from ice.recipes._actions import ACTIONS, Action, is_fatal, on_offer
+from ice.recipes._actions import ACTIONS, Action, on_offer
 from ice.recipes._answer import UNKNOWN, Answer
 from ice.recipes._route import score_actions
 from ice.trace import notice

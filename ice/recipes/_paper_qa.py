@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fvalues import F
 
-from ice._threads import in_daemon_thread
+from ice._async import in_daemon_thread
 from ice.paper import Paper, Paragraph
 from ice.recipe import recipe
 from ice.recipes._answer import checked, within

@@ -6,7 +6,6 @@ import msgspec
 
 from ice._values import Plain, dumps
 from ice.replay._alignment import Match, Tree, align, outcome
-from ice.replay._recorded import choices
 from ice.replay._words import Piece, as_text, compare
 from ice.store import Call, Store
 
@@ -27,7 +26,7 @@ class Shift(msgspec.Struct, frozen=True):
     right: float | None
 
 
-class Pair(msgspec.Struct):
+class CallPair(msgspec.Struct):
     """A call of one run beside its counterpart in the other."""
 
     depth: int
@@ -52,7 +51,7 @@ class Diff(msgspec.Struct, frozen=True):
     equal: bool
     first: int | None
     """The index of the pair where the runs first part."""
-    pairs: list[Pair]
+    pairs: list[CallPair]
 
 
 def diff(store: Store, left: str, right: str) -> Diff:
@@ -61,11 +60,11 @@ def diff(store: Store, left: str, right: str) -> Diff:
     roots = trees[0].children[None], trees[1].children[None]
     # The recipes are compared whatever they are called.
     matches = [(roots[0][0], roots[1][0])] if _one_each(*roots) else align(*roots, trees)
-    pairs: list[Pair] = []
+    pairs: list[CallPair] = []
     first = None
     # An int on the stack closes the pair with that index. A loop, since recipes recurse deeply.
     stack: list[Match | int] = [*reversed(matches)]
-    above: list[Pair] = []
+    above: list[CallPair] = []
     while stack:
         item = stack.pop()
         if isinstance(item, int):
@@ -89,7 +88,7 @@ def _one_each(left: list[Call], right: list[Call]) -> bool:
     return len(left) == len(right) == 1
 
 
-def _starts_differently(pair: Pair) -> bool:
+def _starts_differently(pair: CallPair) -> bool:
     return pair.state in ("added", "removed") or any(c.part == "argument" for c in pair.changes)
 
 
@@ -101,13 +100,13 @@ def _children(left: Call | None, right: Call | None, trees: tuple[Tree, Tree]) -
     return align(old, new, trees) if old or new else []
 
 
-def _pair(left: Call | None, right: Call | None, depth: int) -> Pair:
+def _pair(left: Call | None, right: Call | None, depth: int) -> CallPair:
     if left is None or right is None:
         call = left or right
         assert call is not None
         if right:
-            return Pair(depth, call.name, call.kind, None, call.id, "added", call.served)
-        return Pair(depth, call.name, call.kind, call.id, None, "removed", None)
+            return CallPair(depth, call.name, call.kind, None, call.id, "added", call.served)
+        return CallPair(depth, call.name, call.kind, call.id, None, "removed", None)
     changes = [
         Change("argument", name, _words(left.args.get(name, ""), right.args.get(name, "")))
         for name in left.args | right.args
@@ -122,7 +121,9 @@ def _pair(left: Call | None, right: Call | None, depth: int) -> Pair:
     state: Literal["same", "changed"] = (
         "changed" if changes or shifts or left.name != right.name else "same"
     )
-    return Pair(depth, name, right.kind, left.id, right.id, state, right.served, changes, shifts)
+    return CallPair(
+        depth, name, right.kind, left.id, right.id, state, right.served, changes, shifts
+    )
 
 
 def _words(left: Plain, right: Plain) -> list[Piece]:
@@ -131,7 +132,7 @@ def _words(left: Plain, right: Plain) -> list[Piece]:
 
 
 def _shifts(left: Call, right: Call) -> list[Shift]:
-    if not all(choices(call) and call.status == "ok" for call in (left, right)):
+    if not all(call.choices and call.status == "ok" for call in (left, right)):
         return []
     old, new = left.result["probabilities"], right.result["probabilities"]
     if old == new:

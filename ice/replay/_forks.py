@@ -9,15 +9,13 @@ from types import GenericAlias
 from typing import Any, get_args
 
 from ice._text import shorten
-from ice._values import Plain, capture, dumps, is_whole, restore
-from ice.agents import Reply
-from ice.agents._reply import Shape
+from ice._values import Plain, annotation, capture, dumps, is_whole, restore
+from ice.agents import Reply, Shape
 from ice.errors import UsageError
 from ice.replay._errors import ReplayError
-from ice.replay._recorded import Recorded, choices, inside_effect
+from ice.replay._recorded import Recorded, inside_effect
 from ice.replay._values import rebuild
 from ice.store import Call
-from ice.trace._marking import annotation
 
 UNSET: Any = object()
 
@@ -45,7 +43,7 @@ class Fork:
         result = capture(self.result, whole=True)
         if not is_whole(result):
             raise UsageError("The result must be JSON data, a dataclass or a pydantic model.")
-        stored = _classification(call, result) if choices(call) else result
+        stored = _classification(call, result) if call.choices else result
         return call, stored, {"call": call.id, "result": result}
 
 
@@ -82,7 +80,7 @@ def function_result(call: Call, function: Callable[..., Any], result: Plain) -> 
 
 def effect_result(call: Call, function: Callable[..., Any], result: Plain) -> Plain:
     """Return a forced result in the form that an effect stores."""
-    if choices(call):
+    if call.choices:
         return result
     try:
         if call.kind == "model" and call.name == "chat":
@@ -132,7 +130,7 @@ def _is_json(text: str) -> bool:
 
 
 def _choice(call: Call, wanted: str) -> str:
-    if not (options := choices(call)):
+    if not (options := call.choices):
         raise UsageError(f"Call {call.id} is {call.name}, not classify. Use --result JSON.")
     for tidy in (str, str.strip, lambda text: text.strip().casefold()):
         if len(found := [each for each in options if tidy(each) == tidy(wanted)]) == 1:
@@ -154,7 +152,7 @@ def _classification(call: Call, result: Plain) -> Plain:
         and any(weights)
         and isinstance(explanation, str | None)
     ):
-        example = dumps({choices(call)[0].strip(): 1})
+        example = dumps({call.choices[0].strip(): 1})
         raise UsageError(
             f"Call {call.id} is a classify, so its result is a probability for each choice, such as"
             f" {example}. Or use --choose CHOICE."
@@ -166,7 +164,7 @@ def _classification(call: Call, result: Plain) -> Plain:
 def _forced(call: Call, weights: dict[str, float]) -> dict[str, Plain]:
     total = math.fsum(weights.values())
     return {
-        "probabilities": {choice: weights.get(choice, 0) / total for choice in choices(call)},
+        "probabilities": {choice: weights.get(choice, 0) / total for choice in call.choices},
         "method": "forced",
         "coverage": None,
         "unseen": [],

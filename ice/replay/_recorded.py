@@ -6,8 +6,7 @@ from pathlib import Path
 
 from ice._values import is_whole
 from ice.replay._errors import can_revive
-from ice.store import Call, Run, Store
-from ice.store._replaying import finishing_order
+from ice.store import Call, Run, Store, finishing_order
 
 
 class Recorded:
@@ -68,12 +67,6 @@ def unservable(call: Call) -> str | None:
     if call.status != "ok":
         return "was cancelled" if call.status == "cancelled" else "never finished"
     return None if is_whole(call.result) else "has a result that was redacted or not stored whole"
-
-
-def choices(call: Call) -> list[str]:
-    """Return the choices of a `classify` call, and none for any other call."""
-    given = call.args.get("choices") if call.kind and call.name == "classify" else None
-    return given if isinstance(given, list) else []
 
 
 def refusal(store: Store, run: Run, call: Call | None = None) -> str | None:

@@ -9,22 +9,21 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from ice import settings
+from ice._loading import load_recipe
 from ice._values import Plain, is_whole
 from ice.errors import UsageError
-from ice.recipes import load_recipe
 from ice.replay._errors import NotReachedError, ReplayError
 from ice.replay._forks import UNSET, Fork, check_early
 from ice.replay._recorded import Recorded, recipe_refusal
-from ice.replay._serving import Policy, Server
+from ice.replay._serving import Playback, Policy
 from ice.replay._values import arguments
 from ice.store import Call, Run, Store, import_runs
-from ice.trace._decorator import trace_module
-from ice.trace._recording import Recording
+from ice.trace import Recording, trace_module
 
-Recipe: TypeAlias = Callable[..., Awaitable[Any]]
+RecipeFunction: TypeAlias = Callable[..., Awaitable[Any]]
 
 # These say who is asked, so they are part of a request. The others are today's.
-RESTORED_SETTINGS = ("model", "embedding_model", "search", "mode")
+RESTORED_SETTINGS = ("model", "embedding_model", "search", "mode", "thinking")
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ class Replay:
         recorded: Recorded,
         fork: Fork | None = None,
         *,
-        recipe: Recipe | str | None = None,
+        recipe: RecipeFunction | str | None = None,
         args: Mapping[str, Any] | None = None,
         strict: bool = False,
         retry_failed: bool = False,
@@ -69,7 +68,7 @@ class Replay:
         untrusted = {name: value for name, value in restored.items() if value != own[name]}
         forced = {self._point.id: result} if self._point else {}
         policy = Policy(forced, strict, retry_failed, untrusted if origin.imported else {})
-        self._server = Server(recorded, policy, function.__module__)
+        self._server = Playback(recorded, policy, function.__module__)
         with settings.override(**restored):
             self.recording = Recording(
                 self._checked(function),
@@ -95,7 +94,7 @@ class Replay:
             await self.recording.save()
         return Replayed(self.recording.run.id, result, self._origin.result, **self.effects)
 
-    def _checked(self, function: Recipe) -> Recipe:
+    def _checked(self, function: RecipeFunction) -> RecipeFunction:
         """Fail the run for what went wrong with the replay, whatever the recipe made of it."""
 
         @functools.wraps(function)
@@ -164,7 +163,7 @@ def inherited_settings(recorded: Mapping[str, Plain]) -> dict[str, Plain]:
     }
 
 
-def recipe_of(run: Run, named: Recipe | str | None) -> Recipe:
+def recipe_of(run: Run, named: RecipeFunction | str | None) -> RecipeFunction:
     """Load the recipe that is named, or else the run's own."""
     if named is not None:
         return load_recipe(named) if isinstance(named, str) else trace_module(named)

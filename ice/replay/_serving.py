@@ -16,7 +16,7 @@ from ice.replay._order import Turnstile
 from ice.replay._recorded import Recorded, unservable
 from ice.replay._values import restored
 from ice.store import Call
-from ice.trace._effects import Effect, Outcome
+from ice.trace import Effect, Outcome
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Policy:
     """Settings that an imported run chose, and that are not the user's own."""
 
 
-class Server:
+class Playback:
     """The interceptor of one replay."""
 
     def __init__(self, recorded: Recorded, policy: Policy, recipe_module: str) -> None:

@@ -6,12 +6,11 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ice._values import Plain, capture, dumps, is_whole, restore
+from ice._loading import load_recipe
+from ice._values import Plain, annotation, capture, dumps, is_whole, restore
 from ice.errors import UsageError
-from ice.recipes import load_recipe
 from ice.replay._errors import ReplayError
 from ice.replay._recorded import Recorded
-from ice.trace._marking import annotation
 
 
 def rebuild(value: Plain, kind: Any) -> Any:

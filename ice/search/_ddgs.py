@@ -2,8 +2,8 @@
 
 import asyncio
 
+from ice._async import in_daemon_thread
 from ice._text import shorten
-from ice._threads import in_daemon_thread
 from ice.errors import SearchError
 from ice.search._hit import Hit
 

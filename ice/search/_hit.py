@@ -1,6 +1,6 @@
 """What a search finds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -10,3 +10,7 @@ class Hit:
     title: str
     text: str
     source: str
+    score: float | None = field(default=None, compare=False)
+    """How well it matched the query. Scores of one search can be compared; higher is better."""
+    quote: str | None = field(default=None, compare=False)
+    """Among an answer's sources, the words of `text` that support the answer."""

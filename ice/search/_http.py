@@ -8,10 +8,10 @@ from typing import Any
 import httpx2
 
 from ice import __version__, settings
-from ice._models import TransientError, address, retrying
+from ice._async import loop_local
+from ice._requests import TransientError, address, retrying
 from ice._text import shorten
 from ice.errors import SearchError
-from ice.trace._loops import loop_local
 
 _SECONDS = 15
 

@@ -39,7 +39,7 @@ class Candidate:
         return f"{self.hit.title}. {self.hit.text}"
 
 
-class Index:
+class PassageIndex:
     """The index of the documents under `root`. Its methods block."""
 
     def __init__(self, root: Path, store: Path) -> None:

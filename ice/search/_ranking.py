@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ice import settings
+from ice._async import in_daemon_thread
 from ice._models import Usage, load_embedder
-from ice._threads import in_daemon_thread
-from ice.agents._names import embedding_model
+from ice.agents import embedding_model
 from ice.errors import ModelError
 from ice.search._hit import Hit
-from ice.search._index import Candidate, Index
+from ice.search._index import Candidate, PassageIndex
 from ice.trace import notice
 
 SHORTLIST = 24
@@ -25,7 +25,7 @@ _unavailable: set[str] = set()
 
 async def search_documents(root: Path, query: str, limit: int) -> tuple[list[Hit], Usage | None]:
     """Return the best passages under `root`, and what embedding them took."""
-    index, name = Index(root, settings.current().traces), embedding_model()
+    index, name = PassageIndex(root, settings.current().traces), embedding_model()
     if name != "fake" and name not in _unavailable:  # The fake model knows no meanings.
         try:
             return await _by_both(index, name, query, limit)
@@ -39,7 +39,7 @@ async def search_documents(root: Path, query: str, limit: int) -> tuple[list[Hit
 
 
 async def _by_both(
-    index: Index, name: str, query: str, limit: int
+    index: PassageIndex, name: str, query: str, limit: int
 ) -> tuple[list[Hit], Usage | None]:
     embedder = load_embedder(name)
     model = await embedder.identity()
@@ -55,7 +55,7 @@ async def _by_both(
 
 
 def _rank(
-    index: Index,
+    index: PassageIndex,
     model: str,
     found: list[Candidate],
     new: list[Candidate],

@@ -7,7 +7,7 @@ from pathlib import Path
 from ice import settings
 from ice.errors import UsageError
 from ice.search._hit import Hit
-from ice.trace._effects import Effect, Outcome, perform
+from ice.trace import Effect, Outcome, perform
 
 WEB_CACHE_SECONDS = 3600
 

@@ -7,10 +7,10 @@ from typing import Any
 from urllib.parse import quote
 
 from ice import __version__, settings
+from ice._async import loop_local
 from ice.search._hit import Hit
 from ice.search._http import Service
 from ice.search._words import keywords
-from ice.trace._loops import loop_local
 
 _WIKIPEDIA_QUERY_CHARACTERS = 300
 _TAVILY_QUERY_CHARACTERS = 400

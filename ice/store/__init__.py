@@ -1,12 +1,37 @@
 """The SQLite files that hold runs, calls and cached effects. All SQL for traces is here."""
 
 from ice._values import is_whole, restore
+from ice.store._browsing import PagedStore as PagedStore
+from ice.store._cache import Cache as Cache
+from ice.store._evaluations import (
+    Evaluation as Evaluation,
+    Evaluations as Evaluations,
+    NewRow as NewRow,
+    Row as Row,
+    Trace as Trace,
+    delete_run as delete_run,
+    read_trace as read_trace,
+    write_evaluation as write_evaluation,
+    write_row as write_row,
+    write_scores as write_scores,
+    write_trace as write_trace,
+)
 from ice.store._export import export_runs
 from ice.store._import import Imported, import_runs
+from ice.store._liveness import is_alive as is_alive
 from ice.store._otlp import send_otlp
 from ice.store._prune import Pruned, prune
 from ice.store._reader import Store
 from ice.store._records import Call, Function, Run, Status
+from ice.store._replaying import descendants as descendants, finishing_order as finishing_order
+from ice.store._souls import (
+    SoulStore as SoulStore,
+    StoredSoul as StoredSoul,
+    list_souls as list_souls,
+)
+from ice.store._steps import Step as Step, same_steps as same_steps, step_of as step_of
+from ice.store._viewer_note import leaving_note as leaving_note, viewer_url as viewer_url
+from ice.store._writer import MAX_BACKLOG as MAX_BACKLOG, Write as Write, Writer as Writer
 
 __all__ = [
     "Call",

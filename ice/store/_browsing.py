@@ -14,7 +14,7 @@ from ice.store._reader import Store
 from ice.store._records import Call, Run, Status
 from ice.store._rows import Record, columns, read, read_value
 
-__all__ = ["Browser"]
+__all__ = ["PagedStore"]
 
 _TEXT_ID = re.compile(r'"id":"([0-9a-f]{32})"')
 _SORT_KEYS = {
@@ -24,7 +24,7 @@ _SORT_KEYS = {
 }
 
 
-class Browser(Store):
+class PagedStore(Store):
     """A store, with the further ways in which the viewer reads it."""
 
     def version(self) -> object:

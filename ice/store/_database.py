@@ -22,7 +22,7 @@ _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
 
 # A folder of scripts for each format version. A released folder never changes: add the next.
 _MIGRATIONS = Path(__file__).with_name("migrations")
-VERSION = 1
+VERSION = 2
 
 logger = logging.getLogger("ice")
 
@@ -180,12 +180,17 @@ def _version(connection: sqlite3.Connection, path: Path) -> int:
 def _migrate(connection: sqlite3.Connection, path: Path) -> None:
     with transaction(connection):
         # Asked again under the lock, because another process may have got here first.
-        for version in range(_version(connection, path) + 1, VERSION + 1):
-            for script in sorted((_MIGRATIONS / str(version)).glob("*.sql")):
-                for statement in _statements(script.read_text(encoding="utf-8")):
-                    connection.execute(statement)
+        upgrade(connection, _version(connection, path))
         connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
         connection.execute(f"PRAGMA user_version = {VERSION}")
+
+
+def upgrade(connection: sqlite3.Connection, start: int, end: int = VERSION) -> None:
+    """Bring tables and their rows from one format to a later one."""
+    for version in range(start + 1, end + 1):
+        for script in sorted((_MIGRATIONS / str(version)).glob("*.sql")):
+            for statement in _statements(script.read_text(encoding="utf-8")):
+                connection.execute(statement)
 
 
 def _statements(script: str) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import itertools
 import json
 import os
 import sqlite3
@@ -12,7 +13,7 @@ from typing import Any
 import msgspec
 
 from ice.errors import IceError
-from ice.store._database import DATABASE, VERSION, explained, open_store, transaction
+from ice.store._database import DATABASE, VERSION, explained, open_store, transaction, upgrade
 from ice.store._export import FORMAT, TABLES, seal
 from ice.store._reader import Store
 from ice.store._records import Call, Run
@@ -36,24 +37,70 @@ def import_runs(store: Store, path: str | os.PathLike[str]) -> Imported:
     folder, path = store.folder, Path(path)
     if path.exists() and not path.is_file():  # A pipe cannot be read twice.
         raise IceError(f"{path} is not a file. Give one that `ice export -o FILE` wrote.")
-    for _ in _lines(path):  # Checked whole before a store is made or locked.
-        pass
+    (_, header), *_ = (line for line in _lines(path) if line[0] == 0)  # Checked whole, first.
+    version = json.loads(header)["version"]
     with (
         contextlib.closing(open_store(folder)) as connection,
         explained(folder / DATABASE),
         transaction(connection),
     ):
         importer = _Importer(connection)
-        for number, line in _lines(path):
-            try:
-                record = json.loads(line)
-                importer.add(record["table"], record["row"])
-            except (
-                *(ValueError, KeyError, TypeError, OverflowError, RecursionError),
-                *(sqlite3.IntegrityError, sqlite3.ProgrammingError),
-            ) as error:
-                raise _damaged(path, f"line {number} is not a valid row: {error}") from error
+        for place, table, row in _rows(path) if version == VERSION else _upgraded(path, version):
+            with _valid(path, place):
+                importer.add(table, row)
     return importer.found
+
+
+def _rows(path: Path) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    """Yield where each row is, its table, and the row."""
+    for number, line in itertools.islice(_lines(path), 1, None):
+        with _valid(path, place := f"line {number}"):
+            record = json.loads(line)
+            found = place, record["table"], record["row"]
+        yield found
+
+
+def _upgraded(path: Path, version: int) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    """Pass an older export's rows through the migrations, in a temporary database."""
+    with contextlib.closing(sqlite3.connect("")) as scratch:
+        upgrade(scratch, 0, version)
+        columns = _columns(scratch)
+        for place, table, row in _rows(path):
+            with _valid(path, place):
+                _insert(scratch, table, columns[table], row)
+        with _valid(path, "something in it"):
+            upgrade(scratch, version)
+        for table, names in _columns(scratch).items():
+            order = "ORDER BY rowid" if table in ("runs", "calls", "evaluations") else ""
+            for cells in scratch.execute(f"SELECT {', '.join(names)} FROM {table} {order}"):
+                yield f"one of its {table}", table, dict(zip(names, cells, strict=True))
+
+
+@contextlib.contextmanager
+def _valid(path: Path, place: str) -> Iterator[None]:
+    try:
+        yield
+    except (
+        *(ValueError, KeyError, TypeError, OverflowError, RecursionError),
+        *(sqlite3.IntegrityError, sqlite3.ProgrammingError),
+    ) as error:
+        raise _damaged(path, f"{place} is not a valid row: {error}") from error
+
+
+def _columns(connection: sqlite3.Connection) -> dict[str, list[str]]:
+    query = "SELECT name FROM pragma_table_info(?) WHERE name != 'seq'"
+    return {table: [name for (name,) in connection.execute(query, (table,))] for table in TABLES}
+
+
+def _insert(
+    connection: sqlite3.Connection, table: str, names: list[str], row: dict[str, Any]
+) -> None:
+    conflict = "IGNORE" if table in ("functions", "texts", "text_bases") else "REPLACE"
+    connection.execute(
+        f"INSERT OR {conflict} INTO {table} ({', '.join(names)})"
+        f" VALUES ({', '.join('?' * len(names))})",
+        [row[name] for name in names],
+    )
 
 
 class _Importer:
@@ -61,14 +108,7 @@ class _Importer:
         self.found = Imported()
         self._connection = connection
         self._added: dict[str, bool] = {}
-        self._columns = {
-            table: [
-                column[1]
-                for column in connection.execute(f"PRAGMA table_info({table})")
-                if column[1] != "seq"
-            ]
-            for table in TABLES
-        }
+        self._columns = _columns(connection)
 
     def add(self, table: str, row: dict[str, Any]) -> None:
         if kind := _RECORDS.get(table):
@@ -83,13 +123,7 @@ class _Importer:
             return
         elif table == "evaluation_rows" and row["run"] not in self._added:
             raise ValueError("its run is missing")
-        names = self._columns[table]
-        conflict = "IGNORE" if table in ("functions", "texts", "text_bases") else "REPLACE"
-        self._connection.execute(
-            f"INSERT OR {conflict} INTO {table} ({', '.join(names)})"
-            f" VALUES ({', '.join('?' * len(names))})",
-            [row[name] for name in names],
-        )
+        _insert(self._connection, table, self._columns[table], row)
 
     def _admit(self, table: str, row: dict[str, Any]) -> bool:
         """Take what is new, and the end of what an earlier export brought unfinished."""
@@ -110,7 +144,7 @@ def _value(name: str, cell: Any) -> Any:
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
-    """Yield the numbered lines that hold rows, and raise at the end if the checksum is wrong."""
+    """Yield the header as 0, then the numbered rows. Raise at the end if the checksum is wrong."""
     checksum = hashlib.sha256()
     try:
         with path.open("rb") as start:
@@ -122,6 +156,7 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
             lines = ((n, line) for n, raw in enumerate(file, 1) if (line := raw.strip()))
             _, header = next(lines, (0, ""))
             checksum.update(header.encode())
+            yield 0, header
             for number, line in lines:
                 if line.startswith('{"sha256"'):
                     if line != seal(checksum.hexdigest()):

@@ -33,6 +33,7 @@ class Run(msgspec.Struct, kw_only=True):
     fork: dict[str, Plain] | None = None
     conversation: str | None = None
     imported: bool = False
+    details: dict[str, Plain] | None = None
 
 
 class Call(msgspec.Struct, gc=False):
@@ -58,6 +59,15 @@ class Call(msgspec.Struct, gc=False):
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost: float | None = None
+    step: str | None = None
+    step_number: int | None = None
+
+    @property
+    def choices(self) -> list[str]:
+        """The choices of a `classify`, a closed step's included. Any other call has none."""
+        is_classify = self.kind == "model" and self.name == "classify"
+        given = self.args.get("choices") if is_classify else None
+        return given if isinstance(given, list) else []
 
 
 class Function(msgspec.Struct, frozen=True):

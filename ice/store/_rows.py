@@ -14,6 +14,7 @@ from ice.store._texts import Texts, read_value
 __all__ = ["JSON_COLUMNS", "Record", "columns", "read", "read_value", "write", "write_totals"]
 
 JSON_COLUMNS = {"args", "result", "error", "fields", "interpolations", "settings", "fork"}
+JSON_COLUMNS |= {"details"}
 
 Record = TypeVar("Record", Run, Call)
 

@@ -34,7 +34,7 @@ MAX_BACKLOG = 4_000_000
 """Bytes that may wait for the disk before the program has to."""
 
 T = TypeVar("T")
-Job: TypeAlias = Callable[[sqlite3.Connection], object]
+Write: TypeAlias = Callable[[sqlite3.Connection], object]
 
 logger = logging.getLogger("ice")
 
@@ -44,7 +44,7 @@ _inherited: list["Writer"] = []
 
 class _RunJob(msgspec.Struct):
     run: Run
-    also: Job | None = None
+    also: Write | None = None
 
     def __call__(self, connection: sqlite3.Connection) -> None:
         _rows.write(connection, runs=[self.run])
@@ -66,7 +66,7 @@ class Writer:
         self.ended: deque[Call] = deque()
         self.backlog = 0
         self.warned = False
-        self._jobs: deque[tuple[Job, Future[Any]]] = deque()
+        self._jobs: deque[tuple[Write, Future[Any]]] = deque()
         self._open_runs: dict[str, Run] = {}
         self._open_calls = 0
         self._presence = Presence(folder)
@@ -100,7 +100,7 @@ class Writer:
         self._open_runs[run.id] = run
         return self.submit(_RunJob(msgspec.structs.replace(run)))
 
-    def end(self, run: Run, also: Job | None = None) -> Future[Any]:
+    def end(self, run: Run, also: Write | None = None) -> Future[Any]:
         """Store the end of a run after its calls, in one transaction with `also`.
 
         `also` is run again if a transaction that it shares with other runs fails.
@@ -109,7 +109,7 @@ class Writer:
         self._open_runs.pop(run.id, None)
         return future
 
-    def submit(self, job: Job) -> Future[Any]:
+    def submit(self, job: Write) -> Future[Any]:
         """Run `job` in a transaction of its own, after everything queued so far.
 
         The future is set once that is committed. If the job raises, only its own writes are lost.
@@ -178,7 +178,7 @@ class Writer:
             self._write_jobs(list(group))
         return True
 
-    def _write_jobs(self, jobs: list[tuple[Job, Future[Any]]]) -> None:
+    def _write_jobs(self, jobs: list[tuple[Write, Future[Any]]]) -> None:
         try:
             results = self._commit(lambda connection: [job(connection) for job, _ in jobs])
         except Exception as error:

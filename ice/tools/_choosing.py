@@ -24,7 +24,7 @@ _NEEDS_NO_TOOL = (
 
 
 @dataclass(frozen=True)
-class Step:
+class ToolUse:
     """A call that the model asked for, and the text that it got back."""
 
     id: str
@@ -37,7 +37,7 @@ async def choose_tool(
     agent: "Agent",
     request: str,
     tools: Mapping[str, AnyTool],
-    steps: Sequence[Step] = (),
+    steps: Sequence[ToolUse] = (),
     earlier: str = "",
 ) -> AnyTool | None:
     """Return the tool to call next, or None when it is time to answer."""
@@ -80,7 +80,7 @@ async def write_arguments(
     return (await agent.chat(messages=messages, returns=tool.parameters)).value
 
 
-def with_results(prompt: str, steps: Sequence[Step]) -> str:
+def with_results(prompt: str, steps: Sequence[ToolUse]) -> str:
     """Put the results with the prompt, for a model that has no messages for tools."""
     if not steps:
         return prompt

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ice.tools._context import Source, current_context, sources
-from ice.tools._turn import Options, converse
+from ice.tools._turn import PromptOptions, converse
 from ice.trace import trace
 
 
@@ -20,4 +20,4 @@ async def generate(
     """
     context = current_context()
     granted = sources(tools) if tools is not None else context.tools if context else []
-    return await converse(prompt, granted, {"prompt": prompt}, returns, Options(**options))
+    return await converse(prompt, granted, {"prompt": prompt}, returns, PromptOptions(**options))

@@ -10,7 +10,7 @@ from ice.errors import UsageError
 from ice.tools._context import Context, Source, current_context, sources
 from ice.tools._signature import describe_fields, to_plain, to_text
 from ice.tools._tool import Tool
-from ice.tools._turn import Options, converse
+from ice.tools._turn import PromptOptions, converse
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -24,7 +24,7 @@ class _Setup:
     more_tools: list[Source]
     home: Context | None
     """Where the function was defined."""
-    options: Options
+    options: PromptOptions
 
 
 class Generative(Tool[P, Coroutine[Any, Any, R]]):
@@ -107,5 +107,5 @@ def generative(stub: Callable[..., Any] | None = None, /, **options: Any) -> Any
     details = {name: options.pop(name) for name in names}
     instructions, tools = options.pop("instructions", None), options.pop("tools", None)
     granted = None if tools is None else sources(tools)
-    setup = _Setup(instructions, granted, [], current_context(), Options(**options))
+    setup = _Setup(instructions, granted, [], current_context(), PromptOptions(**options))
     return Generative(stub, setup, **details)

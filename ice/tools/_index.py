@@ -1,17 +1,17 @@
 """Find the values whose example phrases are nearest in meaning to a text."""
 
 import inspect
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from ice._text import split_sentences
 from ice._values import digest
 from ice.errors import UsageError
 from ice.recipe import recipe
 from ice.tools._context import current_context
 from ice.tools._tool import Tool
-from ice.trace import notice
-from ice.trace._effects import Effect, Outcome, perform
+from ice.trace import Effect, Outcome, notice, perform
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -82,7 +82,7 @@ class Index(Generic[V]):
         """Score the values by the sentences of the last prompts, the older counting for less."""
         weights: dict[str, float] = {}
         for age, prompt in enumerate(reversed(prompts[-RECENT_PROMPTS:])):
-            for sentence in re.split(r"(?<=[.!?。])\s+|\n", prompt):
+            for sentence in chain.from_iterable(map(split_sentences, prompt.splitlines())):
                 if sentence.strip():
                     weights.setdefault(sentence.strip(), AGE_PENALTY**age)
         return await self._nearest(weights, limit)
@@ -135,7 +135,7 @@ class Index(Generic[V]):
     async def _embedded(self) -> "NDArray[Any]":
         import numpy as np
 
-        from ice.agents._names import embedding_model
+        from ice.agents import embedding_model
 
         embedder = embedding_model()
         if embedder not in self._embeddings:

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from ice._values import Plain
-from ice.errors import UsageError, needs_extra
+from ice.errors import UsageError, leaves, needs_extra
 from ice.tools._tool import TIMEOUT, AnyTool, Tool, ToolError
 
 if TYPE_CHECKING:
@@ -97,8 +97,7 @@ async def _list(client: "mcp.Client") -> list["mcp.Tool"]:
 
 
 def _cause(error: BaseException | None) -> str:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
+    error = error and leaves(error)[0]
     return str(error).rstrip(".") or type(error).__name__
 
 

@@ -3,12 +3,11 @@
 import inspect
 import json
 import types
-import typing
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Annotated, Any, NotRequired
 
-from ice._values import Plain, capture
-from ice.agents._typed_dicts import admit_typed_dicts
+from ice._values import Plain, capture, resolve_annotation
+from ice.agents import admit_typed_dicts
 from ice.errors import UsageError
 
 if TYPE_CHECKING:
@@ -28,7 +27,7 @@ class Signature:
         self._name = name
         self._signature = inspect.signature(function)
         inner = inspect.unwrap(getattr(function, "func", function))
-        self._globals = getattr(inner, "__globals__", {})
+        self._function = function
         docstring = parse(inspect.getdoc(inner) or "")
         self.description = (docstring.description or "").strip()
         notes = {each.arg_name.lstrip("\\*"): each.description for each in docstring.params}
@@ -120,9 +119,8 @@ class Signature:
         """Resolve an annotation, and refuse one that JSON cannot express."""
         from pydantic import PydanticUserError
 
-        holder = types.SimpleNamespace(__annotations__={"value": annotation})
         try:
-            resolved = typing.get_type_hints(holder, self._globals, include_extras=True)["value"]
+            resolved = resolve_annotation(annotation, self._function)
             admit_typed_dicts(resolved)
             _adapter(resolved).json_schema()
         except NameError as error:

@@ -9,13 +9,12 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, Generic, ParamSpec, TypeVar, overload
 
 from ice import settings
-from ice._threads import in_daemon_thread
+from ice._async import in_daemon_thread
+from ice._loading import MAIN
 from ice._values import Plain
 from ice.errors import IceError, UsageError
-from ice.recipe import MAIN
 from ice.tools._signature import Schema, Signature, to_plain, to_text
-from ice.trace import notice, trace
-from ice.trace._effects import Effect, Outcome, perform
+from ice.trace import Effect, Outcome, notice, perform, trace
 
 P = ParamSpec("P")
 R = TypeVar("R")

@@ -7,9 +7,9 @@ from contextvars import ContextVar
 from typing import Any
 
 from ice._text import shorten
-from ice.errors import IceError, UsageError
+from ice.errors import IceError, UsageError, leaves
 from ice.recipe import recipe
-from ice.tools._choosing import Step, choose_tool, with_results, write_arguments
+from ice.tools._choosing import ToolUse, choose_tool, with_results, write_arguments
 from ice.tools._context import Context, Message, Source, current_context
 from ice.tools._offer import offer
 from ice.tools._signature import to_plain, to_text
@@ -25,7 +25,7 @@ _depth: ContextVar[int] = ContextVar("ice.tools.depth", default=0)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Options:
+class PromptOptions:
     """How to ask."""
 
     model: str | None = None
@@ -41,7 +41,7 @@ async def converse(
     granted: Sequence[Source],
     arguments: Mapping[str, Any],
     returns: Any,
-    options: Options,
+    options: PromptOptions,
 ) -> Any:
     """Take one turn. The history changes only once it has ended well."""
     if not isinstance(prompt, str) or not prompt.strip():
@@ -69,13 +69,13 @@ class _Turn:
         history: list[Message],
         tools: dict[str, AnyTool],
         returns: Any,
-        options: Options,
+        options: PromptOptions,
     ) -> None:
         self._prompt, self._history, self._tools = prompt, history, tools
         self._returns, self._options = returns, options
         self._agent = recipe.agent(options.model)
         self._system = [{"role": "system", "content": options.system}] if options.system else []
-        self._steps: list[Step] = []
+        self._steps: list[ToolUse] = []
         self.messages: list[Message] = [{"role": "user", "content": prompt}]
 
     async def take(self) -> Any:
@@ -85,7 +85,7 @@ class _Turn:
                 reply = await self._chat([*self._history, *self.messages], offered)
                 if not reply.tool_calls:
                     return self._value(reply)
-                asked = [Step(each.id, each.name, each.arguments) for each in reply.tool_calls]
+                asked = [ToolUse(each.id, each.name, each.arguments) for each in reply.tool_calls]
                 await self._run(asked, reply.text)
             elif step := await self._choose():
                 await self._run([step], "")
@@ -116,7 +116,7 @@ class _Turn:
             notice(f"The reply was cut at {self._options.max_tokens} tokens.", warning=True)
         return reply.text if self._returns is None else reply.value
 
-    async def _choose(self) -> Step | None:
+    async def _choose(self) -> ToolUse | None:
         before = self._plain_history()[-2:]
         earlier = before[0]["content"] if before else ""
         chosen = await choose_tool(self._agent, self._prompt, self._tools, self._steps, earlier)
@@ -126,9 +126,9 @@ class _Turn:
         arguments = await write_arguments(self._agent, chosen, request, [*self._system, *before])
         if any((step.name, step.arguments) == (chosen.name, arguments) for step in self._steps):
             return None  # The model is going round in circles.
-        return Step(f"call_{len(self._history) + len(self.messages)}", chosen.name, arguments)
+        return ToolUse(f"call_{len(self._history) + len(self.messages)}", chosen.name, arguments)
 
-    async def _run(self, asked: list[Step], text: str) -> None:
+    async def _run(self, asked: list[ToolUse], text: str) -> None:
         for step in asked:
             if step.name not in self._tools:
                 raise ToolError(
@@ -139,7 +139,7 @@ class _Turn:
             async with asyncio.TaskGroup() as group:
                 tasks = [group.create_task(self._result(step)) for step in asked]
         except ExceptionGroup as failures:
-            raise failures.exceptions[0] from None
+            raise leaves(failures)[0] from None
         calls = list(map(_tool_call, asked))
         self.messages.append({"role": "assistant", "content": text, "tool_calls": calls})
         for step, task in zip(asked, tasks, strict=True):
@@ -148,7 +148,7 @@ class _Turn:
                 {"role": "tool", "tool_call_id": step.id, "content": task.result()}
             )
 
-    async def _result(self, step: Step) -> str:
+    async def _result(self, step: ToolUse) -> str:
         try:
             if not isinstance(step.arguments, Mapping):
                 raise ToolError(
@@ -189,7 +189,7 @@ async def call_apart(chosen: AnyTool, arguments: Mapping[str, Any]) -> Any:
         _depth.reset(token)
 
 
-def _tool_call(step: Step) -> dict[str, Any]:
+def _tool_call(step: ToolUse) -> dict[str, Any]:
     # Some servers refuse a whole conversation in which any arguments are not an object.
     arguments = to_text(step.arguments if isinstance(step.arguments, Mapping) else {})
     function = {"name": step.name, "arguments": arguments}

@@ -1,8 +1,15 @@
 """Record calls: the decorator, the run in progress, and the seam that effects pass through."""
 
-from ice.trace._budget import shared_budget
-from ice.trace._decorator import trace
+from ice.trace._budget import Budget as Budget, shared_budget
+from ice.trace._decorator import trace, trace_module as trace_module
+from ice.trace._effects import (
+    Effect as Effect,
+    Outcome as Outcome,
+    charged as charged,
+    perform as perform,
+)
 from ice.trace._fields import Recorder, add_fields, notice, recorder
 from ice.trace._marking import effect
+from ice.trace._recording import Recording as Recording, current as current
 
 __all__ = ["Recorder", "add_fields", "effect", "notice", "recorder", "shared_budget", "trace"]

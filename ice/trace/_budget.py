@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextvars import ContextVar
 
 from ice import settings
+from ice._async import loop_local
 from ice.errors import BudgetError
 from ice.settings import Settings
-from ice.trace._loops import loop_local
 from ice.trace._recording import Recording, current
 
 

@@ -11,16 +11,14 @@ from typing import Any, Literal
 import msgspec
 
 from ice import settings
+from ice._async import loop_local, queued
 from ice._values import Plain, capture, digest
 from ice.errors import BudgetError
-from ice.store import Call, Run
-from ice.store._cache import Cache
+from ice.store import Cache, Call, Run
 from ice.trace._budget import budget_here
 from ice.trace._fields import add_fields, notice
 from ice.trace._functions import Site
-from ice.trace._loops import loop_local
 from ice.trace._recording import current
-from ice.trace._time_limit import queued
 
 
 class Outcome(msgspec.Struct, frozen=True):
@@ -79,6 +77,10 @@ async def perform(effect: Effect) -> Plain:
     obtain = functools.partial(_obtain, effect, key, sample)
     call = recording.start(site, parent, effect.request, whole=True)
     call.kind, call.key = effect.kind, key
+    if parent and not parent.kind:
+        like = parent.name, tuple(call.choices) if effect.kind == "model" else call.name
+        recording.steps[like] += 1
+        call.step, call.step_number = parent.name, recording.steps[like]
     # Whatever an effect does inside belongs to it: that is how a replay can skip it whole.
     token = current.set((recording, call))
     try:

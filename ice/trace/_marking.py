@@ -3,9 +3,9 @@
 import functools
 import inspect
 from collections.abc import Awaitable, Callable
-from types import SimpleNamespace
-from typing import Any, ParamSpec, TypeVar, get_type_hints
+from typing import Any, ParamSpec, TypeVar
 
+from ice._values import annotation
 from ice.errors import UsageError
 from ice.trace._effects import Effect, Outcome, perform
 from ice.trace._functions import Site
@@ -58,17 +58,6 @@ def effect(function: Callable[P, Awaitable[R]]) -> Callable[P, Awaitable[R]]:
 
     wrapper._ice_traced = wrapper  # type: ignore[attr-defined]
     return wrapper
-
-
-def annotation(function: Callable[..., Any], name: str) -> Any:
-    """Return one annotation, though the others may name what only a type checker imports."""
-    function = inspect.unwrap(function)
-    written = getattr(function, "__annotations__", {}).get(name, Any)
-    holder = SimpleNamespace(__annotations__={name: written})
-    try:
-        return get_type_hints(holder, getattr(function, "__globals__", {}), None, True)[name]
-    except NameError:
-        return Any
 
 
 def _unstorable(name: str) -> UsageError:

@@ -6,22 +6,22 @@ import itertools
 import os
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Hashable, Mapping
 from concurrent.futures import Future
 from contextvars import ContextVar, Token
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from ice import settings
-from ice._values import Plain, capture, capture_error, capture_sized, interpolations, mark
+from ice._imports import among_neighbours
+from ice._values import Answer, Plain, capture, capture_error, capture_sized, interpolations, mark
 from ice.errors import StoreError
-from ice.store import Call, Run, Status
-from ice.store._writer import MAX_BACKLOG, Writer
+from ice.store import MAX_BACKLOG, Call, Run, Status, Writer
 from ice.trace._functions import Site, is_hidden, reference
 from ice.trace._headroom import headroom
 
 if TYPE_CHECKING:
-    from ice.store._writer import Job
+    from ice.store import Write
     from ice.trace._effects import Effect, Outcome
 
 current: "ContextVar[tuple[Recording, Call | None] | None]" = ContextVar("ice.call", default=None)
@@ -88,6 +88,7 @@ class Recording:
         self.before_end: Callable[[Call, BaseException | None], Awaitable[None]] | None = None
         """Awaited as a traced async function returns or raises, so a replay can keep the order."""
         self.occurrences: Counter[str] = Counter()
+        self.steps: Counter[Hashable] = Counter()
         self.stored = False
         self.run = Run(
             id=os.urandom(8).hex(),
@@ -106,7 +107,7 @@ class Recording:
         try:
             if self._writer:
                 await self._stored(self._writer.begin(self.run))
-            with settings.fixed(self._settings), headroom():
+            with settings.fixed(self._settings), headroom(), among_neighbours(self._function):
                 result = await self._function(**self._args)
         except BaseException as error:
             self._outcome: tuple[Any, ...] = _failure(error, self._hidden)
@@ -114,11 +115,13 @@ class Recording:
         else:
             self._outcome = ("ok", None)
             self.run.result = self._shown(result, whole=False)
+            if isinstance(result, Answer) and not self._hidden:
+                self.run.details = _capture(result.details, False)[0]
             return result
         finally:
             leave(token)
 
-    async def save(self, also: "Job | None" = None) -> None:
+    async def save(self, also: "Write | None" = None) -> None:
         """End the run, and wait until it is stored, in one transaction with `also`."""
         self.run.status, self.run.error = self._outcome
         self.run.ended = time.time()

@@ -9,8 +9,7 @@ import msgspec
 from fastapi import APIRouter
 
 from ice import evals
-from ice.evals._blame._report import report
-from ice.evals._comparison import pair_rows
+from ice.evals import pair_rows, report
 from ice.store import Status
 from ice.viewer._previews import preview, preview_input
 from ice.viewer._routing import Limit, Offset, OpenStore, PlainRoute

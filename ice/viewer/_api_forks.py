@@ -8,8 +8,7 @@ from fastapi import APIRouter, Header, HTTPException, Request
 
 from ice import replay
 from ice.errors import UsageError
-from ice.replay import _diff
-from ice.replay._recorded import choices, refusal
+from ice.replay import CallPair, refusal
 from ice.viewer import _views
 from ice.viewer._forking import Forker
 from ice.viewer._guard import is_token
@@ -57,7 +56,7 @@ class Shift:
 
 
 @dataclass
-class Pair:
+class DiffLine:
     """A call beside its counterpart. `first` marks where the runs first part."""
 
     depth: int
@@ -77,7 +76,7 @@ class Diff:
     left: RunSummary
     right: RunSummary
     equal: bool
-    pairs: list[Pair]
+    pairs: list[DiffLine]
     omitted: int
 
 
@@ -117,7 +116,7 @@ def fork(
         raise HTTPException(403, reason)
     if (change.choose is None) == (change.result is None):
         raise UsageError("Give one change: a result, or a choice.")
-    if change.choose is not None and change.choose not in choices(target):
+    if change.choose is not None and change.choose not in target.choices:
         raise UsageError(f"Call {call} has no choice {change.choose!r}.")
     return forker.start(store, target, choose=change.choose, result=change.result)
 
@@ -142,13 +141,15 @@ def diff(store: OpenStore, left: str, right: str) -> Diff:
     )
 
 
-def _pair(pair: _diff.Pair, first: bool) -> Pair:
+def _pair(pair: CallPair, first: bool) -> DiffLine:
     changes = [
         Change(change.name, [(state, _ends(text, state)) for state, text in change.words])
         for change in pair.changes
     ]
     shifts = [Shift(shift.choice, shift.left, shift.right) for shift in pair.shifts]
-    return Pair(pair.depth, pair.name, pair.left, pair.right, pair.state, first, changes, shifts)
+    return DiffLine(
+        pair.depth, pair.name, pair.left, pair.right, pair.state, first, changes, shifts
+    )
 
 
 def _ends(text: str, state: str) -> str:

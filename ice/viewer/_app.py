@@ -9,7 +9,7 @@ from fastapi.staticfiles import StaticFiles
 
 from ice import __version__
 from ice.errors import IceError, StoreError, UsageError
-from ice.evals._results import find_evaluation
+from ice.evals import find_evaluation
 from ice.viewer import _api_evaluations, _api_forks, _api_runs, _events
 from ice.viewer._export import STATIC
 from ice.viewer._forking import Forker

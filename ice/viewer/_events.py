@@ -10,8 +10,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from ice.errors import StoreError
-from ice.store._browsing import Browser
-from ice.store._liveness import is_alive
+from ice.store import PagedStore, is_alive
 
 POLL_SECONDS = 0.15
 LIVENESS_POLLS = 4
@@ -23,7 +22,7 @@ class Watcher:
     """Notices writes, and the death of a writer, which writes nothing."""
 
     def __init__(self, folder: Path) -> None:
-        self.store = Browser(folder)
+        self.store = PagedStore(folder)
         self._polls = 0
         self._version: object = None
         self._listed: object = None

@@ -10,8 +10,7 @@ import msgspec
 
 from ice._values import MARK, Plain, dumps
 from ice.errors import IceError
-from ice.store import Store
-from ice.store._browsing import Browser
+from ice.store import PagedStore, Store
 
 STATIC = Path(__file__).with_name("static")
 SHARED_TEXT = 1000
@@ -39,7 +38,7 @@ _PAGE = """<!doctype html>
 def export_html(store: Store, run: str, path: str | os.PathLike[str]) -> None:
     """Write a run as a page that needs no server."""
     texts: dict[str, int] = {}
-    with Browser(store.folder) as browser:
+    with PagedStore(store.folder) as browser:
         data = _gather(browser, run, texts)
     script, style = ((STATIC / f"viewer.{kind}").read_text("utf-8") for kind in ("js", "css"))
     page = _PAGE.format(
@@ -57,7 +56,7 @@ def export_html(store: Store, run: str, path: str | os.PathLike[str]) -> None:
         raise IceError(f"Cannot write {path}: {error.strerror}. Choose another file.") from error
 
 
-def _gather(store: Browser, reference: str, texts: dict[str, int]) -> Plain:
+def _gather(store: PagedStore, reference: str, texts: dict[str, int]) -> Plain:
     from ice.viewer import _views
 
     run = store.run(reference)

@@ -40,7 +40,7 @@ class RunList:
 
 
 @dataclass
-class Turn:
+class TurnLinks:
     """A run's place in its conversation."""
 
     number: int
@@ -54,7 +54,7 @@ class RunDetail(RunSummary):
     """A run, and the runs that it is linked to."""
 
     last_seen: float
-    turn: Turn | None
+    turn: TurnLinks | None
     evaluation: str | None
     forks: list[RunSummary]
 

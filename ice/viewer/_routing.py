@@ -9,17 +9,17 @@ from fastapi import Depends, Path, Query, Request, Response
 from fastapi.routing import APIRoute
 
 from ice._values import dumps
-from ice.store._browsing import Browser
+from ice.store import PagedStore
 
 MAX_ID = 2**53
 
 
-def _open(request: Request) -> Iterator[Browser]:
-    with Browser(request.app.state.folder) as store:
+def _open(request: Request) -> Iterator[PagedStore]:
+    with PagedStore(request.app.state.folder) as store:
         yield store
 
 
-OpenStore = Annotated[Browser, Depends(_open)]
+OpenStore = Annotated[PagedStore, Depends(_open)]
 Id = Annotated[int, Path(ge=0, le=MAX_ID)]
 Offset = Annotated[int, Query(ge=0, le=MAX_ID)]
 Limit = Annotated[int, Query(ge=1, le=1000)]

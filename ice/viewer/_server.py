@@ -10,8 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ice.errors import IceError, UsageError
-from ice.store import Store
-from ice.store._viewer_note import leaving_note, viewer_url
+from ice.store import Store, leaving_note, viewer_url
 
 
 def serve(

@@ -1,8 +1,7 @@
 """Runs and calls as the page shows them, for the server and for an export alike."""
 
 from ice._values import Plain
-from ice.store import Call, Function, Run
-from ice.store._browsing import Browser
+from ice.store import Call, Function, PagedStore, Run
 from ice.viewer._previews import MAX_TEXT, Cutter, preview, preview_end, preview_input, said
 from ice.viewer._replies import (
     CallDetail,
@@ -14,14 +13,14 @@ from ice.viewer._replies import (
     RunSummary,
     Source,
     Tokens,
-    Turn,
+    TurnLinks,
 )
 
 HEAD_CALLS = 1000
 HEAD_ROWS = 48
 
 
-def run_summary(store: Browser, run: Run) -> RunSummary:
+def run_summary(store: PagedStore, run: Run) -> RunSummary:
     # A run has its arguments as given, and its first call has the defaults too.
     args = run.args or next((call.args for call in store.some_calls(run.id, [1])), {})
     spoken = run.conversation and isinstance(run.result, list) and run.result
@@ -45,12 +44,12 @@ def run_summary(store: Browser, run: Run) -> RunSummary:
     )
 
 
-def run_detail(store: Browser, run: Run) -> RunDetail:
+def run_detail(store: PagedStore, run: Run) -> RunDetail:
     turn = None
     if run.conversation:
         turns = [None, *store.turns(run.conversation), None]
         at = turns.index(run.id)
-        turn = Turn(at, len(turns) - 2, turns[at - 1], turns[at + 1])
+        turn = TurnLinks(at, len(turns) - 2, turns[at - 1], turns[at + 1])
     return RunDetail(
         **vars(run_summary(store, run)),
         last_seen=store.last_seen(run) if run.status == "died" else run.ended or run.started,
@@ -60,7 +59,9 @@ def run_detail(store: Browser, run: Run) -> RunDetail:
     )
 
 
-def outline(store: Browser, run: str, *, head: bool = False, after: int | None = None) -> Outline:
+def outline(
+    store: PagedStore, run: str, *, head: bool = False, after: int | None = None
+) -> Outline:
     ids, parents, seq = store.outline(run, after=after, limit=HEAD_CALLS if head else -1)
     first = store.some_calls(run, ids[:HEAD_ROWS]) if head else ()
     return Outline(ids, parents, seq, not head or len(ids) < HEAD_CALLS, list(map(call_row, first)))
@@ -127,7 +128,7 @@ def call_detail(call: Call, *, whole: bool = False) -> CallDetail:
 
 def classification(call: Call) -> Classification | None:
     """Return the probabilities that a `classify`, or a step built on one, arrived at."""
-    found = call.result if call.kind and call.name == "classify" else _step(call)
+    found = call.result if call.choices else _step(call)
     probabilities = found.get("probabilities") if isinstance(found, dict) else None
     if not isinstance(probabilities, dict) or not probabilities:
         return None

@@ -35,11 +35,6 @@ async def test_averaging_over_orders_cancels_a_taste_for_the_first_label(scripte
     assert found == pytest.approx(dict.fromkeys("xyz", 1 / 3))
 
 
-async def test_ices_agent_names_mean_the_model_in_the_settings():
-    names = (None, "instruct", "chatgpt")
-    assert len({await recipe.agent(name).complete(prompt="Go") for name in names}) == 1
-
-
 class River(TypedDict):
     name: str
     length: NotRequired[int]

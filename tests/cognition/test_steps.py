@@ -3,10 +3,10 @@ import enum
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from pydantic import BaseModel
 
+from ice._loading import load_recipe
 from ice.cognition import (
     CortexStep,
     Signal,
@@ -25,7 +25,6 @@ from ice.cognition import (
 from ice.cognition._speech import bare, bare_so_far
 from ice.errors import ModelError, UsageError
 from ice.recipe import recipe
-from ice.recipes import load_recipe
 
 ADA = CortexStep("Ada").with_memory({"role": "user", "content": "Hello"})
 EXAMPLES = sorted((Path(__file__).parents[2] / "recipes" / "cognition").glob("*.py"))

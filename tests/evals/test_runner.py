@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 from ice import evals
+from ice._async import turn
 from ice.errors import IceError, ModelError, UsageError
 from ice.evals import evaluate, read_rows
 from ice.recipe import recipe
 from ice.trace import notice
-from ice.trace._time_limit import turn
 
 ROWS = [{"id": n, "question": str(n), "answer": n, "kind": "ab"[n % 2]} for n in range(10)]
 

@@ -28,7 +28,7 @@ def posts(server):
 
 async def test_200_runs_survive_a_fifth_of_replies_failing(server, monkeypatch):
     healthy, generator = OpenAI().attach(server, monkeypatch), random.Random(0)
-    monkeypatch.setattr("ice._models._retry.FIRST_WAIT", 0.01)
+    monkeypatch.setattr("ice._requests.FIRST_WAIT", 0.01)
     monkeypatch.setenv("ICE_RETRIES", "12")
     faults = [refusal(f"Slow down, {KEY}", status=429), refusal(f"Oops {KEY}", status=500), None]
     server.respond = lambda r: generator.choice(faults) if generator.random() < 0.2 else healthy(r)

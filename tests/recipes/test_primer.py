@@ -57,7 +57,7 @@ recipe.main(everything)
 def test_a_program_in_the_style_of_ice_runs(ice):
     Path("program.py").write_text(PROGRAM)
     Path("paper.txt").write_text("One.\n\nTwo.\n\nThree.")
-    flags = ["--paper", "paper.txt", "--by", "computation", "--question", "Who?", "--mode", "test"]
+    flags = ["--paper", "paper.txt", "--by", "computation", "--question", "Who?", "--mode", "fake"]
     done = ice.python("program.py", *flags, "--json")
     assert done.returncode == 0, done.stderr
     result = json.loads(done.stdout)["result"]

@@ -1,7 +1,6 @@
 import asyncio
 
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from ice.recipe import recipe
 from ice.replay import diff, fork

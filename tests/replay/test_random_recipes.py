@@ -5,8 +5,7 @@ import contextlib
 import os
 import random
 
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
+from hypothesis import HealthCheck, given, settings, strategies as st
 
 from ice.recipe import recipe
 from ice.replay import diff, replay

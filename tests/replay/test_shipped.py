@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 
 from ice import recipes
+from ice._loading import load_recipe
 from ice.paper import Paper
 from ice.recipe import recipe
-from ice.recipes import amplify, direct, load_recipe
+from ice.recipes import amplify, direct
 from ice.replay import ReplayError, diff, replay
 from ice.store import export_runs
 

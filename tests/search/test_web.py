@@ -13,7 +13,7 @@ OWL = [("Owl", "Owls hunt.")]
 
 @pytest.fixture(autouse=True)
 def attached(isolated, service, server, monkeypatch):
-    monkeypatch.setattr("ice._models._retry.FIRST_WAIT", 0.001)
+    monkeypatch.setattr("ice._requests.FIRST_WAIT", 0.001)
     monkeypatch.setenv("ICE_SEARCH", service)
     monkeypatch.setenv(f"{service.upper()}_BASE_URL", server.url)
     monkeypatch.setenv(f"{service.upper()}_API_KEY", KEY)

@@ -16,7 +16,9 @@ from tests.store.formats import sample
 SCHEMA = "SELECT type, name, sql FROM sqlite_master ORDER BY name"
 
 
-@pytest.fixture(params=range(1, VERSION + 1))
+@pytest.fixture(
+    params=sorted(int(p.name) for p in Path(__file__).with_name("formats").glob("[0-9]*"))
+)
 def released(request):
     """Put that format's store in `traces`, and give what its release read from it."""
     shutil.copytree(Path(__file__).with_name("formats") / str(request.param), "traces")

@@ -11,7 +11,7 @@ from fastapi import FastAPI
 from httpx2 import ASGITransport, AsyncClient
 
 from ice._values import MARK
-from ice.recipe import Recipe, recipe
+from ice.recipe import recipe
 from ice.trace import recorder, trace
 from tests.support.command import wait_for
 
@@ -115,7 +115,7 @@ async def test_a_class_has_its_public_methods_traced(store):
         async def dust():
             return "clean"
 
-    class Tidy(Recipe):
+    class Tidy:
         async def run(self):
             return Shelf.make().size(), await Shelf.dust()
 

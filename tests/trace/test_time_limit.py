@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from ice.trace._time_limit import queued, time_limit, turn
+from ice._async import queued, time_limit, turn
 
 
 async def test_the_clock_runs_only_while_nothing_waits_or_something_is_served():

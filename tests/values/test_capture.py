@@ -8,8 +8,7 @@ import httpx2
 import numpy
 import pydantic
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from ice._values import MARK, capture, dumps, is_whole, loads, restore
 

@@ -35,8 +35,6 @@ def command(
     )
     answer = Answer(result)
     if json:
-        print_json(
-            {"run": run, "result": answer, "actions": answer.actions, "sources": answer.sources}
-        )
+        print_json({"run": run, "result": answer, **answer.details})
     else:
         print_result(answer)

@@ -14,7 +14,7 @@ from ice.cli._replaying import NamedRecipe, working_in
 from ice.errors import BudgetError
 
 if TYPE_CHECKING:
-    from ice.evals._blame._report import Blame, WrongRow
+    from ice.evals import Blame, WrongRow
 
 _SHOWN = 5
 
@@ -34,12 +34,10 @@ def command(
     json: Json = False,
 ) -> None:
     """Find the step that costs an evaluation the most rows."""
+    from ice._loading import load_recipe
     from ice.cli._loop import run_async
     from ice.cli._progress import ProgressDisplay
-    from ice.evals import blame
-    from ice.evals._blame._report import report
-    from ice.evals._results import find_evaluation
-    from ice.recipes import load_recipe
+    from ice.evals import blame, find_evaluation, report
     from ice.store import Store
 
     with Store() as store:

@@ -29,11 +29,10 @@ def command(
 ) -> None:
     """Hold a conversation, with follow-ups. It is stored, and resumes by name."""
     from ice import settings
+    from ice._loading import load_recipe
     from ice.cli._conversation import hold
     from ice.cli._loop import run_async
-    from ice.recipes import load_recipe
-    from ice.store import Store
-    from ice.store._souls import SoulStore, list_souls
+    from ice.store import SoulStore, Store, list_souls
 
     if list_ and (forget or name is not None):
         raise UsageError("--list lists every chat. Give it without a name or --forget.")

@@ -10,8 +10,7 @@ from ice.cli._hints import announce_page
 from ice.cli._output import preview, print_json, print_table, say
 
 if TYPE_CHECKING:
-    from ice.evals import Comparison
-    from ice.evals._comparison import Pair
+    from ice.evals import Comparison, RowPair
 
 
 @with_settings("traces")
@@ -42,7 +41,7 @@ def command(
     announce_page("Comparison", f"/evaluations/{comparison.first.id}/{comparison.second.id}")
 
 
-def _print_pairs(title: str, pairs: "list[Pair]", limit: int) -> None:
+def _print_pairs(title: str, pairs: "list[RowPair]", limit: int) -> None:
     cells = [
         [
             preview(pair.id, 16),

@@ -8,9 +8,10 @@ from typing import Any
 import typer
 
 from ice import settings
-from ice._models import PROVIDERS, address
+from ice._models import PROVIDERS
+from ice._requests import address
 from ice._text import printable, shorten
-from ice.agents._names import embedding_model
+from ice.agents import embedding_model
 from ice.cli._flags import Json, with_settings
 from ice.cli._loop import run_async
 from ice.errors import IceError, StoreError
@@ -108,8 +109,7 @@ async def _search() -> str:
 
 
 async def _store() -> str:
-    from ice.store import Store
-    from ice.store._writer import Writer
+    from ice.store import Store, Writer
 
     folder = settings.current().traces
     try:  # A write of nothing, so that no run is left behind.

@@ -73,8 +73,7 @@ def command(
     """Run a recipe over a data set, and score it."""
     from ice.cli._loop import run_async
     from ice.cli._progress import ProgressDisplay
-    from ice.evals import evaluate
-    from ice.evals._output import check_output
+    from ice.evals import check_output, evaluate
 
     if output:
         check_output(output, data)
@@ -134,7 +133,7 @@ def _pairs(flag: str, given: list[str] | None) -> dict[str, str]:
 def _inherited(reference: str) -> dict[str, Any]:
     """Return the evaluation's own settings, where no flag or variable says otherwise."""
     from ice._values import is_whole
-    from ice.evals._results import find_evaluation
+    from ice.evals import find_evaluation
     from ice.store import Store
 
     with Store() as store:

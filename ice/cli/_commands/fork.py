@@ -28,7 +28,7 @@ def command(
     json: Json = False,
 ) -> None:
     """Change what one call returned, and replay the rest."""
-    from ice.replay._forks import Fork
+    from ice.replay import Fork
 
     run_replay(
         run,

@@ -22,7 +22,7 @@ def command(
     json: Json = False,
 ) -> None:
     """Run a recipe, with its parameters as flags."""
+    from ice._loading import load_recipe
     from ice.cli._script import run_command
-    from ice.recipes import load_recipe
 
     run_command(load_recipe(recipe), ["--json"] * json + (flags or []), f"ice run {recipe}")

@@ -23,7 +23,7 @@ def command(
 ) -> None:
     """Browse runs and evaluations, live, in a web page."""
     from ice.cli._running import open_browser
-    from ice.viewer._server import serve
+    from ice.viewer import serve
 
     folder = settings.current().traces
 

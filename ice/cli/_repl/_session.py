@@ -21,8 +21,7 @@ from ice.cli._repl._reading import Reading, is_unfinished, read, read_command
 from ice.cli._repl._steps import Detail, Steps
 from ice.errors import UsageError
 from ice.recipe import recipe
-from ice.trace import trace
-from ice.trace._recording import Recording
+from ice.trace import Recording, trace
 
 MAX_SHOWN = 10_000
 

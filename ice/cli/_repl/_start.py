@@ -9,11 +9,11 @@ import sys
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
 from typing import Any, TextIO, cast
 
+from ice._async import in_daemon_thread
+from ice._loading import load_file
 from ice._text import decode_text
-from ice._threads import in_daemon_thread
 from ice.cli._repl._session import Repl
 from ice.cli._repl._steps import Detail
 from ice.errors import UsageError
@@ -139,11 +139,8 @@ def _read(path: Path) -> str:
 
 def _toolkit(path: Path) -> list[Tool[..., Any]]:
     """Run a file, and return the tools that it names."""
-    name = f"__toolkit_{path.stem}__"
-    module = sys.modules[name] = ModuleType(name)
-    module.__file__ = str(path)
-    sys.path.append(str(path.absolute().parent))
-    exec(compile(_read(path), path, "exec"), vars(module))
+    module = load_file(path, "toolkit")
+    sys.path.append(str(path.absolute().parent))  # Its tools may import as they run.
     found = [value for value in vars(module).values() if isinstance(value, Tool)]
     if not found:
         raise UsageError(f"{path} has no tools. Put @tool above each function to offer.")

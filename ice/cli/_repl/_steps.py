@@ -14,7 +14,7 @@ from ice import settings
 from ice.cli._output import duration, preview
 from ice.cli._repl._reply import ReplyPrinter
 from ice.store import Call
-from ice.trace._effects import Effect, Outcome
+from ice.trace import Effect, Outcome
 
 _MARKS = {"ok": ("✓", "green"), "error": ("✗", "red"), "cancelled": ("■", "yellow")}
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
@@ -127,7 +127,7 @@ class Steps:
             line.append(f" {preview(call.args, width // 2)}")
         if call.error:
             line.append(f" → {preview(call.error['message'], width)}", "red")
-        elif call.status == "ok" and call.kind == "model" and call.name == "classify":
+        elif call.status == "ok" and call.choices:
             choice, probability = max(call.result["probabilities"].items(), key=lambda p: p[1])
             line.append(f" → {preview(choice, 60)} {probability:.0%}", "dim")
         elif call.status == "ok" and call.kind != "model" and self._detail.results:

@@ -5,10 +5,8 @@ from dataclasses import dataclass
 
 from ice._values import digest
 from ice.errors import IceError
-from ice.replay._recorded import Recorded, choices
-from ice.store import Call, Run, Store
-from ice.store._evaluations import Evaluation, Evaluations, Row
-from ice.store._replaying import descendants
+from ice.replay import Recorded
+from ice.store import Call, Evaluation, Evaluations, Row, Run, Store, descendants
 
 
 @dataclass(frozen=True)
@@ -56,7 +54,7 @@ def cases(store: Store, evaluation: Evaluation) -> Iterator[Case]:
         trials = [
             Trial(call, choice, forks.get((call.id, choice)))
             for call in recorded.calls.values()
-            if choices(call) and not recorded.enclosing_effect(call)
+            if call.choices and not recorded.enclosing_effect(call)
             for choice in _other_choices(call)
         ]
         yield Case(row, recorded, trials, marking)
@@ -64,7 +62,7 @@ def cases(store: Store, evaluation: Evaluation) -> Iterator[Case]:
 
 def _other_choices(call: Call) -> list[str]:
     if call.status != "ok":
-        return choices(call)
+        return call.choices
     odds = call.result["probabilities"]
     best = max(odds, key=odds.get)
-    return [choice for choice in choices(call) if choice != best]
+    return [choice for choice in call.choices if choice != best]

@@ -15,11 +15,17 @@ from ice.evals._code import fingerprint
 from ice.evals._pool import capacity, quiet_rows, work_through
 from ice.evals._results import find_evaluation
 from ice.evals._scorers import scorer_of
-from ice.replay import NewEffectError, NotReachedError
-from ice.replay._forks import Fork
-from ice.replay._running import RESTORED_SETTINGS, Recipe, Replay, inherited_settings, recipe_of
-from ice.store import Store
-from ice.store._evaluations import Evaluation
+from ice.replay import (
+    RESTORED_SETTINGS,
+    Fork,
+    NewEffectError,
+    NotReachedError,
+    RecipeFunction,
+    Replay,
+    inherited_settings,
+    recipe_of,
+)
+from ice.store import Evaluation, Store
 from ice.trace import shared_budget
 
 
@@ -27,7 +33,7 @@ async def blame(
     evaluation: str,
     /,
     *,
-    recipe: Recipe | str | None = None,
+    recipe: RecipeFunction | str | None = None,
     limit: int | None = None,
     retry_failed: bool = False,
     on_progress: Callable[[Progress], None] | None = None,
@@ -61,7 +67,7 @@ async def blame(
 async def _run_forks(
     store: Store,
     evaluation: Evaluation,
-    function: Recipe,
+    function: RecipeFunction,
     progress: Progress,
     on_progress: Callable[[Progress], None],
     retry_failed: bool,
@@ -104,7 +110,7 @@ async def _run_forks(
     await work_through(itertools.islice(waiting, progress.total - progress.done), work, width)
 
 
-def _may_have_changed(evaluation: Evaluation, function: Recipe) -> bool:
+def _may_have_changed(evaluation: Evaluation, function: RecipeFunction) -> bool:
     with settings.override(**inherited_settings(evaluation.settings)) as now:
         same = all(
             getattr(now, name) == evaluation.settings.get(name) for name in RESTORED_SETTINGS
@@ -112,7 +118,7 @@ def _may_have_changed(evaluation: Evaluation, function: Recipe) -> bool:
     return not same or fingerprint(function, evaluation.code) != evaluation.code
 
 
-async def _check_unchanged(case: Case, evaluation: Evaluation, function: Recipe) -> None:
+async def _check_unchanged(case: Case, evaluation: Evaluation, function: RecipeFunction) -> None:
     """Refuse an edit that touches a row: what the edit fixes would be credited to the forks."""
     if case.row.status not in ("ok", "error"):
         return

@@ -9,8 +9,7 @@ import msgspec
 from ice.evals._blame._cases import Case, Trial, cases
 from ice.evals._blame._steps import Place, place_of, steps_of
 from ice.evals._results import find_evaluation
-from ice.store import Store
-from ice.store._evaluations import Evaluations
+from ice.store import Evaluations, Store
 
 CAVEAT = (
     "These counts are upper bounds: a fork can be right by luck, and a step that was changed to"

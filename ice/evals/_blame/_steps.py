@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ice.replay._recorded import Recorded, choices
+from ice.replay import Recorded
 from ice.store import Call
 
 MAX_NUMBERED = 8
@@ -27,7 +27,7 @@ def place_of(call: Call, recorded: Recorded) -> Place:
     """Return the functions above a call, each named once however they recurse, and its choices."""
     names = [above.name for above in recorded.ancestors(call)]
     outer = [name for name in dict.fromkeys(reversed(names)) if name != names[0]]
-    return Place((*outer, *names[:1]), tuple(choices(call)))
+    return Place((*outer, *names[:1]), tuple(call.choices))
 
 
 def steps_of(rows: Sequence[Sequence[Place]]) -> Iterator[list[Place]]:

@@ -1,4 +1,4 @@
-import type { Change, Diff, Pair } from "../api/schema";
+import type { Change, Diff, DiffLine } from "../api/schema";
 import { Section } from "../call/Section";
 import { runLink } from "../lib/address";
 import { percent } from "../lib/format";
@@ -6,7 +6,7 @@ import { percent } from "../lib/format";
 const TAGS = { same: "span", removed: "del", added: "ins" } as const;
 
 /** How one call differs between the runs. */
-export function Changes(props: { diff: Diff; pair: Pair; titles: [string, string] }) {
+export function Changes(props: { diff: Diff; pair: DiffLine; titles: [string, string] }) {
   const { diff, pair, titles } = props;
   const bar = (probability: number | null, kind: string) => (
     <>

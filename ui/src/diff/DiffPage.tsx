@@ -1,6 +1,6 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 import { get } from "../api/http";
-import type { CallRow, Diff, Pair, RunSummary } from "../api/schema";
+import type { CallRow, Diff, DiffLine, RunSummary } from "../api/schema";
 import { CallPane } from "../call/CallPane";
 import { runLink, setQuery, useAddress } from "../lib/address";
 import { classes, count, elapsed, plural } from "../lib/format";
@@ -106,7 +106,7 @@ function Runs({ diff }: { diff: Diff }) {
           >
             <div class="rows" style={{ ...list.size, "--indent": "14px" }}>
               {list.indexes.map((index) => {
-                const { depth, name, state, ...ids } = pairs[index] as Pair;
+                const { depth, name, state, ...ids } = pairs[index] as DiffLine;
                 const old = shapes.left.rows.get(ids.left ?? 0);
                 const now = shapes.right.rows.get(ids.right ?? 0);
                 const either = now ?? old;
@@ -148,7 +148,7 @@ function Runs({ diff }: { diff: Diff }) {
   );
 }
 
-const onlyInput = (pair?: Pair) =>
+const onlyInput = (pair?: DiffLine) =>
   pair?.state === "changed" && !pair.shifts.length && pair.changes.every((change) => change.name);
 
 function Side({ title, run, input }: { title: string; run: RunSummary; input?: boolean }) {

@@ -1,8 +1,6 @@
 """The three actions, under ICE's names."""
 
-from ice.recipes import ACTIONS
-from ice.recipes import Action as Action
-from ice.recipes import QuestionRecipe as QuestionRecipe
+from ice.recipes import ACTIONS, Action as Action, QuestionRecipe as QuestionRecipe
 from ice.recipes.primer.answer_by_computation import answer_by_computation
 from ice.recipes.primer.answer_by_reasoning import answer_by_reasoning
 from ice.recipes.primer.answer_by_search import answer_by_search

@@ -1,4 +1,4 @@
-"""Turn cells into the types that a recipe's parameters ask for."""
+"""Turn outside data, such as a data set's cells, into the types that parameters ask for."""
 
 import contextlib
 import functools
@@ -6,15 +6,14 @@ import inspect
 import json
 import types
 import typing
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from pathlib import Path
 from typing import Any
 
+from ice._async import in_daemon_thread
 from ice._text import shorten
-from ice._threads import in_daemon_thread
-from ice._values import Plain
+from ice._values import Plain, as_text, resolve_annotation
 from ice.errors import UsageError
-from ice.evals._columns import as_text
 
 _KEPT_FILES = 16
 
@@ -28,7 +27,7 @@ class Parameters:
             for parameter in inspect.signature(function).parameters.values()
             if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
         ]
-        self.types = {parameter.name: _type(function, parameter) for parameter in named}
+        self.types = {parameter.name: parameter_type(function, parameter) for parameter in named}
         self.required = {each.name for each in named if each.default is each.empty}
         self.files = {name for name, kind in self.types.items() if hasattr(kind, "load")}
         self.folder = folder
@@ -72,15 +71,21 @@ class Parameters:
         )
 
 
-def _type(function: Callable[..., Any], parameter: inspect.Parameter) -> Any:
-    kind = parameter.annotation
-    if kind is parameter.empty:
+def is_recipe(kind: Any) -> bool:
+    """Recognise `Callable[..., Awaitable[...]]`, and a protocol with an async `__call__`."""
+    if typing.get_origin(kind) is Callable and typing.get_args(kind):
+        return typing.get_origin(typing.get_args(kind)[-1]) in (Awaitable, Coroutine)
+    return inspect.isclass(kind) and inspect.iscoroutinefunction(kind.__call__)
+
+
+def parameter_type(function: Callable[..., Any], parameter: inspect.Parameter) -> Any:
+    """Return what a parameter takes besides None. With no annotation, a number's default tells."""
+    if parameter.annotation is parameter.empty:
         return type(parameter.default) if type(parameter.default) in (int, float, bool) else Any
-    if isinstance(kind, str):
-        try:
-            kind = eval(kind, inspect.unwrap(function).__globals__)
-        except NameError:  # Imported only for type checking.
-            return Any
+    try:
+        kind = resolve_annotation(parameter.annotation, function)
+    except NameError:  # Imported only for type checking.
+        return Any
     if typing.get_origin(kind) is typing.Annotated:
         kind = kind.__origin__
     if typing.get_origin(kind) in (typing.Union, types.UnionType):

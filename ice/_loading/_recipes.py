@@ -2,23 +2,25 @@
 
 import importlib
 import inspect
-import sys
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from ice._values import digest
+from ice._imports import FOLDER, importable
+from ice._loading._files import load_file
 from ice.errors import UsageError
-from ice.recipe import MAIN
-from ice.trace._decorator import trace_module
+from ice.trace import trace_module
+
+MAIN = "__ice_main__"
+"""The module attribute under which `recipe.main` leaves its function."""
 
 
 def load_recipe(reference: str) -> Callable[..., Awaitable[Any]]:
     """Load a shipped name, `file.py`, `file.py:function` or `module:function`, and trace it."""
     place, _, name = reference.rpartition(":")
     if reference.endswith(".py"):
-        return trace_module(_main_of(_load_file(Path(reference)), reference))
+        return trace_module(_main_of(load_file(Path(reference), "recipe"), reference))
     if not place:
         shipped = _async_functions(importlib.import_module("ice.recipes"))
         if name not in shipped:
@@ -27,7 +29,7 @@ def load_recipe(reference: str) -> Callable[..., Awaitable[Any]]:
                 f" or one of: {', '.join(sorted(shipped))}."
             )
         return shipped[name]
-    module = _load_file(Path(place)) if place.endswith(".py") else _import(place)
+    module = load_file(Path(place), "recipe") if place.endswith(".py") else _import(place)
     functions = _async_functions(module)
     if name not in functions:
         raise UsageError(
@@ -56,31 +58,14 @@ def _import(name: str) -> ModuleType:
     missing = UsageError(f"There is no module {name!r}. For a file, use {name}.py.")
     if name.startswith("."):
         raise missing
-    if "" not in sys.path:
-        sys.path.append("")  # The `ice` command, unlike `python -m ice`, starts without it.
+    here = str(Path.cwd())  # The `ice` command, unlike `python -m ice`, starts without it.
     try:
-        return importlib.import_module(name)
+        with importable(here):
+            module = importlib.import_module(name)
     except ModuleNotFoundError as error:
         if not f"{name}.".startswith(f"{error.name}."):
             raise
         raise missing from None
-
-
-def _load_file(path: Path) -> ModuleType:
-    path = path.expanduser().absolute()
-    if not path.is_file():
-        raise UsageError(f"There is no file {path}. Check the path of the recipe.")
-    # Named by its contents too, so that an edited file is loaded anew and no import is shadowed.
-    source = path.read_bytes()
-    name = f"{path.stem.replace('.', '_')}_{digest(str(path), source.hex())[:8]}"
-    if name not in sys.modules:
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__ = str(path)
-        if str(path.parent) not in sys.path:
-            sys.path.append(str(path.parent))  # As for a script, its neighbours can be imported.
-        try:
-            exec(compile(source, path, "exec"), vars(module))
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
+    if str(getattr(module, "__file__", "")).startswith(str(Path(here, name.partition(".")[0]))):
+        setattr(module, FOLDER, here)
+    return module

@@ -1,4 +1,4 @@
-"""The one layer that tries a request again."""
+"""What every client of a web service shares: checking its address, and trying again."""
 
 import asyncio
 import contextlib
