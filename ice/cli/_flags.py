@@ -31,7 +31,7 @@ _SETTINGS: dict[str, Any] = {
     ],
     "trace": Annotated[bool | None, Option("--trace/--no-trace", help="Store the run [on].")],
     "thinking": Annotated[
-        str | None, Option("--thinking", help="Let a model that can think do so: on or off [off].")
+        bool | None, Option("--thinking/--no-thinking", help="Let a model think first [off].")
     ],
     "tuning": Annotated[
         Path | None, Option("--tuning", metavar="FILE", help="Run with what `ice tune` learnt.")
