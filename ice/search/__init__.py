@@ -1,6 +1,6 @@
 """Find passages on the web or in local documents."""
 
 from ice.search._hit import Hit
-from ice.search._retrieve import retrieve
+from ice.search._retrieve import fingerprint as fingerprint, register_search, retrieve, searches
 
-__all__ = ["Hit", "retrieve"]
+__all__ = ["Hit", "register_search", "retrieve", "searches"]

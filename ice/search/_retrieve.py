@@ -1,24 +1,72 @@
 """Send a query to the service in the `search` setting, as an effect."""
 
+import os
 import re
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from ice import settings
+from ice._values import digest
 from ice.errors import UsageError
 from ice.search._hit import Hit
+from ice.search._words import keywords
 from ice.trace import Effect, Outcome, perform
+
+if TYPE_CHECKING:
+    from ice.paper import Paper
 
 WEB_CACHE_SECONDS = 3600
 
+_WEB = ("ddgs", "wikipedia", "serpapi", "tavily", "searxng")
 
-async def retrieve(query: str, limit: int = 5) -> list[Hit]:
-    """Return up to `limit` passages, best first. The query is plain words, with no operators."""
+OwnSearch: TypeAlias = Callable[[str, int], Awaitable[Sequence[Hit]]]
+
+_own: dict[str, OwnSearch] = {}
+
+
+def register_search(name: str, search: OwnSearch) -> None:
+    """Let the setting `search=name` mean `await search(query, limit)`, which returns hits."""
+    if not re.fullmatch(r"[\w.-]+", name) or name.lower() in (*_WEB, "docs", "none"):
+        raise UsageError(f"A search cannot be named {name!r}. Give it one word of its own.")
+    _own[name.lower()] = search
+
+
+def searches() -> Literal["documents", "web", "nothing"]:
+    """Say what the `search` setting looks in. A registered search counts as documents."""
+    name, _ = _split(settings.current().search)
+    return "nothing" if name == "none" else "web" if name in _WEB else "documents"
+
+
+def fingerprint() -> str | None:
+    """Return a value that changes when a document under `docs:` does. It opens no file."""
+    name, place = _split(settings.current().search)
+    if name != "docs" or not place:
+        return None
+    from ice.search._index import _stamps
+
+    return digest(sorted(map(str, _stamps(Path(place).expanduser()).items())))
+
+
+async def retrieve(
+    query: str, limit: int = 5, *, within: "Paper | str | os.PathLike[str] | None" = None
+) -> list[Hit]:
+    """Return up to `limit` passages, best first. The query is plain words, with no operators.
+
+    It looks `within` a paper, file or folder, or else where the `search` setting says.
+    """
     if limit < 1:
         raise UsageError(f"limit must be at least 1, but it is {limit}.")
-    service = settings.current().search
-    name, _, place = service.partition(":")
-    name, place = name.strip().lower(), place.strip()
+    if isinstance(within, str | os.PathLike):
+        service = f"docs:{os.fspath(within)}"
+    elif within is not None:
+        words = set(keywords(query))
+        hits = [Hit(within.document_id, str(p), within.document_id) for p in within.paragraphs]
+        return sorted(hits, key=lambda hit: -len(words & set(keywords(hit.text))))[:limit]
+    else:
+        service = settings.current().search
+    name, place = _split(service)
 
     async def execute(seed: int) -> Outcome:
         if name == "docs" and place and query.strip():
@@ -29,6 +77,8 @@ async def retrieve(query: str, limit: int = 5) -> list[Hit]:
                 return Outcome(_plain(hits), **{**vars(usage), "model": service})
         elif (name == "docs" and place) or (name, place) == ("none", ""):
             hits = []
+        elif name in _own:
+            hits = list(await _own[name](query, limit))[:limit]
         else:
             hits = await _search_web(name, _url(service, name, place), query, limit)
         return Outcome(_plain(hits), model=service)
@@ -43,11 +93,16 @@ async def retrieve(query: str, limit: int = 5) -> list[Hit]:
             request={"query": query, "limit": limit},
             execute=execute,
             provider=service,
-            identity=None if name in ("docs", "none") else identity,
+            identity=identity if name in _WEB else None,
             cache_seconds=WEB_CACHE_SECONDS,
         )
     )
     return [Hit(**hit) for hit in found]
+
+
+def _split(service: str) -> tuple[str, str]:
+    name, _, place = service.partition(":")
+    return name.strip().lower(), place.strip()
 
 
 def _plain(hits: list[Hit]) -> list[dict[str, str]]:
