@@ -11,7 +11,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from ice.recipe import recipe
-from tests.support.browser import chromium, viewing
+from tests.support.browser import BEARER, chromium, viewing
 
 ROUNDS = 5
 
@@ -50,7 +50,9 @@ def acted(page, act, selector: str, text: str) -> float:
 
 
 def measure(browser, url: str, case: str, run: str) -> dict[str, float]:
-    with browser.new_context(viewport={"width": 1280, "height": 800}) as cold:
+    with browser.new_context(
+        viewport={"width": 1280, "height": 800}, extra_http_headers=BEARER
+    ) as cold:
         page = cold.new_page()
         if case.endswith("runs"):
             return {case: opened(page, url, "tbody", "done 0")}

@@ -1,5 +1,6 @@
 """Tell the user where to look next: a command to run, or a page of the viewer."""
 
+import os
 import shlex
 from pathlib import Path
 
@@ -12,8 +13,13 @@ VIEWER_HOST, VIEWER_PORT = "127.0.0.1", 8935
 def command_line(words: str) -> str:
     """Return an `ice` command that reads the store in use."""
     folder = settings.current().traces
-    flag = "" if folder == Path("traces").absolute() else f" --traces {shlex.quote(str(folder))}"
+    flag = "" if folder == Path("traces").absolute() else f" --traces {quoted(str(folder))}"
     return f"ice {words}{flag}"
+
+
+def quoted(word: str) -> str:
+    """Return a word as the user's shell takes it. cmd.exe knows only double quotes."""
+    return f'"{word}"' if os.name == "nt" and shlex.quote(word) != word else shlex.quote(word)
 
 
 def announce(run: str) -> None:
@@ -23,10 +29,12 @@ def announce(run: str) -> None:
 
 def announce_page(title: str, path: str) -> None:
     """Print the link to a page of the viewer and, if none serves this store, how to start one."""
-    from ice.store import viewer_url
+    from ice.store import Viewer, running_viewer, standing_token
 
-    if url := viewer_url(settings.current().traces):
-        say(f"{title}: {url}{path}")
+    folder = settings.current().traces
+    if viewer := running_viewer(folder):
+        say(f"{title}: {viewer.link(path)}")
     else:
         usual = f"http://{VIEWER_HOST}:{VIEWER_PORT}"
-        say(f"{title}: {usual}{path} (start the viewer: {command_line('view')})")
+        link = Viewer(usual, standing_token(folder, usual)).link(path)
+        say(f"{title}: {link} (start the viewer: {command_line('view')})")

@@ -2,7 +2,6 @@
 
 import atexit
 import contextlib
-import os
 import signal
 import sys
 import threading
@@ -11,11 +10,11 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from ice import settings
-from ice.cli._hints import announce
+from ice.cli._hints import VIEWER_PORT, announce
 from ice.cli._loop import run_async
 from ice.cli._output import say
 from ice.errors import IceError, UsageError
-from ice.store import viewer_url
+from ice.store import Viewer, running_viewer
 from ice.trace import Recording
 
 
@@ -23,11 +22,10 @@ def run_recipe(
     function: Callable[..., Awaitable[Any]], args: Mapping[str, Any], *, view: bool = False
 ) -> tuple[str | None, Any]:
     """Return the run's id, if it was stored, and its result. `view` shows it in the browser."""
-    url = start_viewer() if view else None
+    viewer = start_viewer() if view else None
     recording = Recording(function, args)
-    if url:
-        token = os.environ.get("ICE_VIEW_TOKEN")
-        open_browser(f"{url}/traces/{recording.run.id}" + (f"?token={token}" if token else ""))
+    if viewer:
+        open_browser(viewer.passing_link(f"/traces/{recording.run.id}"))
 
     async def record() -> Any:
         try:
@@ -41,8 +39,8 @@ def run_recipe(
     return recording.run.id if recording.stored else None, result
 
 
-def start_viewer() -> str:
-    """Return the address of this store's viewer. One started here lasts until Ctrl-C."""
+def start_viewer() -> Viewer:
+    """Return this store's viewer. One started here lasts until Ctrl-C."""
     import subprocess
 
     from ice.viewer import ICE_COMMAND
@@ -50,13 +48,13 @@ def start_viewer() -> str:
     now = settings.current()
     if not now.trace:
         raise UsageError("--view shows the stored run, so it cannot go with --no-trace.")
-    if url := viewer_url(now.traces):
-        return url
+    if viewer := running_viewer(now.traces):
+        return viewer
     # A process of its own, so that a recipe which hogs the interpreter does not freeze the page.
     command = [*ICE_COMMAND, "view", "--traces", str(now.traces)]
-    for port in ([], ["--port", "0"]):
+    for port in (VIEWER_PORT, 0):
         child = subprocess.Popen(
-            [*command, *port],
+            [*command, f"--port={port}"],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
@@ -65,7 +63,7 @@ def start_viewer() -> str:
         assert child.stderr
         with child.stderr:
             said = next((line for line in child.stderr if line.startswith(("Viewer", "Error"))), "")
-        if said.startswith("Viewer") and (url := viewer_url(now.traces)):
+        if said.startswith("Viewer") and (viewer := running_viewer(now.traces)):
             break
         child.kill()
         child.wait()
@@ -79,13 +77,13 @@ def start_viewer() -> str:
             signal.signal(signal.SIGTERM, signal.default_int_handler)  # Or the viewer outlives us.
             sys.stdout.flush()
             time.sleep(0.3)  # If Ctrl-C ended the run, it is ending the viewer too.
-            if viewer_url(now.traces):
+            if running_viewer(now.traces):
                 say(said.strip())
             child.wait()
         child.terminate()
         child.wait()
 
-    return url
+    return viewer
 
 
 def open_browser(link: str) -> None:

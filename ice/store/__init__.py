@@ -30,7 +30,12 @@ from ice.store._souls import (
     list_souls as list_souls,
 )
 from ice.store._steps import Step as Step, same_steps as same_steps, step_of as step_of
-from ice.store._viewer_note import leaving_note as leaving_note, viewer_url as viewer_url
+from ice.store._viewer_note import (
+    Viewer as Viewer,
+    leaving_note as leaving_note,
+    running_viewer as running_viewer,
+    standing_token as standing_token,
+)
 from ice.store._writer import MAX_BACKLOG as MAX_BACKLOG, Write as Write, Writer as Writer
 
 __all__ = [

@@ -7,11 +7,11 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Header, HTTPException, Request
 
 from ice import replay
+from ice._hosting import is_token
 from ice.errors import UsageError
 from ice.replay import CallPair, refusal
 from ice.viewer import _views
 from ice.viewer._forking import Forker
-from ice.viewer._guard import is_token
 from ice.viewer._previews import MAX_TEXT
 from ice.viewer._replies import RunSummary
 from ice.viewer._routing import Id, OpenStore, PlainRoute

@@ -1,15 +1,17 @@
 """The web application: the API, and one page that serves for every address."""
 
-from collections.abc import Callable
+import threading
+from functools import partial
 from pathlib import Path
 
 from fastapi import FastAPI, Request
-from fastapi.responses import HTMLResponse, JSONResponse
-from fastapi.staticfiles import StaticFiles
+from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
 
 from ice import __version__
+from ice._hosting import checked_token
 from ice.errors import IceError, StoreError, UsageError
 from ice.evals import find_evaluation
+from ice.store import Viewer
 from ice.viewer import _api_evaluations, _api_forks, _api_runs, _events
 from ice.viewer._export import STATIC
 from ice.viewer._forking import Forker
@@ -28,9 +30,9 @@ PAGES = (
 
 
 def create_app(
-    folder: Path, *, token: str | None = None, stopping: Callable[[], bool] = lambda: False
+    folder: Path, viewer: Viewer | None = None, stopping: threading.Event | None = None
 ) -> FastAPI:
-    """Return the viewer of the store in `folder`. Event streams end once `stopping()` is true."""
+    """Return the viewer of the store in `folder`. Event streams end once `stopping` is set."""
     # FastAPI's own documentation pages load scripts from outside, so only their data is served.
     app = FastAPI(
         title="ICE Recipes",
@@ -39,16 +41,23 @@ def create_app(
         docs_url=None,
         redoc_url=None,
     )
-    app.state.folder, app.state.stopping, app.state.forker = folder, stopping, Forker()
-    app.add_middleware(Guard, token=token)
+    app.state.folder, app.state.forker = folder, Forker()
+    app.state.stopping = stopping or threading.Event()
+    app.add_middleware(Guard, viewer=viewer or Viewer("", checked_token(None)))
     app.add_exception_handler(IceError, _explain)
     app.add_exception_handler(404, _not_found)
     for module in (_api_runs, _api_evaluations, _api_forks, _events):
         app.include_router(module.router)
-    app.mount("/static", StaticFiles(directory=STATIC, check_dir=False))
+    # Typed here, since `mimetypes` goes by Windows's registry, which may call a script plain text.
+    for name, kind in (("viewer.js", "text/javascript"), ("viewer.css", "text/css")):
+        app.add_route(f"/static/{name}", partial(_file, name, kind), include_in_schema=False)
     for page in PAGES:
         app.get(page, include_in_schema=False)(_page)
     return app
+
+
+def _file(name: str, kind: str, request: Request) -> FileResponse:
+    return FileResponse(STATIC / name, media_type=kind)
 
 
 def _page(store: OpenStore, request: Request) -> HTMLResponse:

@@ -54,7 +54,7 @@ async def events(request: Request) -> StreamingResponse:
         watcher = Watcher(request.app.state.folder)
         with watcher.store:
             yield "retry: 1000\n\n"
-            while not request.app.state.stopping():
+            while not request.app.state.stopping.is_set():
                 if await run_in_threadpool(watcher.changed):
                     yield "data: change\n\n"
                 await asyncio.sleep(POLL_SECONDS)

@@ -51,9 +51,20 @@ def export_html(store: Store, run: str, path: str | os.PathLike[str]) -> None:
         texts=_embed(list(texts)),
     )
     try:
+        if Path(path).exists() and not _is_export(Path(path)):
+            raise IceError(f"{path} exists, and is not an exported page. Choose another name.")
         Path(path).write_bytes(page.encode())
     except OSError as error:
         raise IceError(f"Cannot write {path}: {error.strerror}. Choose another file.") from error
+
+
+def _is_export(path: Path) -> bool:
+    if not path.is_file():  # A device or a pipe reads as empty, or never.
+        return False
+    with path.open("rb") as file:
+        start = file.read(4096)
+    head = _PAGE.partition("{")[0] + "default-src 'none'; script-src 'sha256-"
+    return not start or (start.startswith(head.encode()) and " · ICE Recipes<".encode() in start)
 
 
 def _gather(store: PagedStore, reference: str, texts: dict[str, int]) -> Plain:

@@ -6,6 +6,8 @@ import shutil
 import subprocess
 import sys
 
+TOKEN = "open-sesame"
+BEARER = {"Authorization": f"Bearer {TOKEN}"}
 FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -32,13 +34,14 @@ def chromium():
 
 @contextlib.contextmanager
 def viewing(folder, *flags, **options):
-    """Run `ice view` on a free port, and give the link that it prints."""
+    """Run `ice view` on a free port, with `TOKEN`, and give its address."""
     command = [sys.executable, "-m", "ice", "view", "--port", "0", "--traces", str(folder), *flags]
+    command += ["--token", TOKEN]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options) as child:
         try:
             line = child.stderr.readline()
             assert line.startswith("Viewer: "), line + child.stderr.read()
-            yield re.search(r"http\S+", line)[0]
+            yield re.search(r"http://[^/]+", line)[0]
         finally:
             child.terminate()
         assert "Traceback" not in (said := child.stderr.read()), said

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support import viewed
-from tests.support.browser import chromium, find_chromium, viewing
+from tests.support.browser import BEARER, chromium, find_chromium, viewing
 
 
 @pytest.fixture(scope="module")
@@ -29,6 +29,7 @@ def page(browser):
     """A page that fails its test if a script throws or breaks the content security policy."""
     faults = []
     options = {
+        "extra_http_headers": BEARER,
         "viewport": {"width": 1280, "height": 720},
         "permissions": ["clipboard-read", "clipboard-write"],
     }

@@ -8,21 +8,25 @@ from pathlib import Path
 import httpx2 as httpx
 import pytest
 
+from ice.errors import IceError
+from ice.store import Store
+from ice.viewer import export_html
+from tests.support.browser import BEARER, TOKEN
 from tests.support.command import wait_for
 
 
-def get(url, **options):
-    return httpx.get(url, trust_env=False, timeout=60, **options)
+def get(url, headers=BEARER, **options):
+    return httpx.get(url, trust_env=False, timeout=60, headers=headers, **options)
 
 
-@pytest.mark.parametrize(
-    ("host", "status"),
-    [("localhost:1", 200), ("[::1]", 200), ("evil.example", 403), ("127.0.0.1.evil.example", 403)],
-)
-def test_only_loopback_hosts_are_answered(shown, host, status):
-    response = get(f"{shown.url}/api/runs", headers={"Host": host})
-    assert response.status_code == status
-    assert "default-src 'none'" in response.headers["Content-Security-Policy"]
+def visitor():
+    """Keeps cookies and follows redirects, as a browser does."""
+    return httpx.Client(trust_env=False, follow_redirects=True, timeout=60)
+
+
+def start(ice, *flags):
+    viewer = ice.start("-m", "ice", "view", "--port", "0", *flags)
+    return viewer, re.search(r"http\S+", viewer.stderr.readline())[0]
 
 
 @pytest.mark.parametrize(
@@ -39,24 +43,17 @@ def test_every_address_gets_the_page_and_a_true_status(shown, path, status):
     assert (response.status_code, "/static/viewer.js" in response.text) == (status, True)
 
 
-def test_a_token_guards_everything_and_becomes_a_cookie(view):
-    link = view("--token", "open-sesame")
-    url = link.partition("/?")[0]
+def test_a_token_guards_everything_and_becomes_a_cookie(shown):
     for path in ("/", "/api/runs", "/api/events", "/static/viewer.js", "/?token=wrong"):
-        assert get(url + path).status_code == 401
-    assert get(f"{url}/api/runs", headers={"Authorization": "Bearer open-sesame"}).is_success
-    with httpx.Client(trust_env=False, follow_redirects=True) as client:
-        assert "token" not in str(client.get(link).url)
-        assert client.get(f"{url}/api/runs").json()["empty"]
-    assert "open-sesame" not in Path("traces/viewer.json").read_text()
-
-
-def test_a_host_beyond_loopback_gets_a_token_unasked(view):
-    # The resolver reads this as 127.0.0.1, so nothing is exposed; the viewer takes it for a name.
-    link = view("--host", "127.1")
-    port, token = re.search(r":(\d+)/\?token=(\S{32})$", link).groups()
-    assert get(f"http://127.0.0.1:{port}/api/runs").status_code == 401
-    assert get(f"http://127.0.0.1:{port}/?token={token}").status_code == 303
+        refused = get(shown.url + path, headers={})
+        assert refused.status_code == 401
+        assert "default-src 'none'" in refused.headers["Content-Security-Policy"]
+    with visitor() as client:
+        assert "token" not in str(client.get(f"{shown.url}/?token={TOKEN}").url)
+        script = client.get(f"{shown.url}/static/viewer.js")
+        assert script.headers["Content-Type"].startswith("text/javascript")
+        for origin in ({}, {"Origin": "null"}, {"Origin": "http://127.0.0.1:1"}):
+            assert client.post(f"{shown.url}/api/anything", headers=origin).status_code == 403
 
 
 def test_a_busy_port_is_explained(ice, server):
@@ -65,13 +62,28 @@ def test_a_busy_port_is_explained(ice, server):
     assert done.stderr.startswith(f"Error: Port {server.server_port} is in use.")
 
 
-def test_a_run_links_to_the_viewer_only_while_it_lives(ice):
-    viewer = ice.start("-m", "ice", "view", "--port", "0")
-    url = re.search(r"http\S+", viewer.stderr.readline())[0]
-    assert re.search(rf"Trace: {url}/traces/\w+\n", ice("ask", "2+2").stderr)
+def test_a_run_prints_a_link_that_lets_in_its_owner_alone(ice):
+    viewer, link = start(ice)
+    url = link.partition("/?")[0]
+    assert get(f"{url}/api/runs", headers={}).status_code == 401
+    printed = re.search(rf"Trace: ({url}/traces/\w+\?token=\w+)\n", ice("ask", "2+2").stderr)[1]
+    with visitor() as client:
+        assert client.get(printed).status_code == 200
+    assert {path.stat().st_mode & 0o777 for path in Path("traces").glob("viewer.*")} == {0o600}
     viewer.kill()
     viewer.wait()
     assert "(start the viewer: ice view)" in ice("ask", "2+2").stderr
+    assert start(ice, "--port", url.rpartition(":")[2])[1] == link
+
+
+def test_a_page_replaces_an_earlier_page_and_no_other_file(shown):
+    Path("run.py").write_text("kept")
+    with Store(shown.folder) as store:
+        for _ in range(2):
+            export_html(store, shown.tour, "run.html")
+        with pytest.raises(IceError, match="not an exported page"):
+            export_html(store, shown.tour, "run.py")
+    assert Path("run.py").read_text() == "kept"
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
@@ -81,17 +93,21 @@ def test_view_opens_the_run_and_serves_it_until_stopped(ice, monkeypatch, stop):
     )
     monkeypatch.setenv("BROWSER", f"{sys.executable} browser.py %s")
     Path("secrets.py").write_text("KEY = 1")  # It must not hide the standard module.
-    child = ice.start("-P", "-m", "ice", "run", "computation", "--question", "2+2", "--view")
+    Path("add.py").write_text("async def add(): return 2 + 2")
+    # The usual port is left to whoever runs these tests.
+    main = "from ice.cli import _hints, main; _hints.VIEWER_PORT = 0; main()"
+    child = ice.start("-P", "-c", main, "run", "add.py", "--view")
     try:
         assert child.stdout.readline() == "4\n"
         link = wait_for(lambda: Path("link").exists() and Path("link").read_text())
-        assert get(link).status_code == 200
+        with visitor() as client:
+            assert client.get(link).status_code == 200
+        assert get(link, headers={}).status_code == 401  # Others could see it, so it opens once.
         assert any(line.startswith("Viewer: ") for line in child.stderr)
     finally:
         child.send_signal(stop)
     assert child.wait(60) == 0
-    with pytest.raises(httpx.ConnectError):
-        get(link)
+    assert not Path("traces/viewer.json").exists()
 
 
 def test_runs_are_paged_and_read_while_a_writer_holds_the_lock(shown):
@@ -131,7 +147,7 @@ def test_a_fork_needs_the_token_the_origin_and_a_run_made_here(ice, view, store)
     token = get(address).json()["token"]
 
     def fork(origin, token, **change):
-        headers = {"X-Fork-Token": token} | ({"Origin": origin} if origin else {})
+        headers = BEARER | {"X-Fork-Token": token} | ({"Origin": origin} if origin else {})
         change = change or {"result": '"search"'}
         return httpx.post(address, json=change, headers=headers, trust_env=False, timeout=60)
 
@@ -146,11 +162,12 @@ def test_a_fork_needs_the_token_the_origin_and_a_run_made_here(ice, view, store)
 
 
 def test_stopping_in_the_middle_of_a_request_says_nothing(ice):
-    viewer = ice.start("-m", "ice", "view", "--port", "0")
-    url = httpx.URL(re.search(r"http\S+", viewer.stderr.readline())[0])
+    viewer, link = start(ice, "--token", TOKEN)
+    url = httpx.URL(link)
     with socket.create_connection((url.host, url.port), timeout=60) as client:
         client.sendall(
             b"POST /api/runs/last/calls/1/fork HTTP/1.1\r\nHost: localhost\r\n"
+            b"Authorization: Bearer open-sesame\r\n"
             b"Content-Length: 2\r\nExpect: 100-continue\r\n\r\n"
         )
         assert b"100 Continue" in client.recv(100)  # It now waits for a body that never comes.

@@ -603,9 +603,34 @@ export interface components {
             /** Equal */
             equal: boolean;
             /** Pairs */
-            pairs: components["schemas"]["Pair"][];
+            pairs: components["schemas"]["DiffLine"][];
             /** Omitted */
             omitted: number;
+        };
+        /**
+         * DiffLine
+         * @description A call beside its counterpart. `first` marks where the runs first part.
+         */
+        DiffLine: {
+            /** Depth */
+            depth: number;
+            /** Name */
+            name: string;
+            /** Left */
+            left: number | null;
+            /** Right */
+            right: number | null;
+            /**
+             * State
+             * @enum {string}
+             */
+            state: "same" | "changed" | "added" | "removed";
+            /** First */
+            first: boolean;
+            /** Changes */
+            changes: components["schemas"]["Change"][];
+            /** Shifts */
+            shifts: components["schemas"]["Shift"][];
         };
         /**
          * Evaluation
@@ -749,31 +774,6 @@ export interface components {
             rows: components["schemas"]["CallRow"][];
         };
         /**
-         * Pair
-         * @description A call beside its counterpart. `first` marks where the runs first part.
-         */
-        Pair: {
-            /** Depth */
-            depth: number;
-            /** Name */
-            name: string;
-            /** Left */
-            left: number | null;
-            /** Right */
-            right: number | null;
-            /**
-             * State
-             * @enum {string}
-             */
-            state: "same" | "changed" | "added" | "removed";
-            /** First */
-            first: boolean;
-            /** Changes */
-            changes: components["schemas"]["Change"][];
-            /** Shifts */
-            shifts: components["schemas"]["Shift"][];
-        };
-        /**
          * Raised
          * @description A call that raised in these wrong rows.
          */
@@ -825,7 +825,7 @@ export interface components {
             imported: boolean;
             /** Last Seen */
             last_seen: number;
-            turn: components["schemas"]["Turn"] | null;
+            turn: components["schemas"]["TurnLinks"] | null;
             /** Evaluation */
             evaluation: string | null;
             /** Forks */
@@ -936,10 +936,10 @@ export interface components {
             ][];
         };
         /**
-         * Turn
+         * TurnLinks
          * @description A run's place in its conversation.
          */
-        Turn: {
+        TurnLinks: {
             /** Number */
             number: number;
             /** Total */
@@ -988,6 +988,7 @@ export type Change = components['schemas']['Change'];
 export type Classification = components['schemas']['Classification'];
 export type Comparison = components['schemas']['Comparison'];
 export type Diff = components['schemas']['Diff'];
+export type DiffLine = components['schemas']['DiffLine'];
 export type Evaluation = components['schemas']['Evaluation'];
 export type EvaluationList = components['schemas']['EvaluationList'];
 export type Failure = components['schemas']['Failure'];
@@ -998,7 +999,6 @@ export type FunctionCount = components['schemas']['FunctionCount'];
 export type HttpValidationError = components['schemas']['HTTPValidationError'];
 export type Interval = components['schemas']['Interval'];
 export type Outline = components['schemas']['Outline'];
-export type Pair = components['schemas']['Pair'];
 export type Raised = components['schemas']['Raised'];
 export type RunDetail = components['schemas']['RunDetail'];
 export type RunList = components['schemas']['RunList'];
@@ -1006,7 +1006,7 @@ export type RunSummary = components['schemas']['RunSummary'];
 export type ScoredRow = components['schemas']['ScoredRow'];
 export type Shift = components['schemas']['Shift'];
 export type Source = components['schemas']['Source'];
-export type Turn = components['schemas']['Turn'];
+export type TurnLinks = components['schemas']['TurnLinks'];
 export type ValidationError = components['schemas']['ValidationError'];
 export type WrongRow = components['schemas']['WrongRow'];
 export type $defs = Record<string, never>;
