@@ -1,9 +1,9 @@
-"""Convert a Llama-architecture safetensors checkpoint to GGUF, without torch."""
+"""Convert a SmolLM checkpoint from safetensors to GGUF, without torch and in little memory."""
 
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import gguf
 import numpy as np
@@ -11,97 +11,150 @@ from numpy.typing import NDArray
 
 from ice.errors import ModelError
 
-Precision = Literal["F16", "Q8_0"]
+PRECISIONS = {"F16": 16, "Q8_0": 8.5, "Q4_0": 4.9}
+"""The bits that each takes for a weight, about."""
 
+_ARCHITECTURES = {
+    "LlamaForCausalLM": gguf.MODEL_ARCH.LLAMA,
+    "SmolLM3ForCausalLM": gguf.MODEL_ARCH.SMOLLM3,
+}
+# llama.cpp knows pre-tokenizers by name only, and a wrong one splits text wrongly in silence.
+_PRE_TOKENIZERS: dict[tuple[object, ...], str] = {
+    (gguf.MODEL_ARCH.LLAMA, "Digits", "ByteLevel"): "smollm",
+    (gguf.MODEL_ARCH.SMOLLM3, "Split", "ByteLevel"): "smaug-bpe",
+}
+_STORED_AS = {"BF16": "<u2", "F16": "<f2", "F32": "<f4", "I64": "<i8"}
+_ROWS_AT_ONCE = 1024
 _USE_GGUF = "Use a GGUF build of it instead: --model local:<GGUF repository or .gguf file>."
 
 
-def check_convertible(config: dict[str, Any], name: str) -> None:
+def choose_precision(config: dict[str, Any], asked: str | None, name: str) -> str:
     """Refuse a checkpoint that `convert` would get wrong. It needs only `config.json`."""
-    architecture = (config.get("architectures") or ["unknown"])[0]
-    if architecture != "LlamaForCausalLM":
-        raise ModelError(
-            f"Cannot convert {name}: its architecture is {architecture}. {_USE_GGUF}", fatal=True
-        )
-    if config.get("rope_scaling"):
-        raise ModelError(f"Cannot convert {name}: it scales RoPE. {_USE_GGUF}", fatal=True)
+    # A small model loses too much in four bits.
+    usual = "Q4_0" if _architecture(config, name) == gguf.MODEL_ARCH.SMOLLM3 else "Q8_0"
+    if asked and asked not in PRECISIONS:
+        known = ", ".join(PRECISIONS)
+        raise ModelError(f"Cannot convert safetensors to {asked}. Use one of {known}.", fatal=True)
+    return asked or usual
 
 
-def convert(folder: Path, target: Path, precision: Precision) -> None:
+def convert(folder: Path, target: Path, precision: str) -> None:
     """Write the checkpoint in `folder` to `target`."""
     config = _read_json(folder / "config.json")
-    check_convertible(config, str(folder))
+    architecture = _architecture(config, str(folder))
     heads = config["num_attention_heads"]
     kv_heads = config.get("num_key_value_heads", heads)
 
-    writer = gguf.GGUFWriter(target, "llama")
+    writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[architecture])
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
     writer.add_block_count(config["num_hidden_layers"])
     writer.add_feed_forward_length(config["intermediate_size"])
     writer.add_head_count(heads)
     writer.add_head_count_kv(kv_heads)
-    writer.add_rope_freq_base(config.get("rope_theta", 10000.0))
+    writer.add_rope_freq_base((config.get("rope_parameters") or config).get("rope_theta", 1e4))
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
-    _add_tokenizer(writer, folder, config)
+    _add_tokenizer(writer, folder, architecture, config["vocab_size"])
 
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    for name, tensor in _tensors(folder):
+    # The file lists every tensor before any data, so that they can then be written one by one.
+    names, listed = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"]), set()
+    for stored_name, tensor in _stored(folder):
+        if name := names.get_name(stored_name, try_suffixes=(".weight", ".bias")):
+            kind = _kind(stored_name, tensor, precision)
+            size = int(np.prod(gguf.quant_shape_to_byte_shape(tensor.shape, kind)))
+            writer.add_tensor_info(name, tensor.shape, np.dtype("f4"), size, raw_dtype=kind)
+            listed.add(stored_name)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_ti_data_to_file()
+
+    for name, tensor in _stored(folder):
         if name.endswith("q_proj.weight"):
             tensor = _interleave(tensor, heads)
         elif name.endswith("k_proj.weight"):
             tensor = _interleave(tensor, kv_heads)
-        kind = gguf.GGMLQuantizationType["F32" if tensor.ndim == 1 else precision]
-        gguf_name = names.get_name(name, try_suffixes=(".weight", ".bias"))
-        if gguf_name is not None:
-            writer.add_tensor(gguf_name, gguf.quants.quantize(tensor, kind), raw_dtype=kind)
-
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
+        if name in listed:
+            writer.write_tensor_data(_quantised(tensor, _kind(name, tensor, precision)))
     writer.close()
 
 
-def _add_tokenizer(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any]) -> None:
-    tokenizer = _read_json(folder / "tokenizer.json")
-    # llama.cpp knows pre-tokenizers by name only, and a wrong one splits text wrongly in silence.
-    splitters = (tokenizer.get("pre_tokenizer") or {}).get("pretokenizers", [])
-    if [splitter["type"] for splitter in splitters] != ["Digits", "ByteLevel"]:
+def tensors(folder: Path) -> Iterator[tuple[str, NDArray[np.float32]]]:
+    """Yield each tensor of the checkpoint in `folder`, with its name."""
+    return ((name, _widened(tensor)) for name, tensor in _stored(folder))
+
+
+def _architecture(config: dict[str, Any], name: str) -> gguf.MODEL_ARCH:
+    architecture = (config.get("architectures") or ["unknown"])[0]
+    if architecture not in _ARCHITECTURES:
         raise ModelError(
-            f"Cannot convert {folder}: only SmolLM's tokenizer is known. {_USE_GGUF}", fatal=True
+            f"Cannot convert {name}: its architecture is {architecture}. {_USE_GGUF}", fatal=True
+        )
+    if config.get("rope_scaling"):
+        raise ModelError(f"Cannot convert {name}: it scales RoPE. {_USE_GGUF}", fatal=True)
+    return _ARCHITECTURES[architecture]
+
+
+def _add_tokenizer(
+    writer: gguf.GGUFWriter, folder: Path, architecture: gguf.MODEL_ARCH, size: int
+) -> None:
+    tokenizer = _read_json(folder / "tokenizer.json")
+    splitters = (tokenizer.get("pre_tokenizer") or {}).get("pretokenizers", [])
+    name = _PRE_TOKENIZERS.get((architecture, *(splitter["type"] for splitter in splitters)))
+    if name is None:
+        raise ModelError(
+            f"Cannot convert {folder}: only SmolLM's tokenizers are known. {_USE_GGUF}", fatal=True
         )
     tokens = {index: token for token, index in tokenizer["model"]["vocab"].items()}
     tokens |= {added["id"]: added["content"] for added in tokenizer["added_tokens"]}
-    special = {added["id"] for added in tokenizer["added_tokens"] if added["special"]}
-    ids = range(config["vocab_size"])
+    types = {
+        added["id"]: gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED
+        for added in tokenizer["added_tokens"]
+    }
 
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
-    writer.add_token_list([tokens.get(index, f"[PAD{index}]") for index in ids])
-    writer.add_token_types(
-        [gguf.TokenType.CONTROL if index in special else gguf.TokenType.NORMAL for index in ids]
-    )
+    writer.add_tokenizer_pre(name)
+    writer.add_token_list([tokens.get(index, f"[PAD{index}]") for index in range(size)])
+    writer.add_token_types([types.get(index, gguf.TokenType.NORMAL) for index in range(size)])
     writer.add_add_bos_token(False)
     gguf.SpecialVocab(folder, load_merges=True).add_to_gguf(writer, quiet=True)
 
 
-def _tensors(folder: Path) -> Iterator[tuple[str, NDArray[np.float32]]]:
+def _stored(folder: Path) -> Iterator[tuple[str, NDArray[Any]]]:
     # Read directly because numpy has no bfloat16, so the safetensors library cannot load one.
-    for file in sorted(folder.glob("*.safetensors")):
-        data = np.memmap(file, mode="r")
-        start = 8 + int(data[:8].view("<u8")[0])
-        header = json.loads(data[8:start].tobytes())
+    for path in sorted(folder.glob("*.safetensors")):
+        with path.open("rb") as file:
+            length = int.from_bytes(file.read(8), "little")
+            header = json.loads(file.read(length))
         header.pop("__metadata__", None)
         for name, entry in header.items():
-            raw = data[start:][slice(*entry["data_offsets"])]
-            if entry["dtype"] == "BF16":
-                values = (raw.view("<u2").astype("<u4") << 16).view("<f4")
-            else:
-                values = raw.view({"F16": "<f2", "F32": "<f4"}[entry["dtype"]]).astype("<f4")
-            yield name, np.asarray(values).reshape(entry["shape"])
+            start = 8 + length + entry["data_offsets"][0]
+            shape = tuple(entry["shape"])
+            yield name, np.memmap(path, _STORED_AS[entry["dtype"]], "r", start, shape)
 
 
-def _interleave(weight: NDArray[np.float32], heads: int) -> NDArray[np.float32]:
+def _kind(name: str, tensor: NDArray[Any], precision: str) -> gguf.GGMLQuantizationType:
+    if tensor.ndim == 1:
+        return gguf.GGMLQuantizationType.F32
+    # These give each token its probability, and are few.
+    if precision == "Q4_0" and name.endswith(("embed_tokens.weight", "lm_head.weight")):
+        return gguf.GGMLQuantizationType.Q8_0
+    return gguf.GGMLQuantizationType[precision]
+
+
+def _quantised(tensor: NDArray[Any], kind: gguf.GGMLQuantizationType) -> NDArray[Any]:
+    parts = []
+    for start in range(0, len(tensor), _ROWS_AT_ONCE):
+        parts.append(gguf.quants.quantize(_widened(tensor[start : start + _ROWS_AT_ONCE]), kind))
+    return np.concatenate(parts)
+
+
+def _widened(stored: NDArray[Any]) -> NDArray[np.float32]:
+    if stored.dtype == "<u2":  # A bfloat16 is the upper half of a float32.
+        return np.left_shift(np.asarray(stored), 16, dtype="<u4").view("<f4")
+    return np.asarray(stored, "<f4")
+
+
+def _interleave(weight: NDArray[Any], heads: int) -> NDArray[Any]:
     """Reorder rows from the half-split rotary layout to llama.cpp's interleaved one."""
     halves = weight.reshape(heads, 2, weight.shape[0] // heads // 2, weight.shape[1])
     return halves.swapaxes(1, 2).reshape(weight.shape)

@@ -19,6 +19,8 @@ from ice.errors import ModelError
 
 CONTEXT_TOKENS = 8192
 _LONGEST_TOKEN = 64
+# A template that tells the date would give another prompt, and so another answer, every day.
+_DATE_LINE = re.compile(r"^(Today Date|Current date): .*\n", re.MULTILINE)
 
 
 class Llama(LlamaTokens):
@@ -45,7 +47,9 @@ class Llama(LlamaTokens):
             # The server drops a connection after a stream without saying so.
             limits=httpx2.Limits(max_keepalive_connections=0),
         )
-        self._window: int = self._http.get("/props").json()["default_generation_settings"]["n_ctx"]
+        properties = self._http.get("/props").json()
+        self._tells_date = "strftime_now" in properties["chat_template"]
+        self._window: int = properties["default_generation_settings"]["n_ctx"]
         self.cancelled = threading.Event()
 
     def tokenize(self, text: str) -> Tokens:
@@ -65,8 +69,9 @@ class Llama(LlamaTokens):
         reply = self._http.post("/apply-template", json=request).json()
         if "error" in reply:
             raise _failure(reply)
+        prompt = _DATE_LINE.sub("", reply["prompt"], 1) if self._tells_date else reply["prompt"]
         tokens: Tokens = ()
-        for index, part in enumerate(re.split(mark, reply["prompt"])):
+        for index, part in enumerate(re.split(mark, prompt)):
             if index % 2:
                 tokens += self._tokens(aside[int(part)])
             else:

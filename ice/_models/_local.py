@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from ice._async import in_daemon_thread, loop_local, queued, turn
 from ice._models._exact import Token, Tokens, score_exactly
+from ice._models._machine import require_engine
 from ice._models._protocol import Chat, Completion, Message, Prediction, Scores, Usage
 from ice._models._schemas import closed, with_schema
 from ice._models._text import AnswerStream, as_plain_turns
@@ -53,9 +54,7 @@ class LocalModel:
         self._finding = threading.Lock()
 
     async def identity(self) -> str:
-        weights = await self._find()
-        file = weights.path.stat()
-        return f"{weights.source} {file.st_size} {file.st_mtime_ns}"
+        return (await self._find()).identity
 
     async def complete(
         self, prompt: str, *, stop: Sequence[str], max_tokens: int, temperature: float, seed: int
@@ -79,7 +78,7 @@ class LocalModel:
         return Scores(scores.weights, "exact", scores.coverage, usage)
 
     async def follows_instructions(self) -> bool:
-        return (await self._find()).path.stat().st_size > 1e9
+        return (await self._find()).follows_instructions
 
     async def choose(
         self, messages: Sequence[Message], choices: Sequence[str], *, seed: int
@@ -173,6 +172,7 @@ class LocalModel:
 
 @functools.cache
 def _load(path: Path) -> "Llama":
+    require_engine()
     from ice._models._llama import Llama
 
     return Llama(path)

@@ -26,16 +26,16 @@ def gguf():
 def test_the_default_is_downloaded_once_and_then_works_offline(gguf, empty_cache, server, ice):
     def respond(request):
         if "/tree/" in request.path:
-            names = ("Qwen3-4B-Q8_0.gguf", "Qwen3-4B-Q4_K_M.gguf")
+            names = ("SmolLM3-Q8_0.gguf", "SmolLM3-Q4_K_M.gguf")
             return 200, [{"type": "file", "path": n, "size": len(gguf), "oid": "0"} for n in names]
-        if request.path.endswith("/Qwen3-4B-Q4_K_M.gguf"):
+        if request.path.endswith("/SmolLM3-Q4_K_M.gguf"):
             return 200, gguf, {"ETag": '"abc"', "X-Repo-Commit": "0" * 40}
         return 404, b""
 
     server.respond = respond
     first = ice.python("-c", ASK)
     assert first.stdout == "five\n"
-    assert "Qwen/Qwen3-4B-GGUF (0.14 GB), once. For a smaller model" in first.stderr
+    assert "ggml-org/SmolLM3-3B-GGUF (0.14 GB), once. For a smaller model" in first.stderr
     server.requests.clear()
     assert ice.python("-c", ASK.replace("one, ", "")).stdout == "five\n"
     assert server.requests == []

@@ -1,0 +1,61 @@
+"""Whether this machine can run a model, found out before anything large is downloaded."""
+
+import importlib
+import shutil
+import sys
+from pathlib import Path
+
+from ice.errors import ModelError
+
+_HOSTED = "Or use a model on a server, such as --model ollama:<name>."
+_SYSTEM_LIBRARY = {
+    "linux": "Install OpenMP: `apt install libgomp1` or `dnf install libgomp`.",
+    "win32": "Install the Microsoft Visual C++ Redistributable.",
+}
+# Beside the weights: what has been read, and the engine's own buffers.
+_WORKING_MEMORY = 1.5
+
+
+def require_engine() -> None:
+    """Load llama.cpp, or say what it lacks."""
+    processor = Path("/proc/cpuinfo")
+    features = processor.read_text().split() if processor.exists() else []
+    if "sse2" in features and "avx2" not in features:
+        raise ModelError(f"The local model needs a processor with AVX2. {_HOSTED}", fatal=True)
+    try:
+        importlib.import_module("xllamacpp")
+    except ImportError as error:
+        absent = isinstance(error, ModuleNotFoundError) and error.name == "xllamacpp"
+        cure = "Reinstall xllamacpp, if it has a wheel for this platform."
+        cure = cure if absent else _SYSTEM_LIBRARY.get(sys.platform, cure)
+        raise ModelError(
+            f"The local model's engine does not load: {error}. {cure} {_HOSTED}", fatal=True
+        ) from None
+
+
+def memory() -> int:
+    """Return the bytes of memory that this process may use."""
+    import xllamacpp
+
+    total = max(int(device["memory_total"]) for device in xllamacpp.get_device_info())
+    container = Path("/sys/fs/cgroup/memory.max")
+    limit = container.read_text().strip() if container.exists() else ""
+    return min(total, int(limit)) if limit.isdigit() else total
+
+
+def require_memory(weights: float, name: str, advice: str) -> None:
+    if (needed := weights * _WORKING_MEMORY) > (there := memory()):
+        raise ModelError(
+            f"{name} needs about {needed / 1e9:.1f} GB of memory, and this machine has"
+            f" {there / 1e9:.1f} GB.{advice}",
+            fatal=True,
+        )
+
+
+def require_disk(needed: float, folder: Path, name: str, advice: str) -> None:
+    if needed > (free := shutil.disk_usage(folder).free):
+        raise ModelError(
+            f"{name} needs {needed / 1e9:.1f} GB of disk, and {folder} has {free / 1e9:.1f} GB"
+            f" free. Make room, or set HF_HOME to a folder on another disk.{advice}",
+            fatal=True,
+        )
