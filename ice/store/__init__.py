@@ -18,6 +18,17 @@ from ice.store._evaluations import (
 )
 from ice.store._export import export_runs
 from ice.store._import import Imported, import_runs
+from ice.store._labels import (
+    Label as Label,
+    delete_label as delete_label,
+    inputs_of as inputs_of,
+    is_declared as is_declared,
+    label_key as label_key,
+    latest_labels as latest_labels,
+    read_labels as read_labels,
+    result_of as result_of,
+    write_label as write_label,
+)
 from ice.store._liveness import is_alive as is_alive
 from ice.store._otlp import send_otlp
 from ice.store._prune import Pruned, prune

@@ -1,0 +1,23 @@
+"""Say what a step should have given, and learn a tuning from that and from a data set."""
+
+from ice.store import Label
+from ice.teaching._labels import (
+    contradictions,
+    label,
+    label_fork,
+    label_rows,
+    labels,
+    step_accuracy,
+    unlabel,
+)
+
+__all__ = [
+    "Label",
+    "contradictions",
+    "label",
+    "label_fork",
+    "label_rows",
+    "labels",
+    "step_accuracy",
+    "unlabel",
+]

@@ -1,0 +1,93 @@
+import json
+
+import pytest
+
+from ice.errors import IceError, UsageError
+from ice.recipe import recipe
+from ice.replay import fork
+from ice.teaching import contradictions, label, label_fork, label_rows, labels, step_accuracy, unlabel
+
+
+async def steer(question: str):
+    odds, _ = await recipe.agent().classify(prompt=question, choices=(" up", " down", " on"))
+    return odds.best.strip()
+
+
+async def walk(question: str):
+    return await recipe.agent().complete(prompt=await steer(question))
+
+
+@pytest.fixture
+def run(scripted, store):
+    scripted.likes, scripted.replies = lambda prompt: ["up"], str
+
+    async def run(question="Which way?"):
+        await recipe.run(walk, question=question)
+        return store.run("last").id
+
+    return run
+
+
+async def test_a_label_copies_its_call_and_can_be_replaced_and_removed(run, store):
+    id = await run()
+    made = label(store, id, 3, choose="DOWN")
+    assert (made.step, made.inputs, made.recipe) == ("steer", {"prompt": "Which way?"}, "walk")
+    assert (made.result, made.verdict, made.expected) == (" up", "corrected", " down")
+    assert labels(store) == [made]
+    assert label(store, id, 3, choose="up").verdict == "right"
+    assert [each.verdict for each in labels(store, step="steer")] == ["right"]
+    unlabel(store, id[:6], 3)
+    assert labels(store) == []
+    with pytest.raises(IceError, match="has no label"):
+        unlabel(store, id, 3)
+
+
+@pytest.mark.parametrize(
+    ("call", "verdict", "message"),
+    [
+        (3, {"choose": "left"}, "not a choice"),
+        (4, {"choose": "up"}, "not classify"),
+        (4, {"result": 7}, "cannot give 7"),
+        (3, {}, "one verdict"),
+        (9, {"right": True}, "no call 9"),
+    ],
+)
+async def test_a_label_that_does_not_fit_its_call_is_refused(run, store, call, verdict, message):
+    with pytest.raises(IceError, match=message):
+        label(store, await run(), call, **verdict)
+    assert labels(store) == []
+
+
+async def test_a_fork_becomes_a_label_on_the_call_that_it_changed(run, store):
+    id = await run()
+    with pytest.raises(UsageError, match="not a fork"):
+        label_fork(store, id)
+    made = label_fork(store, (await fork(id, 3, choose="on", recipe=walk)).id)
+    assert (made.run, made.call, made.expected) == (id, 3, " on")
+
+
+async def test_the_latest_wins_and_wrong_alone_is_no_example(run, store):
+    first = label(store, await run(), 3, choose="down")
+    second = label(store, await run(), 2, choose="on")
+    label(store, await run(), 3, right=False)
+    label(store, await run("Where now?"), 3, right=False)
+    label(store, await run("And now?"), 3, right=True)
+    found = labels(store)
+    assert contradictions(found) == [(first, second)]
+    assert label_rows(found) == [
+        {"prompt": "Which way?", "expected": "on"},
+        {"prompt": "And now?", "expected": "up"},
+    ]
+    assert step_accuracy(found)["steer"].mean == 0.2
+
+
+async def test_the_commands_label_a_run_whose_label_outlives_it(run, ice):
+    id = await run()
+    assert "up → down" in ice("label", "last", "--result", '"down"').stdout
+    assert "contradict" in ice("label", await run(), "1", "--right").stderr
+    ice("prune", "--keep", "0")
+    assert ice.json("runs") == []
+    listed = ice.json("labels")[0]
+    assert [listed[name] for name in ("step", "run", "call")] == ["walk", id, 1]
+    assert json.loads(ice("labels", "--rows").stdout) == {"question": "Which way?", "expected": "up"}
+    assert "50.0%" in ice("labels").stdout
