@@ -4,6 +4,7 @@ import contextlib
 import functools
 import inspect
 import json
+import os
 import types
 import typing
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
@@ -16,10 +17,16 @@ from ice._values import Plain, as_text, resolve_annotation
 from ice.errors import UsageError
 
 _KEPT_FILES = 16
+_UNIONS = (typing.Union, types.UnionType)
 
 
 class Parameters:
-    """A recipe's parameters. A file that a cell names is also looked for in `folder`."""
+    """A recipe's parameters. A file that a cell names is also looked for in `folder`.
+
+    Text from outside names no code and no file. It may fill the parameters in `plain`, and a data
+    set's cell may also name a document for those in `files`: `admit` checks both. `convert` checks
+    neither, as it also takes what the user typed.
+    """
 
     def __init__(self, function: Callable[..., Any], folder: Path) -> None:
         named = [
@@ -29,9 +36,33 @@ class Parameters:
         ]
         self.types = {parameter.name: parameter_type(function, parameter) for parameter in named}
         self.required = {each.name for each in named if each.default is each.empty}
-        self.files = {name for name, kind in self.types.items() if hasattr(kind, "load")}
+        self.files = {name for name, kind in self.types.items() if _loader(kind)}
+        self.plain = {
+            each.name
+            for each in named
+            if _is_plain(self.types[each.name], set())
+            and (each.default is each.empty or _is_plain(type(each.default), set()))
+        }
         self.folder = folder
         self._load = functools.lru_cache(_KEPT_FILES)(lambda kind, path: kind.load(path))
+
+    def admit(self, cells: Mapping[str, Plain]) -> None:
+        """Refuse cells that could name code, or a file outside `folder` and the working folder."""
+        for name, cell in cells.items():
+            if name in self.plain:
+                continue
+            if name not in self.files:
+                raise UsageError(
+                    f"{name} can name code or a file, so the data may not fill it. Give it with"
+                    f" --arg {name}=VALUE, or rename the column."
+                )
+            path = self.locate(cell) if isinstance(cell, str) else None
+            roots = (self.folder.resolve(), Path.cwd().resolve())
+            if path and not any(map(path.resolve().is_relative_to, roots)):
+                raise UsageError(
+                    f"{shorten(repr(cell), 80)} lies outside the data set's folder and the working"
+                    " folder. Move it into one of them."
+                )
 
     def convert(self, cells: Mapping[str, Plain]) -> dict[str, Any]:
         """Return arguments, reading any file that a cell names."""
@@ -56,7 +87,7 @@ class Parameters:
             return as_text(cell)
         if name in self.files and isinstance(cell, (str, Path)):
             if path := self.locate(str(cell)):
-                return self._load(kind, path)
+                return self._load(_loader(kind), path)
             raise UsageError(f"there is no file {str(cell)!r} for {name}. Check its path.")
         if (adapter := _adapter(kind)) is None:
             return cell
@@ -78,6 +109,38 @@ def is_recipe(kind: Any) -> bool:
     return inspect.isclass(kind) and inspect.iscoroutinefunction(kind.__call__)
 
 
+def _loader(kind: Any) -> Any:
+    """Return the class that reads a file for this type, as `Paper` does for `Path | Paper`."""
+    members = typing.get_args(kind) if typing.get_origin(kind) in _UNIONS else [kind]
+    return next((each for each in members if hasattr(each, "load")), None)
+
+
+def _is_plain(kind: Any, seen: set[type]) -> bool:
+    """Say whether no part of a type, however deep, is a function, a class, a module or a path."""
+    origin, parts = typing.get_origin(kind) or kind, list(typing.get_args(kind))
+    if origin is typing.Annotated:
+        return _is_plain(parts[0], seen)
+    if kind is not origin and not inspect.isclass(origin):
+        return origin is typing.Literal or all(_is_plain(part, seen) for part in parts)
+    if not inspect.isclass(origin):  # An alias made by `type` or `NewType` has another within.
+        inner = getattr(kind, "__value__", getattr(kind, "__supertype__", None))
+        return inner is None or kind in seen or _is_plain(inner, seen | {kind})
+    is_callable = any("__call__" in vars(base) for base in origin.__mro__)
+    if is_callable or _loader(origin) or issubclass(origin, (os.PathLike, types.ModuleType)):
+        return False
+    if origin not in seen:
+        with contextlib.suppress(NameError, TypeError):
+            fields = typing.get_type_hints(origin).items()
+            parts += [
+                hint
+                for name, hint in fields
+                if not name.startswith("_") and typing.get_origin(hint) is not typing.ClassVar
+            ]
+    return origin.__name__ != "ImportString" and all(
+        _is_plain(part, seen | {origin}) for part in parts
+    )
+
+
 def parameter_type(function: Callable[..., Any], parameter: inspect.Parameter) -> Any:
     """Return what a parameter takes besides None. With no annotation, a number's default tells."""
     if parameter.annotation is parameter.empty:
@@ -88,7 +151,7 @@ def parameter_type(function: Callable[..., Any], parameter: inspect.Parameter) -
         return Any
     if typing.get_origin(kind) is typing.Annotated:
         kind = kind.__origin__
-    if typing.get_origin(kind) in (typing.Union, types.UnionType):
+    if typing.get_origin(kind) in _UNIONS:
         members = [member for member in typing.get_args(kind) if member is not types.NoneType]
         return members[0] if len(members) == 1 else kind
     return kind

@@ -93,6 +93,7 @@ class DataSet:
         blank: dict[str, str] = {}
         for item in self:
             try:
+                self.parameters.admit(item.cells)
                 self.parameters.convert(item.cells)
             except IceError as error:
                 raise self._broken(item.place, str(error)) from None
