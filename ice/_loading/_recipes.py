@@ -10,7 +10,7 @@ from typing import Any
 from ice._imports import FOLDER, importable
 from ice._loading._files import load_file
 from ice.errors import UsageError
-from ice.trace import trace_module
+from ice.trace import is_function, trace_module
 
 MAIN = "__ice_main__"
 """The module attribute under which `recipe.main` leaves its function."""
@@ -22,7 +22,9 @@ def load_recipe(reference: str) -> Callable[..., Awaitable[Any]]:
     if reference.endswith(".py"):
         return trace_module(_main_of(load_file(Path(reference), "recipe"), reference))
     if not place:
-        shipped = _async_functions(importlib.import_module("ice.recipes"))
+        shipped: dict[str, Callable[..., Awaitable[Any]]] = dict(
+            inspect.getmembers(importlib.import_module("ice.recipes"), inspect.iscoroutinefunction)
+        )
         if name not in shipped:
             raise UsageError(
                 f"There is no recipe {name!r}. Use file.py, file.py:function, module:function"
@@ -30,26 +32,30 @@ def load_recipe(reference: str) -> Callable[..., Awaitable[Any]]:
             )
         return shipped[name]
     module = load_file(Path(place), "recipe") if place.endswith(".py") else _import(place)
-    functions = _async_functions(module)
-    if name not in functions:
-        raise UsageError(
-            f"{place} has no async function {name!r}. It has: {', '.join(functions) or 'none'}."
-        )
-    return trace_module(functions[name])
+    if not is_function(function := getattr(module, name, None)):
+        names = ", ".join(_own_functions(module)) or "none"
+        raise UsageError(f"{place} has no function {name!r}. It has: {names}.")
+    return trace_module(function)
 
 
-def _async_functions(module: ModuleType) -> dict[str, Callable[..., Awaitable[Any]]]:
-    return dict(inspect.getmembers(module, inspect.iscoroutinefunction))
+def _own_functions(module: ModuleType) -> dict[str, Callable[..., Any]]:
+    return {
+        name: function
+        for name, function in inspect.getmembers(module, is_function)
+        if f"{function.__module__}.".startswith(f"{module.__name__}.")
+    }
 
 
-def _main_of(module: ModuleType, reference: str) -> Callable[..., Awaitable[Any]]:
-    functions = _async_functions(module)
-    own = [function for function in functions.values() if function.__module__ == module.__name__]
-    main = getattr(module, MAIN, own[0] if len(own) == 1 else None)
+def _main_of(module: ModuleType, reference: str) -> Callable[..., Any]:
+    """Return what `recipe.main` named, or the one async function, or the one public function."""
+    own = _own_functions(module)
+    likely = [function for function in own.values() if inspect.iscoroutinefunction(function)]
+    likely = likely or [function for name, function in own.items() if not name.startswith("_")]
+    main = getattr(module, MAIN, likely[0] if len(likely) == 1 else None)
     if main is None:
         raise UsageError(
             f"Cannot tell which function of {reference} to run. End it with recipe.main(function),"
-            f" or use {reference}:function."
+            f" or use {reference}:function. It has: {', '.join(own) or 'none'}."
         )
     return main
 

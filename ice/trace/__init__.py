@@ -1,7 +1,7 @@
 """Record calls: the decorator, the run in progress, and the seam that effects pass through."""
 
 from ice.trace._budget import Budget as Budget, shared_budget
-from ice.trace._decorator import trace, trace_module as trace_module
+from ice.trace._decorator import is_function as is_function, trace, trace_module as trace_module
 from ice.trace._effects import (
     Effect as Effect,
     Outcome as Outcome,
@@ -11,5 +11,6 @@ from ice.trace._effects import (
 from ice.trace._fields import Recorder, add_fields, notice, recorder
 from ice.trace._marking import effect
 from ice.trace._recording import Recording as Recording, current as current
+from ice.trace._threads import running_loop as running_loop, wait_for as wait_for
 
 __all__ = ["Recorder", "add_fields", "effect", "notice", "recorder", "shared_budget", "trace"]

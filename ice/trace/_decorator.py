@@ -1,16 +1,20 @@
 """`@trace`, and tracing a whole module without it."""
 
+import asyncio
 import functools
 import inspect
 import sys
-from collections.abc import Callable
-from types import FunctionType
-from typing import Any, TypeVar, overload
+from collections.abc import Awaitable, Callable, Coroutine
+from types import CoroutineType, FunctionType
+from typing import Any, TypeGuard, TypeVar, overload
 
 from ice.errors import UsageError
+from ice.store import Call
 from ice.trace._functions import Site, is_hidden
 from ice.trace._generators import wrap_async_generator, wrap_generator
-from ice.trace._recording import HIDDEN, current, leave
+from ice.trace._recording import HIDDEN, Recording, current, leave
+from ice.trace._threads import on_a_thread, running_loop
+from ice.trace._watching import strayed
 
 T = TypeVar("T", bound=Callable[..., Any])
 
@@ -51,24 +55,62 @@ def trace(target: Any = None, *, values: bool = True) -> Any:
             )
         return target
     site = Site(target, hidden=hidden)
-    wrapper = functools.update_wrapper(_wrapping(target)(target, site), target)
-    vars(wrapper).update(_ice_traced=wrapper, _ice_site=site)
-    return wrapper
+    return _in_place_of(target, _wrapping(target)(target, site), site)
 
 
-def trace_module(function: T) -> T:
-    """Trace the async functions and methods defined so far in `function`'s module, and it."""
+def trace_module(function: Callable[..., Any]) -> Callable[..., Awaitable[Any]]:
+    """Return a function as a recipe, traced and async, and trace its module as defined so far.
+
+    That is the module's async functions and methods or, beside a sync recipe, its sync ones too.
+    """
+    if not is_function(function):
+        raise TypeError(f"A recipe is a function that returns its result, not {function!r}.")
     module = sys.modules.get(function.__module__)
     traced = trace(function)
+    sync = not _is_async(function)
     for name, value in list(vars(module).items()) if module else ():
         if value is function:
             setattr(module, name, traced)
         elif type(value) is FunctionType and value.__module__ == function.__module__:
-            if inspect.iscoroutinefunction(value):
+            if sync or _is_async(value):
                 setattr(module, name, trace(value))
         elif issubclass(type(value), type) and value.__module__ == function.__module__:
-            _trace_methods(value, inspect.iscoroutinefunction)
-    return traced
+            _trace_methods(value, lambda method: _is_async(method) or (sync and _is_public(method)))
+    return traced if inspect.iscoroutinefunction(traced) else _as_async(traced)
+
+
+def is_function(value: object) -> TypeGuard[Callable[..., Any]]:
+    """Say whether this could be a recipe: a function, decorated or not, that is no generator."""
+    if inspect.iscoroutinefunction(value):
+        return True
+    if not callable(value) or inspect.isgeneratorfunction(value):
+        return False
+    inner = value.func if isinstance(value, functools.partial) else value
+    inner = inspect.unwrap(inner) if "__wrapped__" in getattr(inner, "__dict__", ()) else inner
+    is_python = inspect.isfunction(inner) or inspect.ismethod(inner)
+    return is_python and not inspect.isasyncgenfunction(value)
+
+
+def _as_async(traced: Callable[..., Any]) -> Callable[..., Any]:
+    site = getattr(traced, "_ice_site", None)
+    if site is None or not inspect.isfunction(traced):  # It records its own calls.
+        return _in_place_of(traced, on_a_thread(traced), site)
+    # The call is recorded on the loop's side, where a cancellation is seen.
+    function = vars(traced)["__wrapped__"]
+    body = functools.update_wrapper(on_a_thread(function), function)
+    return _in_place_of(function, _wrap_async(body, site), site)
+
+
+def _in_place_of(
+    target: Callable[..., Any], wrapper: Callable[..., Any], site: Site | None
+) -> Callable[..., Any]:
+    functools.update_wrapper(wrapper, target)
+    vars(wrapper).update(_ice_traced=wrapper, _ice_site=site)
+    return wrapper
+
+
+def _is_async(function: Callable[..., Any]) -> bool:
+    return any(map(inspect.iscoroutinefunction, (function, inspect.unwrap(function))))
 
 
 def _wrapping(target: Callable[..., Any]) -> Callable[..., Callable[..., Any]]:
@@ -122,8 +164,11 @@ def _wrap_async(function: Callable[..., Any], site: Site) -> Callable[..., Any]:
 
 
 def _wrap_sync(function: Callable[..., Any], site: Site) -> Callable[..., Any]:
+    decorates_async = _is_async(function)
+
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         if (context := current.get()) is None:
+            strayed(site.name)
             return function(*args, **kwargs)
         recording, parent = context
         call = recording.start(site, parent, site.bind(args, kwargs))
@@ -136,7 +181,27 @@ def _wrap_sync(function: Callable[..., Any], site: Site) -> Callable[..., Any]:
             raise
         finally:
             current.reset(token)
+        if decorates_async and forced and running_loop():
+            result = asyncio.sleep(0, result)  # Its caller awaits it.
+        if decorates_async and type(result) is CoroutineType:
+            return _finish_awaited(result, recording, call, site)
         recording.succeed(call, HIDDEN if site.hidden else result)
         return result
 
     return wrapper
+
+
+async def _finish_awaited(
+    body: Coroutine[Any, Any, Any], recording: Recording, call: Call, site: Site
+) -> Any:
+    """Go on with the call of an async function that a plain decorator has only started."""
+    token = current.set((recording, call))
+    try:
+        result = await body
+    except BaseException as error:
+        recording.finish(call, error, hidden=site.hidden)
+        raise
+    finally:
+        leave(token)
+    recording.succeed(call, HIDDEN if site.hidden else result)
+    return result

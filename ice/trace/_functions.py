@@ -79,6 +79,18 @@ class Site:
         return inspect.signature(self._function)
 
 
+def site_of(function: Callable[..., Any]) -> Site:
+    """Return an effect's site. The function keeps it, so that the two are freed together."""
+    function = getattr(function, "__func__", function)
+    kept = getattr(function, "__dict__", {})
+    site: Site | None = kept.get("_ice_effect_site")
+    if site is None or site._function is not function:  # `functools.wraps` copies attributes.
+        site = Site(function)
+        if isinstance(kept, dict):
+            kept["_ice_effect_site"] = site
+    return site
+
+
 def is_hidden(function: object) -> bool:
     """Return whether this function, or one that it wraps, keeps its values out of traces."""
     site = getattr(function, "_ice_site", None)

@@ -1,0 +1,109 @@
+"""Sync code in a run: it works on a thread, and hands its effects to the run's event loop."""
+
+import asyncio
+import concurrent.futures
+import contextlib
+import contextvars
+import inspect
+import threading
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from typing import Any, TypeVar
+
+from ice._async import in_daemon_thread
+
+R = TypeVar("R")
+
+
+class _Home:
+    """The loop that some threads work for. A thread cannot be cancelled, so it is told instead."""
+
+    def __init__(self) -> None:
+        self.loop = asyncio.get_running_loop()
+        self.cancelled = False
+        self.handed: set[concurrent.futures.Future[Any]] = set()
+
+
+_home: contextvars.ContextVar[_Home | None] = contextvars.ContextVar("ice.home", default=None)
+_blocked = contextvars.ContextVar("ice.blocked", default=False)
+
+
+@contextlib.contextmanager
+def hosting_threads() -> Iterator[None]:
+    """Run here the effects of threads that start in this block. Cancelling it stops them."""
+    home, outer = _Home(), _home.get()
+    _home.set(home)
+    try:
+        yield
+    except (asyncio.CancelledError, KeyboardInterrupt):
+        home.cancelled = True
+        for future in list(home.handed):
+            future.cancel()
+        raise
+    finally:
+        _home.set(outer)
+
+
+def on_a_thread(function: Callable[..., Any]) -> Callable[..., Awaitable[Any]]:
+    """Return an async function that calls a sync one, without holding up the loop or an exit."""
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return function(*args, **kwargs)
+        except StopIteration as error:  # A future cannot carry it.
+            raise RuntimeError("The recipe raised StopIteration.") from error
+
+    async def wrapper(*args: Any, **kwargs: Any) -> Any:
+        with hosting_threads():
+            result = await in_daemon_thread(lambda: call(*args, **kwargs))
+        # An async function under a plain decorator looks like a sync one until it is called.
+        return await result if inspect.iscoroutine(result) else result
+
+    return wrapper
+
+
+def stop_if_cancelled() -> None:
+    """Raise on a thread whose recipe has been cancelled."""
+    if (home := _home.get()) and home.cancelled and running_loop() is not home.loop:
+        raise asyncio.CancelledError
+
+
+def wait_for(work: Callable[[], Coroutine[Any, Any, R]]) -> R:
+    """Do async work from sync code, and return its result."""
+    stop_if_cancelled()
+    home = _home.get()
+    if home is None or home.loop is running_loop() or not home.loop.is_running():
+        # The loop is the one that waits, so another has to do the work.
+        own: concurrent.futures.Future[R] = concurrent.futures.Future()
+        context = contextvars.copy_context()
+        context.run(_blocked.set, running_loop() is not None)
+
+        def run() -> None:
+            try:
+                own.set_result(asyncio.run(work()))
+            except BaseException as error:
+                own.set_exception(error)
+
+        threading.Thread(target=context.run, args=(run,), daemon=True).start()
+        return own.result()
+    future = asyncio.run_coroutine_threadsafe(work(), home.loop)
+    home.handed.add(future)
+    try:
+        if home.cancelled:
+            future.cancel()
+        return future.result()
+    except concurrent.futures.CancelledError:  # Unlike this one, `except Exception` lets it by.
+        raise asyncio.CancelledError from None
+    finally:
+        home.handed.discard(future)
+
+
+def holds_up_a_loop() -> bool:
+    """Say whether an event loop stands still until this work ends, so it must not wait for one."""
+    return _blocked.get()
+
+
+def running_loop() -> asyncio.AbstractEventLoop | None:
+    try:
+        return asyncio.get_running_loop()
+    except RuntimeError:
+        return None

@@ -1,0 +1,161 @@
+"""Keep a run's work from leaving it unseen: through a thread, or a model client of its own.
+
+A few methods of other libraries are wrapped, only while a run is open. They act as before for
+any caller that is not part of a run.
+"""
+
+import contextlib
+import contextvars
+import functools
+import logging
+import re
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any, TypeAlias
+
+from ice.trace._threads import hosting_threads
+
+_Method: TypeAlias = Callable[..., Any]
+
+_MODEL_PATH = re.compile(
+    r"(/(completions?|responses|embeddings|v1/messages|api/(chat|generate|embed)|converse(-stream)?)"
+    r"|:(generateContent|streamGenerateContent|embedContent|rawPredict|streamRawPredict))/?$"
+)
+"""How the addresses of OpenAI's, Anthropic's, Ollama's, Bedrock's and Google's models end."""
+
+
+class _Watch:
+    def __init__(self, report: Callable[[str], None]) -> None:
+        self.report: Callable[[str], None] | None = report
+        self.warned = False
+
+
+_watch: contextvars.ContextVar[_Watch | None] = contextvars.ContextVar("ice.watch", default=None)
+_lock = threading.RLock()
+_open: set[_Watch] = set()
+_wrapped: dict[tuple[str, str, str], tuple[type, _Method, _Method]] = {}
+
+
+@contextlib.contextmanager
+def watching(report: Callable[[str], None]) -> Iterator[None]:
+    """Follow a run into thread pools, and `report` each model request that its code sends."""
+    watch, outer = _Watch(report), _watch.get()
+    with _lock:
+        if not _open:
+            sys.meta_path = [_Imports, *sys.meta_path]
+        _open.add(watch)
+        _wrap_loaded()
+    _watch.set(watch)
+    try:
+        with hosting_threads():
+            yield
+    finally:
+        _watch.set(outer)
+        watch.report = None  # A thread may outlive the run, and must not keep it.
+        with _lock:
+            _open.discard(watch)
+            if not _open:
+                sys.meta_path = [finder for finder in sys.meta_path if finder is not _Imports]
+                _unwrap_all()
+
+
+def escaped(what: str) -> None:
+    """Report an effect to the run whose code is making it, if there is one."""
+    if (watch := _watch.get() or _of_this_thread()) and (report := watch.report):
+        report(what)
+
+
+def strayed(name: str) -> None:
+    """Warn if a traced function is called on a thread that a run started but cannot follow."""
+    watch = _of_this_thread() if _open and _watch.get() is None else None
+    if watch and watch.report and not watch.warned:
+        watch.warned = True
+        logging.getLogger("ice").warning(
+            "%s was called on a thread that is not part of the run, so it is not recorded."
+            " Use concurrent.futures.ThreadPoolExecutor, whose calls are.",
+            name,
+        )
+
+
+def _of_this_thread() -> _Watch | None:
+    return getattr(threading.current_thread(), "_ice_watch", None)
+
+
+def _submit(submit: _Method) -> _Method:
+    def wrapper(pool: object, function: _Method, /, *args: Any, **kwargs: Any) -> Any:
+        if _watch.get() is None:
+            return submit(pool, function, *args, **kwargs)
+        # The task belongs to the run. A worker that starts now does not: it may serve others.
+        task = functools.partial(contextvars.copy_context().run, function, *args, **kwargs)
+        return contextvars.Context().run(submit, pool, task)
+
+    return wrapper
+
+
+def _start(start: _Method) -> _Method:
+    # It is marked, and not given the context, since what it will work on is unknown.
+    def wrapper(thread: threading.Thread) -> Any:
+        vars(thread)["_ice_watch"] = _watch.get() or _of_this_thread()
+        return start(thread)
+
+    return wrapper
+
+
+def _sending(target: Callable[..., tuple[str, object]]) -> Callable[[_Method], _Method]:
+    def wrap(send: _Method) -> _Method:
+        def wrapper(client: object, /, *args: Any, **kwargs: Any) -> Any:
+            verb, url = target(*args, **kwargs)
+            path = str(url).partition("?")[0]
+            if verb.upper() == "POST" and (found := _MODEL_PATH.search(path)):
+                escaped(f"POST ...{found[0]}")
+            return send(client, *args, **kwargs)
+
+        return wrapper
+
+    return wrap
+
+
+_httpx = _sending(lambda request: (request.method, request.url))
+_WRAPPERS: dict[tuple[str, str, str], Callable[[_Method], _Method]] = {
+    ("concurrent.futures.thread", "ThreadPoolExecutor", "submit"): _submit,
+    ("threading", "Thread", "start"): _start,
+    ("httpx", "HTTPTransport", "handle_request"): _httpx,
+    ("httpx", "AsyncHTTPTransport", "handle_async_request"): _httpx,
+    ("httpx2", "HTTPTransport", "handle_request"): _httpx,
+    ("httpx2", "AsyncHTTPTransport", "handle_async_request"): _httpx,
+    # Beneath `urllib`, `urllib3` and `requests`.
+    ("http.client", "HTTPConnection", "putrequest"): _sending(
+        lambda method, url, *_, **__: (method, url)
+    ),
+    ("aiohttp", "ClientSession", "_request"): _sending(
+        lambda method, str_or_url, **_: (method, str_or_url)
+    ),
+}
+
+
+class _Imports:
+    """Finds nothing, but sees each import, so that a library which the run loads is wrapped too."""
+
+    @staticmethod
+    def find_spec(*_: Any, **__: Any) -> None:
+        with _lock:
+            if _open:
+                _wrap_loaded()
+
+
+def _wrap_loaded() -> None:
+    for place in _WRAPPERS.keys() - _wrapped.keys():
+        module, class_name, name = place
+        cls = getattr(sys.modules.get(module), "__dict__", {}).get(class_name)
+        if cls and (method := vars(cls).get(name)):
+            wrapper = functools.update_wrapper(_WRAPPERS[place](method), method)
+            _wrapped[place] = cls, method, wrapper
+            setattr(cls, name, wrapper)
+
+
+def _unwrap_all() -> None:
+    for (_, _, name), (cls, method, wrapper) in _wrapped.items():
+        if vars(cls).get(name) is wrapper:  # Or another library has wrapped it since.
+            setattr(cls, name, method)
+    _wrapped.clear()

@@ -1,0 +1,98 @@
+import functools
+from pathlib import Path
+
+import pytest
+
+from ice.errors import UsageError
+from ice.evals import evaluate
+from ice.recipe import recipe
+from ice.replay import fork, replay
+from ice.trace import trace
+
+SCRIPT = """
+import asyncio
+from ice.recipe import recipe
+
+def ask(text):
+    return asyncio.run(recipe.agent().complete(prompt=text))
+
+class Shouter:
+    def shout(self, text: str) -> str:
+        return text.upper()
+
+def answer(question: str) -> str:
+    ask(question)
+    return Shouter().shout(question)
+"""
+
+
+def tree(store, run):
+    calls = {call.id: call for call in store.calls(run)}
+    return [(call.name, call.parent and calls[call.parent].name) for call in calls.values()]
+
+
+@pytest.fixture
+def script():
+    Path("script.py").write_text(SCRIPT)
+    return "script.py:answer"
+
+
+async def test_a_sync_function_is_run_replayed_and_forked(script, store):
+    run = await recipe.run(recipe.load(script), question="why")
+    assert run.result == "WHY"
+    assert tree(store, run.id) == [
+        ("answer", None),
+        ("ask", "answer"),
+        ("complete", "ask"),
+        ("shout", "answer"),
+    ]
+    again = await replay(run.id, strict=True)
+    assert (again.result, again.replayed, again.executed) == ("WHY", 1, 0)
+    assert (await fork(run.id, 4, result="hush")).result == "hush"
+
+
+async def test_a_sync_function_is_evaluated(script):
+    rows = [{"question": "a", "answer": "A"}, {"question": "b", "answer": "C"}]
+    assert (await evaluate(script, rows)).score.mean == 0.5
+
+
+def test_a_file_with_one_public_function_needs_no_name(script):
+    Path("one.py").write_text("from os.path import join\ndef _no(): ...\ndef only(): ...")
+    assert recipe.load("one.py").__name__ == "only"
+    with pytest.raises(UsageError, match="It has: answer, ask"):
+        recipe.load("script.py")
+    with pytest.raises(UsageError, match="no function 'Shouter'"):
+        recipe.load("script.py:Shouter")
+
+
+async def test_a_sync_recipe_that_raises_stop_iteration_does_not_hang():
+    Path("empty.py").write_text("def first(): return next(iter([]))")
+    with pytest.raises(RuntimeError, match="StopIteration"):
+        await recipe.run(recipe.load("empty.py"))
+
+
+async def test_an_async_function_under_a_plain_decorator_has_its_result_and_children(store):
+    def counted(function):
+        @functools.wraps(function)
+        def wrapper():
+            return function()
+
+        return wrapper
+
+    @trace
+    async def inner():
+        return 20
+
+    @trace
+    @counted
+    async def step() -> int:
+        return await inner() + 1
+
+    async def main():
+        return await step()
+
+    run = await recipe.run(main)
+    assert tree(store, run.id) == [("main", None), ("step", "main"), ("inner", "step")]
+    assert store.call(run.id, 2).result == 21
+    assert (await fork(run.id, 2, result=5, recipe=main)).result == 5
+    assert (await recipe.run(step)).result == 21
