@@ -10,7 +10,9 @@ if TYPE_CHECKING:
 
 def describe(label: "Label") -> str:
     gave, expected = preview(label.result, 40), preview(label.expected, 40)
-    verdict = f"{gave} → {expected}" if label.verdict == "corrected" else f"{gave} is {label.verdict}"
+    verdict = (
+        f"{gave} → {expected}" if label.verdict == "corrected" else f"{gave} is {label.verdict}"
+    )
     return f"{preview(label.step, 40)}, call {label.call} of {preview(label.run[:8], 8)}: {verdict}"
 
 

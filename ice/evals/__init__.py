@@ -5,6 +5,7 @@ from ice.evals._blame._forking import blame
 from ice.evals._blame._report import Blame, WrongRow as WrongRow, report as report
 from ice.evals._classifications import Classification, classifications
 from ice.evals._comparison import Comparison, RowPair as RowPair, compare, pair_rows as pair_rows
+from ice.evals._labelled import step_accuracy as step_accuracy
 from ice.evals._output import check_output as check_output, row_as_json as row_as_json, write_rows
 from ice.evals._rescoring import rescore
 from ice.evals._results import (

@@ -1,5 +1,6 @@
 """Say what a step should have given, and learn a tuning from that and from a data set."""
 
+from ice.evals import step_accuracy
 from ice.store import Label
 from ice.teaching._labels import (
     contradictions,
@@ -7,7 +8,6 @@ from ice.teaching._labels import (
     label_fork,
     label_rows,
     labels,
-    step_accuracy,
     unlabel,
 )
 

@@ -5,7 +5,15 @@ import pytest
 from ice.errors import IceError, UsageError
 from ice.recipe import recipe
 from ice.replay import fork
-from ice.teaching import contradictions, label, label_fork, label_rows, labels, step_accuracy, unlabel
+from ice.teaching import (
+    contradictions,
+    label,
+    label_fork,
+    label_rows,
+    labels,
+    step_accuracy,
+    unlabel,
+)
 
 
 async def steer(question: str):
@@ -89,5 +97,8 @@ async def test_the_commands_label_a_run_whose_label_outlives_it(run, ice):
     assert ice.json("runs") == []
     listed = ice.json("labels")[0]
     assert [listed[name] for name in ("step", "run", "call")] == ["walk", id, 1]
-    assert json.loads(ice("labels", "--rows").stdout) == {"question": "Which way?", "expected": "up"}
+    assert json.loads(ice("labels", "--rows").stdout) == {
+        "question": "Which way?",
+        "expected": "up",
+    }
     assert "50.0%" in ice("labels").stdout
