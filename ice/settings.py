@@ -27,13 +27,17 @@ class Settings:
 
     model: str
     search: str
+    search_chosen: bool
+    """Whether the user named that search. If not, a question about a document stays here."""
     mode: str
     traces: Path
     cache: bool
     trace: bool
     thinking: bool
-    tuning: Path | None
+    tuning: str | None
+    """The text of the tuning file, so that it is stored with a run and travels with it."""
     embedding_model: str | None
+    reranker: str | None
     concurrency: int | None
     budget_calls: int | None
     budget_tokens: int | None
@@ -55,6 +59,24 @@ def _switch(value: object) -> bool:
 
 def _path(value: str) -> Path:
     return Path(value).expanduser().absolute()
+
+
+def _tuning(value: object) -> str | None:
+    """Take a tuning file's name, the text of one as a run stores it, or `none`."""
+    if (text := str(value)).startswith("{"):
+        return text
+    if text.strip().lower() == "none":
+        return None
+    path = _path(text)
+    if not path.is_file() or path.stat().st_size > 10_000_000:
+        raise ValueError("name a file that `ice tune` wrote, of up to 10 MB")
+    try:
+        content = (decode_text(path.read_bytes()) or "").strip()
+    except OSError as error:
+        raise ValueError(error.strerror) from None
+    if not (content.startswith("{") and '"ice-tuning"' in content):
+        raise ValueError("that is not a tuning, or it is damaged. `ice tune` writes one")
+    return content
 
 
 def _mode(value: object) -> str:
@@ -102,13 +124,15 @@ _OPTIONS = {
         str.strip, lambda: "openai:gpt-6-luna" if variable("OPENAI_API_KEY") else "local"
     ),
     "search": _Option(_search, _default_search),
+    "search_chosen": _Option(_switch, lambda: variable("ICE_SEARCH") is not None),
     "mode": _Option(_mode, lambda: "machine"),
     "traces": _Option(_path, lambda: "traces"),
     "cache": _Option(_switch, lambda: True),
     "trace": _Option(_switch, lambda: True),
     "thinking": _Option(_switch, lambda: False),
-    "tuning": _Option(_path),
+    "tuning": _Option(_tuning),
     "embedding_model": _Option(str.strip),
+    "reranker": _Option(str.strip),
     "concurrency": _Option(_whole(1)),
     "budget_calls": _Option(_whole(0)),
     "budget_tokens": _Option(_whole(0)),
@@ -131,6 +155,8 @@ def override(**values: Any) -> Iterator[Settings]:
     """Change settings for this context and the tasks that it starts. None changes nothing."""
     if unknown := values.keys() - _OPTIONS.keys():
         raise UsageError(f"There is no setting {min(unknown)!r}. Use: {', '.join(_OPTIONS)}.")
+    if values.get("search") is not None:
+        values = {"search_chosen": True, **values}
     given = {
         name: _parse(_OPTIONS[name].parse, value, name)
         for name, value in values.items()

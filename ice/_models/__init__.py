@@ -1,5 +1,6 @@
 """Language models behind one small protocol. A back end is imported when it is first named."""
 
+from ice._models._own import register_model
 from ice._models._profiles import PROVIDERS
 from ice._models._protocol import (
     NO_USAGE,
@@ -33,4 +34,5 @@ __all__ = [
     "as_plain_turns",
     "load_embedder",
     "load_model",
+    "register_model",
 ]

@@ -1,11 +1,18 @@
 """The agent: what a recipe asks. Behind it stands a model, a person, or both."""
 
-from ice._models import ToolCall
-from ice.agents._agent import Agent
+from ice._models import ToolCall, register_model
+from ice.agents._agent import Agent, answer_task as answer_task
 from ice.agents._names import embedding_model as embedding_model
 from ice.agents._people import NotApprovedException, approve
 from ice.agents._probabilities import Probabilities
 from ice.agents._reply import Reply, Shape as Shape
+from ice.agents._script import (
+    Script as Script,
+    UnscriptedError as UnscriptedError,
+    choice_name as choice_name,
+    script as script,
+)
+from ice.agents._task import Example as Example, Task as Task
 from ice.agents._terminal import NoAnswerError
 from ice.agents._typed_dicts import admit_typed_dicts as admit_typed_dicts
 
@@ -17,4 +24,5 @@ __all__ = [
     "Reply",
     "ToolCall",
     "approve",
+    "register_model",
 ]

@@ -6,12 +6,14 @@ from typing import Any
 
 from ice import settings
 from ice._models import Chat, Message, Model, ToolCall, load_embedder, load_model
-from ice._values import Plain
-from ice.agents import _machine, _people
+from ice._values import Plain, as_text
+from ice.agents import _machine, _people, _task
 from ice.agents._checks import check_messages, check_sampling, check_text, check_tools
 from ice.agents._names import embedding_model, resolve
-from ice.agents._probabilities import Probabilities, check_choices
+from ice.agents._probabilities import Probabilities, check_choices, from_stored
 from ice.agents._reply import Reply, Shape
+from ice.agents._script import script
+from ice.agents._task import Task
 from ice.agents._terminal import in_line
 from ice.errors import ModelError, UsageError
 from ice.trace import Effect, Outcome, perform
@@ -95,8 +97,7 @@ class Agent:
             functools.partial(_machine.classify, **request),
             functools.partial(_people.classify, prompt=prompt, choices=choices, default=default),
         )
-        details = {name: result[name] for name in ("method", "coverage", "unseen")}
-        return Probabilities(result["probabilities"], **details), result["explanation"]
+        return from_stored(result), result["explanation"]
 
     async def chat(
         self,
@@ -199,9 +200,17 @@ class Agent:
         request: Mapping[str, Any],
         machine: Callable[[Model, int], Awaitable[Outcome]],
         person: Callable[[Plain], Awaitable[Plain]],
+        step: str | None = None,
     ) -> Plain:
         mode, name = resolve(self._model)
         effect = functools.partial(Effect, kind="model", function=method, request=request)
+        if written := script.get():
+            asking = step or written.name_here()
+
+            async def of_script(seed: int) -> Outcome:
+                return Outcome(await written.result(asking, method.__name__, request), "scripted")
+
+            return await perform(effect(execute=of_script, provider=name))
 
         async def identity() -> str:
             return f"{await load_model(name).identity()} {PROMPTS_VERSION}"
@@ -225,6 +234,16 @@ class Agent:
 
         who = "human" if mode == "human" else f"human after {name}"
         return await perform(effect(execute=of_person, provider=who))
+
+
+async def answer_task(agent: Agent, task: Task) -> Any:
+    """Return a step's plain value or, if it has choices, their `Probabilities`."""
+    check_sampling(task.max_tokens, task.temperature)
+    check_text(as_text(task.inputs), "input of a step")
+    method = _task.classify if task.choices else _task.write
+    machine, person = functools.partial(method, task=task), functools.partial(_people.do, task=task)
+    result = await agent._ask(method, task.request, machine, person, task.name)
+    return from_stored(result) if task.choices else result
 
 
 async def _approved(effect: Effect) -> Plain:

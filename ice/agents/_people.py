@@ -4,14 +4,17 @@ Each function takes the model's `draft`, or None where the person answers alone.
 """
 
 import contextlib
+import dataclasses
 import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ice._models import Message, as_plain_turns
 from ice._text import shorten
-from ice._values import Plain
+from ice._values import Plain, as_text
+from ice.agents._rendering import Form
 from ice.agents._reply import Shape
+from ice.agents._task import Task
 from ice.agents._terminal import ask, in_line
 from ice.errors import IceError
 from ice.trace import Effect, Outcome, perform
@@ -40,7 +43,11 @@ def describe(request: Mapping[str, Any], result: Plain) -> str:
     """Show what a model was asked and what it said, for approval."""
     if "texts" in request:
         return "\n".join(["Embedded:", *(f"- {shorten(text, 100)}" for text in request["texts"])])
-    if "messages" in request:
+    if "inputs" in request:
+        inputs = (f"{name}: {as_text(value)}" for name, value in request["inputs"].items())
+        asked = "\n".join([request["instructions"], *inputs])
+        said: Any = _odds(result["probabilities"]) if "choices" in request else json.dumps(result)
+    elif "messages" in request:
         calls = (
             f"{call['name']}({json.dumps(call['arguments'])})" for call in result["tool_calls"]
         )
@@ -105,6 +112,28 @@ async def chat(draft: Plain, *, messages: Sequence[Message], shape: Shape | None
 
     wanted = f"\n\nReply with JSON for this schema: {json.dumps(shape.schema)}" if shape else ""
     return await ask(_transcript(messages) + wanted, "Reply", read, draft["text"] if draft else "")
+
+
+async def do(draft: Plain, *, task: Task) -> Plain:
+    """Answer a step. A person is spared its examples."""
+    form = task.form
+    bare = dataclasses.replace(task, examples=())
+    shown = "\n\n".join(message["content"] for message in bare.messages())
+    if task.choices:
+        return await classify(draft, prompt=shown, choices=task.choices, default=None)
+    if not form.is_text:
+        drafted = None if draft is None else {"text": form.show(draft), "tool_calls": []}
+        return (await chat(drafted, messages=bare.messages(), shape=Shape(task.returns)))["value"]
+    parts = (task.returns or {}).get("properties")
+    if not parts:
+        return await ask(shown, "Reply", form.read, draft or "")
+    found = {}
+    for name, part in parts.items():
+        found[name] = await ask(
+            shown, name.capitalize(), Form(part).read, (draft or {}).get(name) or ""
+        )
+        shown = ""
+    return found
 
 
 async def predict(draft: Plain, *, context: str, default: str) -> Plain:

@@ -1,6 +1,10 @@
 """What `classify` returns, and how a model's weights become it."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from types import GenericAlias
+from typing import Any, get_args
+
+from typing_extensions import TypeVar
 
 from ice._models import Scores
 from ice._text import shorten
@@ -10,29 +14,60 @@ from ice.errors import ModelError, UsageError
 LOW_COVERAGE = 0.1
 
 
-class Probabilities(dict[str, float]):
+K = TypeVar("K", default=str)
+V = TypeVar("V")
+
+
+class Probabilities(dict[K, float]):
     """A probability for each choice, as given and in order. They sum to 1."""
 
     def __init__(
         self,
-        probabilities: Mapping[str, float],
+        probabilities: Mapping[K, float],
         *,
         method: str,
         coverage: float | None = None,
-        unseen: Iterable[str] = (),
+        unseen: Iterable[K] = (),
     ) -> None:
         super().__init__(probabilities)
         self.method = method
-        """How they were found: `exact`, `top_logprobs`, `sampled`, `human`, `forced` or `fake`."""
+        """How they were found, such as `exact`, `top_logprobs`, `sampled`, `human` or `forced`."""
         self.coverage = coverage
         """The probability that fell on the choices before normalising, where it is known."""
         self.unseen = tuple(unseen)
         """Choices that the method could not see. Their 0 is unknown, not measured."""
 
     @property
-    def best(self) -> str:
+    def best(self) -> K:
         """The most probable choice; of equals, the first."""
         return max(self, key=self.__getitem__)
+
+    def renamed(self, names: Mapping[K, V]) -> "Probabilities[V]":
+        """Return the same probabilities under other keys."""
+        return Probabilities(
+            {names[choice]: probability for choice, probability in self.items()},
+            method=self.method,
+            coverage=self.coverage,
+            unseen=[names[choice] for choice in self.unseen],
+        )
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
+        """Let a step return it, and a fork give that step weights by choice."""
+        from pydantic_core import core_schema
+
+        def forced(weights: dict[Any, float]) -> "Probabilities[Any]":
+            if not (total := sum(weights.values())) > 0 or min(weights.values()) < 0:
+                raise ValueError("give a weight from 0 up for each choice")
+            return Probabilities({key: weights[key] / total for key in weights}, method="forced")
+
+        plain = GenericAlias(dict, (next(iter(get_args(source)), str), float))
+        return core_schema.no_info_after_validator_function(forced, handler.generate_schema(plain))
+
+
+def from_stored(result: Plain) -> Probabilities:
+    details = {name: result[name] for name in ("method", "coverage", "unseen")}
+    return Probabilities(result["probabilities"], **details)
 
 
 def check_choices(choices: Sequence[str]) -> list[str]:

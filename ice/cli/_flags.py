@@ -39,6 +39,10 @@ _SETTINGS: dict[str, Any] = {
     "embedding_model": Annotated[
         str | None, Option("--embedding-model", help="local, fake or <provider>:<name> [local].")
     ],
+    "reranker": Annotated[
+        str | None,
+        Option("--reranker", help="local, local:<repository or folder> or none [local]."),
+    ],
     "concurrency": Annotated[
         int | None, Option("--concurrency", help="Requests to each provider at once.")
     ],
