@@ -150,7 +150,7 @@ def _quantised(tensor: NDArray[Any], kind: gguf.GGMLQuantizationType) -> NDArray
 
 def _widened(stored: NDArray[Any]) -> NDArray[np.float32]:
     if stored.dtype == "<u2":  # A bfloat16 is the upper half of a float32.
-        return np.left_shift(np.asarray(stored), 16, dtype="<u4").view("<f4")
+        stored = np.left_shift(stored, 16, dtype="<u4").view("<f4")
     return np.asarray(stored, "<f4")
 
 

@@ -19,7 +19,7 @@ from ice.recipe import recipe
 from ice.search import retrieve
 
 _SEARCHES = ("WIKIPEDIA", "SERPAPI", "TAVILY", "SEARXNG")
-_PLAIN = ("ICE_THREADS", "ICE_RETRIES", "ICE_TIMEOUT", "ICE_PRICES", "ICE_CONTACT", "ICE_EMBED_ALL")
+_PLAIN = ("ICE_THREADS", "ICE_RETRIES", "ICE_TIMEOUT", "ICE_PRICES", "ICE_CONTACT")
 
 
 @with_settings()
