@@ -7,7 +7,7 @@ from ice._values._errors import capture_error
 from ice._values._interpolations import Span, interpolations
 from ice._values._json import as_text, digest, dumps, loads
 from ice._values._marks import MARK, Mark, Plain, is_whole, mark, restore
-from ice._values._secrets import known_keys, redact, scrub, without_secrets
+from ice._values._secrets import Secrets, known_keys, redact, scrub, without_secrets
 
 __all__ = [
     "MARK",
@@ -15,6 +15,7 @@ __all__ = [
     "Answer",
     "Mark",
     "Plain",
+    "Secrets",
     "Span",
     "annotation",
     "as_text",

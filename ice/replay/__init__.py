@@ -15,6 +15,7 @@ from ice.replay._running import (
     recipe_of as recipe_of,
     replay,
 )
+from ice.replay._values import arguments as arguments
 from ice.replay._words import abridge as abridge
 
 __all__ = [

@@ -80,6 +80,8 @@ class Replay:
             )
         """The new run. Its id is known before it starts."""
         self.recording.before_end = self._server.before_end
+        self.recording.on_unrecorded = self._server.on_unrecorded
+        self.recording.recorded_keys = {call.key for call in recorded.calls.values()}
 
     @property
     def effects(self) -> dict[str, int]:

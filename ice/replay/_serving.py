@@ -96,6 +96,18 @@ class Playback:
         self.executed += 1
         return await execute()
 
+    def on_unrecorded(self, what: str) -> None:
+        """See a model request that bypasses the record, and so is always new."""
+        if self._policy.strict or self._policy.untrusted:
+            self._refuse(
+                NewEffectError(
+                    f"This replay may run nothing, but the recipe tried to send a model request"
+                    f" ({what}) that is not recorded. Wrap its client with ice.clients.traced, and"
+                    " run it again."
+                )
+            )
+        self.executed += 1
+
     def _has_a_turn(self, call: Call) -> bool:
         if self._recorded.enclosing_effect(call):
             return False

@@ -17,6 +17,7 @@ from ice.store._evaluations import (
     write_trace as write_trace,
 )
 from ice.store._export import export_runs
+from ice.store._folder import make_folder as make_folder
 from ice.store._import import Imported, import_runs
 from ice.store._labels import (
     Label as Label,
@@ -30,10 +31,11 @@ from ice.store._labels import (
     write_label as write_label,
 )
 from ice.store._liveness import is_alive as is_alive
+from ice.store._open_runs import OpenRun as OpenRun, Write as Write
 from ice.store._otlp import send_otlp
 from ice.store._prune import Pruned, prune
 from ice.store._reader import Store
-from ice.store._records import Call, Function, Run, Status
+from ice.store._records import INCOMPLETE as INCOMPLETE, Call, Function, Run, Status
 from ice.store._replaying import descendants as descendants, finishing_order as finishing_order
 from ice.store._souls import (
     SoulStore as SoulStore,
@@ -47,7 +49,7 @@ from ice.store._viewer_note import (
     running_viewer as running_viewer,
     standing_token as standing_token,
 )
-from ice.store._writer import MAX_BACKLOG as MAX_BACKLOG, Write as Write, Writer as Writer
+from ice.store._writer import MAX_BACKLOG as MAX_BACKLOG, Writer as Writer
 
 __all__ = [
     "Call",

@@ -8,6 +8,7 @@ import math
 import os
 import sqlite3
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -21,6 +22,8 @@ logger = logging.getLogger("ice")
 
 CACHE = "cache.db"
 LOCK_SECONDS = 2
+MAX_OPEN = 8
+"""How many folders' caches stay open."""
 
 _FOR_EVER = 1e10
 """Finite, so that an entry's expiry also tells when it was made."""
@@ -37,7 +40,8 @@ class Cache:
 
     def __init__(self, folder: Path) -> None:
         self._database = KeptConnection(folder / CACHE, lambda: _open(folder / CACHE))
-        self._broken = False
+        self._warned = False
+        weakref.finalize(self, self._database.close).atexit = False
 
     @staticmethod
     def of(folder: Path) -> "Cache":
@@ -59,25 +63,23 @@ class Cache:
 
     async def _execute(self, query: str, *values: object) -> str | None:
         def execute() -> str | None:
-            if self._broken:
-                return None
             try:
                 with self._database.use() as connection:
                     rows = connection.execute(query, values).fetchall()
             except StoreError as error:
-                if is_busy(error.__cause__):  # That will pass.
+                if is_busy(error.__cause__) or self._warned:
                     return None
-                self._broken = True
+                self._warned = True
                 # One full disk, one warning.
                 if not Writer.of(self._database.path.parent).warned:
-                    logger.warning("The cache is off. %s", error)
+                    logger.warning("Results are not being cached. %s", error)
                 return None
             return rows[0][0] if rows else None
 
         return await asyncio.wrap_future(_thread(os.getpid()).submit(execute))
 
 
-@functools.cache
+@functools.lru_cache(MAX_OPEN)
 def _cache(folder: Path, process: int) -> Cache:
     return Cache(folder)
 

@@ -9,15 +9,18 @@ import sqlite3
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ice.errors import StoreError
+from ice.store._folder import keep_private, make_folder
+from ice.store._forking import Connection
 
 DATABASE = "ice.db"
 APPLICATION_ID = int.from_bytes(b"ICEr")
 LOCK_SECONDS = 60
 MAX_ROWS = 512
 
+_OPTIONS: dict[str, Any] = {"isolation_level": None, "check_same_thread": False}
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
 
 # A folder of scripts for each format version. A released folder never changes: add the next.
@@ -44,25 +47,33 @@ def open_store(folder: Path, timeout: float = LOCK_SECONDS) -> sqlite3.Connectio
 
 
 def read_store(folder: Path) -> sqlite3.Connection:
-    """Like `open_store`, but a store at rest in a read-only folder can be read too."""
+    """Like `open_store`, but a store that may not be written can be read too."""
     path = folder / DATABASE
-    if os.access(folder, os.W_OK) or (folder / f"{DATABASE}-wal").exists():
+    if os.access(folder, os.W_OK) and os.access(path, os.W_OK):
         return open_store(folder)
-    with explained(path), contextlib.ExitStack() as unless_opened:
-        # Otherwise SQLite makes the files of its log, even to read.
-        uri = f"{path.absolute().as_uri()}?immutable=1"
-        connection = sqlite3.connect(uri, isolation_level=None, check_same_thread=False, uri=True)
-        unless_opened.callback(connection.close)
-        if _version(connection, path) < VERSION:
-            _migrate(connection, path)
-        unless_opened.pop_all()
-    return connection
+    with explained(path), contextlib.ExitStack() as stack:
+        # Unless it is immutable, SQLite makes the files of its log, even to read.
+        how = "mode=ro" if (folder / f"{DATABASE}-wal").exists() else "immutable=1"
+        connection = sqlite3.connect(f"{path.absolute().as_uri()}?{how}", uri=True, **_OPTIONS)
+        stack.callback(connection.close)
+        if _version(connection, path) == VERSION:
+            stack.pop_all()
+            return cast(sqlite3.Connection, connection)
+        temporary: sqlite3.Connection = sqlite3.connect("", **_OPTIONS)
+        connection.backup(temporary)
+        _migrate(temporary, path)
+        temporary.execute("PRAGMA query_only = ON")
+        return temporary
 
 
 def connect(path: Path, timeout: float = LOCK_SECONDS) -> sqlite3.Connection:
-    """Connect, with transactions left to `transaction`."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return sqlite3.connect(path, timeout=timeout, isolation_level=None, check_same_thread=False)
+    """Connect to a file in a store's folder, with transactions left to `transaction`."""
+    is_new = not path.exists()
+    make_folder(path.parent)
+    connection = Connection(path, timeout=timeout, **_OPTIONS)
+    if is_new:  # It is still empty, and the files of its log will take its permissions.
+        keep_private(path.parent)
+    return connection
 
 
 def use_wal(connection: sqlite3.Connection) -> None:

@@ -10,8 +10,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ice.store._database import explained
-
-FORK_SECONDS = 5
+from ice.store._forking import FORK_SECONDS
 
 _all: "weakref.WeakSet[KeptConnection]" = weakref.WeakSet()
 _paused: defaultdict[int, list["KeptConnection"]] = defaultdict(list)  # By the forking thread.
@@ -22,7 +21,8 @@ class KeptConnection:
         self.path = path
         self._connect = connect
         self._connection: sqlite3.Connection | None = None
-        self._file: int | None = None
+        self.file: int | None = None
+        """Which file it last opened."""
         self._lock = threading.RLock()
         _all.add(self)
 
@@ -31,10 +31,10 @@ class KeptConnection:
         """Lend the connection to one thread. Faults become `StoreError`s."""
         with self._lock, explained(self.path):
             # What is written to a file that was deleted or moved aside is never seen again.
-            if self._connection is None or self._file != _identity(self.path):
+            if self._connection is None or self.file != _identity(self.path):
                 self.close()
                 self._connection = self._connect()
-                self._file = _identity(self.path)
+                self.file = _identity(self.path)
             yield self._connection
 
     def close(self) -> None:
@@ -52,7 +52,7 @@ def _identity(path: Path) -> int | None:
 
 
 def _pause_all() -> None:
-    # SQLite's locking goes wrong in a child that inherits a connection to a file that it uses.
+    # A child that inherited a write in progress would wait for its end for ever.
     for kept in list(_all):
         if kept._lock.acquire(timeout=FORK_SECONDS):
             _paused[threading.get_ident()].append(kept)

@@ -8,6 +8,15 @@ from ice._values import Plain, Span
 
 Status: TypeAlias = Literal["running", "ok", "error", "cancelled", "died"]
 
+INCOMPLETE: dict[str, Plain] = {
+    "type": "StoreError",
+    "module": "ice.errors",
+    "message": "Some of this run's calls were not stored: the disk was full, or the folder moved.",
+    "fatal": True,
+    "traceback": "",
+}
+"""The error that a run is stored with when its record is not whole."""
+
 
 class Run(msgspec.Struct, kw_only=True):
     """One execution of a recipe."""

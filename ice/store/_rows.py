@@ -1,12 +1,12 @@
 """Records to rows and back. Secrets are removed here, on the way in."""
 
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import msgspec
 
-from ice._values import known_keys, scrub, without_secrets
+from ice._values import Secrets, scrub
 from ice.store._database import insert
 from ice.store._records import Call, Function, Run
 from ice.store._texts import Texts, read_value
@@ -41,21 +41,28 @@ def write(
     runs: Sequence[Run] = (),
     functions: Sequence[Function] = (),
     calls: Sequence[Call] = (),
+    secrets: Mapping[str, Secrets] = {},
 ) -> None:
-    """Write records, in a job of the `Writer`, which has just looked for keys."""
+    """Write records, in a job of the `Writer`, which has just looked for keys.
+
+    `secrets` has, by run, the keys that its earlier records named.
+    """
+    ids = {run.id for run in runs} | {call.run for call in calls}
+    secrets = {id: secrets.get(id) or Secrets() for id in ids}
     short = not any(
         call.kind or call.error or call.fields or call.interpolations or call.served
         for call in calls
     )
     for _ in range(2):
-        known = known_keys(refresh=False)
+        known = [each.keys for each in secrets.values()]
         texts = Texts()
-        run_rows = [_row(run, run.id, texts) for run in runs]
-        call_rows = (
-            _short_rows(calls, texts) if short else [_row(call, call.run, texts) for call in calls]
-        )
+        run_rows = [_row(run, run.id, texts, secrets[run.id]) for run in runs]
+        if short:
+            call_rows = _short_rows(calls, texts, secrets)
+        else:
+            call_rows = [_row(call, call.run, texts, secrets[call.run]) for call in calls]
         # A key found under its name may also lie in a row that was already made.
-        if known_keys(refresh=False) is known:
+        if known == [each.keys for each in secrets.values()]:
             break
     if run_rows:
         connection.executemany(_WRITE_RUN, run_rows)
@@ -82,7 +89,9 @@ def read(connection: sqlite3.Connection, kind: type[Record], row: Iterable[Any])
     )
 
 
-def _short_rows(calls: Sequence[Call], texts: Texts) -> list[Sequence[Any]]:
+def _short_rows(
+    calls: Sequence[Call], texts: Texts, secrets: Mapping[str, Secrets]
+) -> list[Sequence[Any]]:
     cell = texts.cell
     return [
         (
@@ -91,25 +100,25 @@ def _short_rows(calls: Sequence[Call], texts: Texts) -> list[Sequence[Any]]:
             call.parent,
             call.function,
             call.name,
-            cell(without_secrets(call.args), call.run),
+            cell(secrets[call.run].clean(call.args), call.run),
             call.started,
             call.status,
             call.ended,
-            None if call.result is None else cell(without_secrets(call.result), call.run),
+            None if call.result is None else cell(secrets[call.run].clean(call.result), call.run),
         )
         for call in calls
     ]
 
 
-def _row(record: Run | Call, run: str, texts: Texts) -> Sequence[Any]:
+def _row(record: Run | Call, run: str, texts: Texts, secrets: Secrets) -> Sequence[Any]:
     row = list(msgspec.structs.astuple(record))
     for index, name in enumerate(record.__struct_fields__):
         if row[index] is None:
             continue
         if name in JSON_COLUMNS:
-            row[index] = texts.cell(without_secrets(row[index]), run)
+            row[index] = texts.cell(secrets.clean(row[index]), run)
         elif name in ("model", "folder", "recipe", "conversation"):
-            row[index] = _storable(without_secrets(row[index]))
+            row[index] = _storable(secrets.clean(row[index]))
     return row
 
 

@@ -2,17 +2,19 @@
 
 import asyncio
 import atexit
+import contextlib
 import itertools
 import logging
 import os
 import sqlite3
 import threading
 import time
+import weakref
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -22,7 +24,8 @@ from ice.store import _rows
 from ice.store._database import DATABASE, is_busy, open_store, transaction
 from ice.store._kept import KeptConnection
 from ice.store._liveness import Presence
-from ice.store._records import Call, Function, Run
+from ice.store._open_runs import OpenRun, RunJob, Write
+from ice.store._records import Call, Function
 
 BATCH_SECONDS = 0.05
 IDLE_BATCHES = 10
@@ -34,22 +37,12 @@ MAX_BACKLOG = 4_000_000
 """Bytes that may wait for the disk before the program has to."""
 
 T = TypeVar("T")
-Write: TypeAlias = Callable[[sqlite3.Connection], object]
 
 logger = logging.getLogger("ice")
 
-_writers: dict[Path, "Writer"] = {}
-_inherited: list["Writer"] = []
-
-
-class _RunJob(msgspec.Struct):
-    run: Run
-    also: Write | None = None
-
-    def __call__(self, connection: sqlite3.Connection) -> None:
-        _rows.write(connection, runs=[self.run])
-        if self.also:
-            self.also(connection)
+_writers: "weakref.WeakValueDictionary[Path, Writer]" = weakref.WeakValueDictionary()
+_present: set["Writer"] = set()
+"""Writers that hold their lock. Others are freed once their thread and their runs have ended."""
 
 
 class Writer:
@@ -67,10 +60,11 @@ class Writer:
         self.backlog = 0
         self.warned = False
         self._jobs: deque[tuple[Write, Future[Any]]] = deque()
-        self._open_runs: dict[str, Run] = {}
+        self._open_runs: set[str] = set()
+        self._runs: weakref.WeakValueDictionary[str, OpenRun] = weakref.WeakValueDictionary()
         self._open_calls = 0
         self._presence = Presence(folder)
-        self._stay_present = False
+        self._evaluating = False
         # Reentrant, because the garbage collector can end a traced generator at any moment.
         self._lock = threading.RLock()
         self._wake = threading.Event()
@@ -90,26 +84,30 @@ class Writer:
 
     @property
     def process(self) -> str:
-        """What a job stores in a `process` column, for `Store.status` to judge."""
-        self._stay_present = True
+        """What an evaluation stores as its `process`, so that it reads `running`."""
+        self._evaluating = True
         return self._presence.name
 
-    def begin(self, run: Run) -> Future[Any]:
+    def begin(self, owner: OpenRun, *, hurry: bool = True) -> Future[Any]:
         """Store a run, and keep its totals current until `end`."""
+        run = owner.run
         run.process = self._presence.name
-        self._open_runs[run.id] = run
-        return self.submit(_RunJob(msgspec.structs.replace(run)))
+        self._open_runs.add(run.id)
+        self._runs[run.id] = owner
+        job = RunJob(owner, self._database, begun=msgspec.structs.replace(run))
+        return self.submit(job, hurry=hurry)
 
-    def end(self, run: Run, also: Write | None = None) -> Future[Any]:
+    def end(self, owner: OpenRun, also: Write | None = None) -> Future[Any]:
         """Store the end of a run after its calls, in one transaction with `also`.
 
-        `also` is run again if a transaction that it shares with other runs fails.
+        `also` is run again if a transaction that it shares with other runs fails. If calls were
+        lost, it is not run at all, and the run is stored as an error.
         """
-        future = self.submit(_RunJob(run, also))
-        self._open_runs.pop(run.id, None)
+        future = self.submit(RunJob(owner, self._database, also=also))
+        self._open_runs.discard(owner.run.id)
         return future
 
-    def submit(self, job: Write) -> Future[Any]:
+    def submit(self, job: Write, *, hurry: bool = True) -> Future[Any]:
         """Run `job` in a transaction of its own, after everything queued so far.
 
         The future is set once that is committed. If the job raises, only its own writes are lost.
@@ -122,12 +120,20 @@ class Writer:
             self._impatient.add(future)
         self._jobs.append((job, future))
         self._start()
-        self._wake.set()
+        if hurry:
+            self._wake.set()
         return future
 
-    def reopen(self, run: Run) -> None:
+    def reopen(self, owner: OpenRun) -> None:
         """Store the calls and totals of a task that outlived its run."""
-        self.submit(lambda connection: _rows.write_totals(connection, [run]))
+        self.submit(lambda connection: _rows.write_totals(connection, [owner.run]))
+
+    async def make_room(self) -> None:
+        """Wait while the backlog is large, so that `catch_up` need not stop the event loop."""
+        while self.backlog > MAX_BACKLOG // 2 and not self._exiting:
+            self._start()
+            self._wake.set()
+            await asyncio.sleep(0.005)
 
     def catch_up(self) -> None:
         """Wait until the backlog is taken: a slow disk slows the program, and loses nothing."""
@@ -155,13 +161,22 @@ class Writer:
             exiting = self._exiting
             idle = 0 if self._write_batch() or self._open_runs else idle + 1
             if idle >= IDLE_BATCHES or exiting:
-                self._database.close()  # That folds the log back into the one file.
-                if not (self._stay_present or self._open_calls):
+                if not (self._open_calls or self._is_evaluating()):
                     self._presence.release()
+                    _present.discard(self)
+                self._database.close()  # That folds the log back into the one file.
                 with self._lock:
                     if not self._jobs:
                         self._thread = None
                         return
+
+    def _is_evaluating(self) -> bool:
+        if not (self._evaluating and self._database.path.exists()):
+            return False
+        query = "SELECT 1 FROM evaluations WHERE process = ? AND status = 'running'"
+        with contextlib.suppress(StoreError), self._database.use() as connection:
+            return bool(connection.execute(query, (self._presence.name,)).fetchall())
+        return True
 
     def _write_batch(self) -> bool:
         self.backlog = 0
@@ -174,7 +189,7 @@ class Writer:
         if ended or started:
             self._write_calls(started, ended)
         # A commit costs more than a run's row, so those share one. Any other job is a group of one.
-        for _, group in itertools.groupby(jobs, lambda job: type(job[0]) is _RunJob or job[1]):
+        for _, group in itertools.groupby(jobs, lambda job: type(job[0]) is RunJob or job[1]):
             self._write_jobs(list(group))
         return True
 
@@ -201,17 +216,23 @@ class Writer:
         functions = list(set(_drain(self.functions)))
         finished = set(map(id, ended))
         calls = [_as_started(call) for call in started if id(call) not in finished] + ended
-        runs = list(filter(None, map(self._open_runs.get, {call.run for call in calls})))
+        owners = list(filter(None, map(self._runs.get, {call.run for call in calls})))
 
         def job(connection: sqlite3.Connection) -> None:
-            _rows.write(connection, functions=functions, calls=calls)
-            _rows.write_totals(connection, runs)
+            secrets = {owner.run.id: owner.secrets for owner in owners}
+            _rows.write(connection, functions=functions, calls=calls, secrets=secrets)
+            _rows.write_totals(connection, [owner.run for owner in owners])
 
         try:
             self._commit(job)
         except Exception as error:
             self.functions.extend(functions)  # Later calls may find room, and need them.
             self._warn(error)
+            for owner in owners:
+                owner.lost = True
+        else:
+            for owner in owners:
+                owner.goes_to(self._database.file)
 
     def _commit(self, job: Callable[[sqlite3.Connection], T]) -> T:
         """Run `job`, waiting for as long as another program holds the lock, or until the exit."""
@@ -221,6 +242,7 @@ class Writer:
             try:
                 with self._database.use() as connection:
                     self._presence.hold()
+                    _present.add(self)
                     with transaction(connection):
                         self._locked_since = None
                         return job(connection)
@@ -261,7 +283,7 @@ def _finish_all() -> None:
 
 def _disown_all() -> None:
     # A forked child has none of the threads, and must not release its parent's presence.
-    _inherited.extend(_writers.values())
+    _present.update(_writers.values())
     _writers.clear()
 
 

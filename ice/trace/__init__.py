@@ -1,6 +1,6 @@
 """Record calls: the decorator, the run in progress, and the seam that effects pass through."""
 
-from ice.trace._budget import Budget as Budget, shared_budget
+from ice.trace._budget import Budget as Budget, Size as Size, shared_budget
 from ice.trace._decorator import is_function as is_function, trace, trace_module as trace_module
 from ice.trace._effects import (
     Effect as Effect,

@@ -3,14 +3,33 @@
 import asyncio
 import contextlib
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextvars import ContextVar
+from typing import NamedTuple
 
 from ice import settings
 from ice._async import loop_local
+from ice._values import Plain, dumps
 from ice.errors import BudgetError
 from ice.settings import Settings
-from ice.trace._recording import Recording, current
+from ice.trace._threads import holds_up_a_loop
+
+_BYTES_IN_A_TOKEN = 2
+"""Fewer than in most text, since too large an estimate only makes a call wait its turn."""
+_DEARER_OUTPUT = 8
+
+
+class Size(NamedTuple):
+    """The most tokens that a call is likely to take in, and may give out."""
+
+    input: int = 0
+    output: int = 0
+
+    @classmethod
+    def of(cls, request: Mapping[str, Plain]) -> "Size":
+        limit = request.get("max_tokens")
+        size = len(dumps(request).encode()) // _BYTES_IN_A_TOKEN
+        return cls(size, limit if isinstance(limit, int) else 0)
 
 
 class Budget:
@@ -21,7 +40,9 @@ class Budget:
         self.tokens = 0
         self.cost: float | None = 0.0
         self._in_flight = 0
-        self._dearest: tuple[int, float] | None = None
+        self._held_input = self._held_output = 0
+        self._most_tokens = 0
+        self._highest_price = 0.0
 
     def spend(self, *, calls: int = 0, tokens: int = 0, cost: float | None = 0.0) -> None:
         """Count what was spent elsewhere, as on another machine."""
@@ -47,61 +68,72 @@ class Budget:
         if self.cost >= limits.budget_cost:
             raise _reached(f"${limits.budget_cost:g}", "cost")
 
-    async def admit(self, limits: Settings) -> None:
+    async def admit(self, size: Size, limits: Settings) -> None:
         """Wait until one more call may start, or raise. Follow it with `settle`."""
         queues: weakref.WeakKeyDictionary[Budget, asyncio.Lock]
         queues = loop_local(Budget, weakref.WeakKeyDictionary)
         async with queues.setdefault(self, asyncio.Lock()):
-            while self._in_flight and self._at_risk(limits):
+            while self.at_risk(limits) and not holds_up_a_loop():
                 await asyncio.sleep(0.005)
-            self.check(limits)
-            self.calls += 1
-            self._in_flight += 1
+            self.hold(size, limits)
 
-    def settle(self, tokens: int, cost: float | None) -> None:
+    def hold(self, size: Size, limits: Settings) -> None:
+        """Count a call that starts now, or raise."""
+        self.check(limits)
+        self.calls += 1
+        self._in_flight += 1
+        self._held_input += size.input
+        self._held_output += size.output
+
+    def settle(self, size: Size, tokens: int, cost: float | None) -> None:
         """Count a call that has ended."""
         self._in_flight -= 1
+        self._held_input -= size.input
+        self._held_output -= size.output
         self.spend(tokens=tokens, cost=cost)
         if tokens:
-            most_tokens, most_cost = self._dearest or (0, 0.0)
-            self._dearest = max(most_tokens, tokens), max(most_cost, cost or 0.0)
+            self._most_tokens = max(self._most_tokens, tokens)
+            self._highest_price = max(self._highest_price, (cost or 0) / tokens)
 
-    def _at_risk(self, limits: Settings) -> bool:
+    def at_risk(self, limits: Settings) -> bool:
         """Say whether the calls in flight could use up the rest.
 
         A call's size is known only afterwards. Without this, a wide fan-out would all be let in.
         """
-        if self._dearest is None:
-            return limits.budget_tokens is not None or limits.budget_cost is not None
-        tokens, cost = (self._in_flight * amount for amount in self._dearest)
+        if not self._in_flight or (limits.budget_tokens, limits.budget_cost) == (None, None):
+            return False
+        if not self._most_tokens:
+            return True
+        least = self._in_flight * self._most_tokens
+        tokens = max(least, self._held_input + self._held_output)
         if limits.budget_tokens is not None and self.tokens + tokens >= limits.budget_tokens:
             return True
-        return limits.budget_cost is not None and (self.cost or 0) + cost >= limits.budget_cost
+        priced = max(least, self._held_input + self._held_output * _DEARER_OUTPUT)
+        cost = (self.cost or 0) + priced * self._highest_price
+        return limits.budget_cost is not None and cost >= limits.budget_cost
 
 
 _shared: ContextVar[Budget | None] = ContextVar("ice.budget", default=None)
-_of_runs: weakref.WeakKeyDictionary[Recording, Budget] = weakref.WeakKeyDictionary()
 _outside_runs = Budget()
 
 
 @contextlib.contextmanager
-def shared_budget() -> Iterator[Budget]:
-    """Make all runs inside this block share the limits in the settings."""
-    token = _shared.set(budget := Budget())
+def shared_budget(budget: Budget | None = None) -> Iterator[Budget]:
+    """Make all runs inside this block share the limits in the settings. Inner blocks join it."""
+    token = _shared.set(budget := budget or _shared.get() or Budget())
     try:
         yield budget
     finally:
         _shared.reset(token)
 
 
-def budget_here(limits: Settings) -> Budget | None:
+def budget_for(limits: Settings, of_run: Budget | None) -> Budget | None:
     """Return the budget that a model call made now counts against, if there is one."""
     if shared := _shared.get():
         return shared
     if (limits.budget_calls, limits.budget_tokens, limits.budget_cost) == (None, None, None):
         return None
-    context = current.get()
-    return _of_runs.setdefault(context[0], Budget()) if context else _outside_runs
+    return of_run or _outside_runs
 
 
 def _reached(amount: str, name: str) -> BudgetError:

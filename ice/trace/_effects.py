@@ -4,7 +4,7 @@ import asyncio
 import copy
 import functools
 import math
-from collections import Counter
+import os
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, Literal
 
@@ -15,10 +15,12 @@ from ice._async import loop_local, queued
 from ice._values import Plain, capture, digest
 from ice.errors import BudgetError
 from ice.store import Cache, Call, Run
-from ice.trace._budget import budget_here
+from ice.trace._budget import Size, budget_for
 from ice.trace._fields import add_fields, notice
-from ice.trace._functions import Site
-from ice.trace._recording import current
+from ice.trace._functions import site_of
+from ice.trace._recording import Recording, current
+from ice.trace._threads import stop_if_cancelled
+from ice.trace._watching import escaped
 
 
 class Outcome(msgspec.Struct, frozen=True):
@@ -52,10 +54,8 @@ class Effect(msgspec.Struct, frozen=True, kw_only=True):
     """Finds the endpoint and model behind `provider`. Without it, nothing is cached."""
     sampled: bool = False
     cache_seconds: float = math.inf
-
-
-_site = functools.cache(Site)
-_occurrences_outside_runs: Counter[str] = Counter()
+    adjust: Callable[[Outcome], Awaitable[Outcome]] | None = None
+    """Changes the outcome after the cache and any replay, as a tuning does."""
 
 
 def charged(error: Exception, spent: Outcome) -> Exception:
@@ -66,15 +66,16 @@ def charged(error: Exception, spent: Outcome) -> Exception:
 
 async def perform(effect: Effect) -> Plain:
     """Return an effect's result, from the cache if it is there, and record it as a call."""
-    site = _site(effect.function)
+    stop_if_cancelled()
+    site = site_of(effect.function)
     key = digest(effect.kind, site.name, effect.provider, capture(effect.request, whole=True))
     if (context := current.get()) is None:
-        sample = _sample(effect, key, _occurrences_outside_runs, repeat=0)
-        return _deliver(await _obtain(effect, key, sample))
+        if effect.kind == "model":
+            escaped(site.name)
+        return await _deliver(effect, await _obtain(effect, key, None))
 
     recording, parent = context
-    sample = _sample(effect, key, recording.occurrences, recording.run.repeat)
-    obtain = functools.partial(_obtain, effect, key, sample)
+    obtain = functools.partial(_obtain, effect, key, _sample(effect, key, recording))
     call = recording.start(site, parent, effect.request, whole=True)
     call.kind, call.key = effect.kind, key
     if parent and not parent.kind:
@@ -84,10 +85,11 @@ async def perform(effect: Effect) -> Plain:
     # Whatever an effect does inside belongs to it: that is how a replay can skip it whole.
     token = current.set((recording, call))
     try:
+        await recording.make_room()
         interceptor = recording.interceptor
         outcome = await (interceptor.serve(call, effect, obtain) if interceptor else obtain())
         _account(outcome, call, recording.run)
-        result = _deliver(outcome)
+        result = await _deliver(effect, outcome)
     except BaseException as error:
         # Taken off, so that an enclosing effect does not count it again.
         if spent := vars(error).pop("spent", None):
@@ -100,23 +102,21 @@ async def perform(effect: Effect) -> Plain:
     return result
 
 
-def _sample(effect: Effect, key: str, occurrences: Counter[str], repeat: int) -> list[int] | None:
-    """Tell the nth sample of a request from the others, so that five samples stay five."""
-    if not effect.sampled:
+def _sample(effect: Effect, key: str, recording: Recording) -> list[Plain] | None:
+    """Name the nth sample of a request, so that five stay five and a rerun gets the same five."""
+    if not effect.sampled or recording.own_samples:
         return None
-    occurrences[key] += 1
-    return [repeat, occurrences[key]]
+    recording.occurrences[key] += 1
+    sample: list[Plain] = [recording.run.repeat, recording.occurrences[key]]
+    # A fork may skip samples, so its count could name one that it has been served.
+    return [*sample, recording.run.origin] if key in recording.recorded_keys else sample
 
 
-async def _obtain(effect: Effect, key: str, sample: list[int] | None) -> Outcome:
-    seed = int(digest(key, sample)[:7], 16)
-    if effect.identity is None:
-        outcome = await effect.execute(seed)
-        if outcome.input_tokens and (budget := budget_here(settings.current())):
-            budget.spend(tokens=_tokens(outcome), cost=outcome.cost)
-        return outcome
+async def _obtain(effect: Effect, key: str, sample: list[Plain] | None) -> Outcome:
     now = settings.current()
-    if effect.sampled and not now.cache:
+    is_new = effect.sampled and not (sample and now.cache)
+    seed = int((os.urandom(4).hex() if is_new else digest(key, sample))[:7], 16)
+    if is_new or effect.identity is None:
         return await _execute(effect, seed, now)
     cache_key = digest(key, await effect.identity(), sample)
 
@@ -162,10 +162,18 @@ async def _once(key: object, fetch: Callable[[], Awaitable[Outcome]]) -> Outcome
 
 
 async def _execute(effect: Effect, seed: int, limits: settings.Settings) -> Outcome:
-    if effect.kind != "model" or (budget := budget_here(limits)) is None:
+    context = current.get()
+    if (budget := budget_for(limits, context[0].budget if context else None)) is None:
         return await effect.execute(seed)
+    if effect.kind != "model" or effect.provider.startswith("human"):
+        outcome = await effect.execute(seed)
+        if outcome.input_tokens:
+            budget.spend(tokens=_tokens(outcome), cost=outcome.cost)
+        return outcome
+    is_weighed = (limits.budget_tokens, limits.budget_cost) != (None, None)
+    size = Size.of(capture(effect.request, whole=True)) if is_weighed else Size()
     with queued():
-        await budget.admit(limits)
+        await budget.admit(size, limits)
     spent = Outcome(None, cost=0.0)
     try:
         return (spent := await effect.execute(seed))
@@ -173,7 +181,7 @@ async def _execute(effect: Effect, seed: int, limits: settings.Settings) -> Outc
         spent = vars(error).get("spent", spent)
         raise
     finally:
-        budget.settle(_tokens(spent), spent.cost)
+        budget.settle(size, _tokens(spent), spent.cost)
 
 
 def _tokens(outcome: Outcome) -> int:
@@ -189,7 +197,9 @@ def _account(outcome: Outcome, call: Call, run: Run) -> None:
         run.cost = None if run.cost is None or outcome.cost is None else run.cost + outcome.cost
 
 
-def _deliver(outcome: Outcome) -> Plain:
+async def _deliver(effect: Effect, outcome: Outcome) -> Plain:
+    if effect.adjust:
+        outcome = await effect.adjust(outcome)
     if outcome.fields:
         add_fields(**outcome.fields)
     if outcome.warning:

@@ -6,7 +6,7 @@ import itertools
 import os
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Hashable, Mapping
+from collections.abc import Awaitable, Callable, Container, Hashable, Mapping
 from concurrent.futures import Future
 from contextvars import ContextVar, Token
 from pathlib import Path
@@ -16,9 +16,11 @@ from ice import settings
 from ice._imports import among_neighbours
 from ice._values import Answer, Plain, capture, capture_error, capture_sized, interpolations, mark
 from ice.errors import StoreError
-from ice.store import MAX_BACKLOG, Call, Run, Status, Writer
+from ice.store import MAX_BACKLOG, Call, OpenRun, Run, Status, Writer
+from ice.trace._budget import Budget, budget_for
 from ice.trace._functions import Site, is_hidden, reference
 from ice.trace._headroom import headroom
+from ice.trace._watching import watching
 
 if TYPE_CHECKING:
     from ice.store import Write
@@ -66,6 +68,7 @@ class Interceptor(Protocol):
 class Recording:
     """One run of `function`, under the settings in force when it is made.
 
+    With `own_samples`, its samples are neither taken from the cache nor shared with other runs.
     `details` are further fields of the stored `Run`, such as `repeat` or `origin`.
     """
 
@@ -75,6 +78,7 @@ class Recording:
         args: Mapping[str, Any],
         *,
         interceptor: Interceptor | None = None,
+        own_samples: bool = False,
         **details: Any,
     ) -> None:
         self._function = function
@@ -87,6 +91,13 @@ class Recording:
         self.interceptor = interceptor
         self.before_end: Callable[[Call, BaseException | None], Awaitable[None]] | None = None
         """Awaited as a traced async function returns or raises, so a replay can keep the order."""
+        self.on_unrecorded: Callable[[str], None] | None = None
+        """Told of each model request that bypasses `perform`, so a replay can refuse it."""
+        self.own_samples = own_samples
+        self.recorded_keys: Container[str | None] = ()
+        """The requests of the run that this one replays, whose samples new ones must not repeat."""
+        self.budget = Budget()
+        self._warned = False
         self.occurrences: Counter[str] = Counter()
         self.steps: Counter[Hashable] = Counter()
         self.stored = False
@@ -100,14 +111,25 @@ class Recording:
             settings=capture(self._settings),
             **details,
         )
+        self._open = OpenRun(self.run)
 
-    async def execute(self) -> Any:
-        """Run the function and return its result, leaving the run open until `save`."""
+    async def execute(self, *, wait: bool = True) -> Any:
+        """Run the function and return its result, leaving the run open until `save`.
+
+        It first waits for the run to be stored, to refuse a wrong folder, unless told not to.
+        """
         token = current.set((self, None))
         try:
             if self._writer:
-                await self._stored(self._writer.begin(self.run))
-            with settings.fixed(self._settings), headroom(), among_neighbours(self._function):
+                begun = self._writer.begin(self._open, hurry=wait)
+                await (self._stored(begun) if wait else self.make_room())
+            with (
+                settings.fixed(self._settings),
+                self._open.secrets.in_force(),
+                headroom(),
+                among_neighbours(self._function),
+                watching(self._unrecorded),
+            ):
                 result = await self._function(**self._args)
         except BaseException as error:
             self._outcome: tuple[Any, ...] = _failure(error, self._hidden)
@@ -128,12 +150,17 @@ class Recording:
         if self._writer:
             with contextlib.suppress(StoreError):  # The writer has said so, or `execute` has.
                 try:
-                    await asyncio.wrap_future(self._writer.end(self.run, also))
+                    await asyncio.wrap_future(self._writer.end(self._open, also))
                 except Exception:
                     if also:  # The run has ended, whatever became of that.
-                        await asyncio.wrap_future(self._writer.end(self.run))
+                        await asyncio.wrap_future(self._writer.end(self._open))
                     raise
-                self.stored = True
+                self.stored = not self._open.lost
+
+    async def make_room(self) -> None:
+        """Wait for a writer that has fallen behind, without holding up the event loop."""
+        if self._writer:
+            await self._writer.make_room()
 
     def start(
         self, site: Site, parent: Call | None, args: Mapping[str, Any], *, whole: bool = False
@@ -173,7 +200,7 @@ class Recording:
             if writer.backlog > MAX_BACKLOG:
                 writer.catch_up()
             if run.ended:
-                writer.reopen(run)
+                writer.reopen(self._open)
         return call
 
     def succeed(self, call: Call, result: object, *, whole: bool = False) -> None:
@@ -205,7 +232,29 @@ class Recording:
             writer.ended.append(call)
             writer.backlog += size
             if self.run.ended:
-                writer.reopen(self.run)
+                writer.reopen(self._open)
+
+    def _unrecorded(self, what: str) -> None:
+        """Count a model request that the run's own code is about to send, or raise."""
+        call = (current.get() or (None, None))[1]
+        if call and call.kind in ("model", "search"):  # An effect's own request.
+            return
+        if self.on_unrecorded:
+            self.on_unrecorded(what)
+        if budget := budget_for(self._settings, self.budget):
+            budget.check(self._settings)
+            budget.spend(calls=1, cost=None)
+        self.run.cost = None
+        if not self._warned:
+            from ice.trace._fields import notice
+
+            self._warned = True
+            notice(
+                f"A model request ({what}) was not recorded, so the run's cost is unknown and a"
+                " replay cannot serve it. Wrap its client with ice.clients.traced, and use"
+                " ThreadPoolExecutor for threads.",
+                warning=True,
+            )
 
     def _shown(self, value: object, *, whole: bool) -> Plain:
         return HIDDEN if self._hidden else _capture(value, whole)[0]

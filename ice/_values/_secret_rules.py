@@ -1,0 +1,88 @@
+"""What counts as a secret: by its name, by its look, and by where it stands in a text."""
+
+import functools
+import re
+from typing import Literal
+
+from ice._values._marks import MASK
+
+MIN_KEY = 12
+"""Shorter values are not looked for in text: some servers take `ollama` for a key."""
+MIN_PASSWORD = 8
+"""The same for a variable whose value has both letters and digits, and so is no word."""
+
+# Whole words at the end of a name, so that `max_tokens` and `keyword` are not secrets.
+_SURE = (
+    r"(?:api|access|secret|private|auth|subscription)[_-]?key"
+    r"|(?:api|access|auth|bearer|refresh)[_-]?token"
+    r"|(?:db|database|pg|postgres|mysql|mongo|redis|smtp|ssh)[_-]?(?:pass|pwd?|password)"
+    r"|secret|password|passwd|passphrase|authorization|credentials?"
+)
+_SURE_NAME = re.compile(rf"(?:^|[_-])(?:{_SURE})$")
+# A token may be a word from a model, so these count only when the value looks like a key.
+_LIKELY_NAME = re.compile(r"(?:^|[_-])(?:token|cookie|auth)$")
+_PAGING = re.compile(r"(?:page|paging|pagination|next|continuation|cursor|sync)[_-]?token$")
+_VARIABLE = re.compile(r"(?:_KEY|_PASS|_PWD?|PASSWORD|PASSWD)$", re.I)
+
+_PLACEHOLDER = r"(?![{<$%*]|(?:password|pass|pwd|secret)(?![^\s@;\"']))"
+IN_ADDRESS = re.compile(
+    rf"[?&](?:{_SURE})=([^\s&#\"'<>\\]{{12,}})"
+    rf"|://[^\s/:@\"]{{0,99}}:{_PLACEHOLDER}([^\s/@\"\\]{{1,200}})@",
+    re.I,
+)
+IN_CONNECTION_STRING = re.compile(
+    r"\b(?:host|server|dbname|database|user|uid|user id)=[^\n,(]{1,200}?[ ;]"
+    rf"(?:password|pwd)={_PLACEHOLDER}([^\s;\"'\\]+)",
+    re.I,
+)
+ASSIGNED = re.compile(
+    rf"(?:{_SURE}|token)[\"']?(?:: ?str)? ?[=:] ?[\"']([^\s\"'{{}}]{{12,}})[\"']"
+    r"|[?&](?:key|\w{0,20}token)=([^\s&#\"'<>{}]{12,})|Bearer ([\w.~+/=-]{12,})",
+    re.I,
+)
+
+
+@functools.lru_cache(maxsize=4096)
+def sensitivity(name: str) -> Literal["sure", "likely"] | None:
+    """Say whether a field of this name holds a secret."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name[-40:]).lower()
+    if _SURE_NAME.search(words):
+        return "sure"
+    return "likely" if _LIKELY_NAME.search(words) and not _PAGING.search(words) else None
+
+
+@functools.lru_cache(maxsize=4096)
+def is_key_variable(name: str) -> bool:
+    return bool(_VARIABLE.search(name) or sensitivity(name))
+
+
+def is_findable(value: str) -> bool:
+    """Say whether a variable's value can be told from the words of a text."""
+    is_mixed = any(map(str.isdigit, value)) and any(map(str.isalpha, value))
+    return len(value) >= (MIN_PASSWORD if is_mixed else MIN_KEY)
+
+
+def may_be_key(value: str) -> bool:
+    """Say whether a value is long enough to be a key, and is neither a word nor a phrase."""
+    is_word = value.isalpha() and _is_words(value)
+    return len(value) >= MIN_KEY and value.split() == [value] and not is_word and MASK not in value
+
+
+def looks_like_key(value: str) -> bool:
+    """Like `may_be_key`, but joined words, such as `state-of-the-art`, do not count."""
+    return may_be_key(value) and (any(map(str.isdigit, value)) or not _is_words(value))
+
+
+def key_in_header(name: str, value: str) -> str | None:
+    """Return the key in a pair of strings that is a header, and not two choices or labels."""
+    scheme, _, key = value.rpartition(" ")
+    if sensitivity(name) and may_be_key(key):
+        return key if scheme in ("Bearer", "Basic", "Token") or not _is_words(value) else None
+    return None
+
+
+def _is_words(text: str) -> bool:
+    return all(
+        len(part) <= 4 or (part.isalpha() and part in (part.lower(), part.upper(), part.title()))
+        for part in re.split(r"[\W_]+", text)
+    )
