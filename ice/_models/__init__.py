@@ -1,7 +1,6 @@
 """Language models behind one small protocol. A back end is imported when it is first named."""
 
 from ice._models._own import register_model
-from ice._models._profiles import PROVIDERS
 from ice._models._protocol import (
     NO_USAGE,
     Chat,
@@ -10,12 +9,15 @@ from ice._models._protocol import (
     Embeddings,
     Message,
     Model,
+    NoToolCallsError as NoToolCallsError,
     Prediction,
     Scores,
     ToolCall,
     Usage,
 )
+from ice._models._providers import PROVIDERS
 from ice._models._registry import load_embedder, load_model
+from ice._models._schemas import json_values as json_values
 from ice._models._text import as_plain_turns
 
 __all__ = [

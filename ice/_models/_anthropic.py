@@ -3,18 +3,36 @@
 import contextlib
 import functools
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from ice._models._hosted import HostedModel, RawReply
+import msgspec
+
+from ice._models._hosted import HostedModel, RawReply, count, or_estimated
 from ice._models._protocol import Chat, Message, ToolCall
 from ice._models._schemas import closed
-from ice._models._text import AnswerStream, text_of
+from ice._models._text import AnswerStream, text_of, well_formed
+
+
+class _Block(msgspec.Struct):
+    type: str
+    text: str = ""
+    thinking: str = ""
+    id: str = ""
+    name: str = ""
+    input: Any = None
+
+
+class _Message(msgspec.Struct):
+    content: list[_Block]
+    model: str | None = None
+    stop_reason: str | None = None
+    usage: Any = None
 
 
 class AnthropicModel(HostedModel):
     async def _turn(self, request: Chat, stop: Sequence[str], logprobs: bool) -> RawReply:
-        system, messages = _conversation(request.messages)
+        system, messages = _conversation(request.messages, self._unpacked)
         body: dict[str, Any] = {"messages": messages, "max_tokens": request.max_tokens}
         if system:
             body["system"] = system
@@ -27,23 +45,30 @@ class AnthropicModel(HostedModel):
         if request.on_text:
             body["stream"] = True
         stream = functools.partial(_Events, request) if request.on_text else None
-        reply = await self._post("/v1/messages", body, stream)
+        sent = await self._post("/v1/messages", body, stream, thinking=request.thinking)
         try:
-            blocks = reply["content"]
-            text = "".join(block["text"] for block in blocks if block["type"] == "text")
-            calls = [
-                ToolCall(block["id"], block["name"], block["input"])
-                for block in blocks
-                if block["type"] == "tool_use"
-            ]
-        except (KeyError, TypeError):
-            raise self._malformed("message") from None
-        if reply.get("stop_reason") == "refusal":
+            reply = msgspec.convert(sent, _Message)
+        except msgspec.ValidationError as error:
+            raise self._malformed(f"well-formed message ({error})") from None
+        blocks = reply.content
+        text = well_formed("".join(block.text for block in blocks if block.type == "text"))
+        if reply.stop_reason == "refusal":
             raise self._declined(text or "it gave no reason.")
-        cut = reply.get("stop_reason") in ("max_tokens", "model_context_window_exceeded")
-        usage = await self._usage(reply.get("model"), _tokens(reply.get("usage")))
+        thinking = [block for block in sent["content"] if "thinking" in block["type"]]
+        uses = [block for block in blocks if block.type == "tool_use"]
+        calls = [
+            ToolCall(use.id, use.name, use.input, "" if number else self._state(blocks=thinking))
+            for number, use in enumerate(uses)
+        ]
+        if not (text or calls or reply.stop_reason):
+            raise self._malformed("message")
+        tokens = or_estimated(_tokens(reply.usage), body, sent["content"])
         return RawReply(
-            text, cut, usage, calls, thought=any("thinking" in b["type"] for b in blocks)
+            text,
+            reply.stop_reason in ("max_tokens", "model_context_window_exceeded"),
+            await self._usage(reply.model, tokens),
+            calls,
+            thoughts="".join(block.thinking for block in blocks) if thinking else None,
         )
 
     async def _schema(self, schema: Mapping[str, Any]) -> Any:
@@ -58,7 +83,9 @@ class AnthropicModel(HostedModel):
         return None
 
 
-def _conversation(messages: Sequence[Message]) -> tuple[str, list[dict[str, Any]]]:
+def _conversation(
+    messages: Sequence[Message], state: Callable[[Mapping[str, Any]], dict[str, Any]]
+) -> tuple[str, list[dict[str, Any]]]:
     """Split off the opening system turns, and make the rest alternate, ending with the user."""
     system: list[str] = []
     turns: list[dict[str, Any]] = []
@@ -72,7 +99,9 @@ def _conversation(messages: Sequence[Message]) -> tuple[str, list[dict[str, Any]
             blocks = [
                 {"type": "tool_result", "tool_use_id": message["tool_call_id"], "content": text}
             ]
-        blocks += map(_tool_use, message.get("tool_calls") or ())
+        calls = message.get("tool_calls") or ()
+        thinking = [block for call in calls for block in state(call).get("blocks", ())]
+        blocks = [*thinking, *blocks, *map(_tool_use, calls)]
         role = "assistant" if role == "assistant" else "user"
         if turns and turns[-1]["role"] == role:
             turns[-1]["content"] += blocks
@@ -100,14 +129,12 @@ def _tool_use(call: Mapping[str, Any]) -> dict[str, Any]:
     return {"type": "tool_use", "id": call["id"], "name": call["function"]["name"], "input": given}
 
 
-def _tokens(usage: Mapping[str, Any] | None) -> dict[str, int] | None:
-    if not usage:
-        return None
-    read = usage.get("cache_read_input_tokens") or 0
-    written = usage.get("cache_creation_input_tokens") or 0
+def _tokens(usage: object) -> dict[str, int]:
+    read = count(usage, "cache_read_input_tokens")
+    written = count(usage, "cache_creation_input_tokens")
     return {
-        "input_tokens": (usage.get("input_tokens") or 0) + read + written,
-        "output_tokens": usage.get("output_tokens") or 0,
+        "input_tokens": count(usage, "input_tokens") + read + written,
+        "output_tokens": count(usage, "output_tokens"),
         "cache_read_tokens": read,
         "cache_write_tokens": written,
     }
@@ -125,26 +152,28 @@ class _Events:
 
     def add(self, event: dict[str, Any]) -> None:
         match event:
-            case {"type": "message_start", "message": message}:
+            case {"type": "message_start", "message": dict(message)}:
                 self._reply = message
-            case {"type": "content_block_start", "index": index, "content_block": block}:
-                self._blocks[index] = block
-            case {"delta": {"type": "text_delta", "text": text}, "index": index}:
-                self._blocks[index]["text"] += text
-                self._answer.add(text)
-            case {"delta": {"type": "input_json_delta", "partial_json": part}, "index": index}:
-                self._blocks[index]["json"] = self._blocks[index].get("json", "") + part
-            case {"type": "message_delta", "delta": delta}:
-                counts = {name: n for name, n in (event.get("usage") or {}).items() if n}
-                self._reply |= {**delta, "usage": (self._reply.get("usage") or {}) | counts}
+            case {"type": "content_block_start", "index": int(index), "content_block": dict(start)}:
+                self._blocks[index] = start
+            case {"type": "content_block_delta", "index": int(index), "delta": dict(delta)}:
+                if (block := self._blocks.get(index)) is None:
+                    raise msgspec.DecodeError("part of a block came before its start")
+                for name in delta.keys() & {"text", "thinking", "signature", "partial_json"}:
+                    block[name] = f"{block.get(name) or ''}{msgspec.convert(delta[name], str)}"
+                self._answer.add(delta.get("text", ""))
+            case {"type": "message_delta", "delta": dict(delta)}:
+                usages = [self._reply.get("usage"), event.get("usage")]
+                counts = {k: n for u in usages if isinstance(u, dict) for k, n in u.items() if n}
+                self._reply |= {**delta, "usage": counts}
 
     def whole(self) -> dict[str, Any] | None:
         if not self._reply.get("stop_reason"):
             return None
         self._answer.finish()
         for block in self._blocks.values():
-            if block.get("json"):
-                block["input"] = block["json"]
-                with contextlib.suppress(ValueError):
-                    block["input"] = json.loads(block["json"])
+            if written := block.pop("partial_json", None):
+                block["input"] = written
+                with contextlib.suppress(ValueError, RecursionError):
+                    block["input"] = json.loads(written)
         return {**self._reply, "content": list(self._blocks.values())}

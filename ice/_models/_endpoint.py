@@ -3,16 +3,17 @@
 import asyncio
 import importlib
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from typing import Any, Protocol
 from urllib.parse import urlsplit
 
 import httpx2
+import msgspec
 
 from ice import settings
 from ice._async import in_daemon_thread, loop_local, queued, turn
 from ice._models._faults import Faults
-from ice._models._profiles import PROVIDERS
+from ice._models._providers import PROVIDERS
 from ice._requests import TransientError, address, retrying
 from ice.errors import ModelError, needs_extra
 
@@ -79,20 +80,28 @@ class Endpoint:
             sdk = self._sdk or await self.sdk()
         client = loop_local(self, self._connect, lambda client: client.close())
 
+        seconds = settings.number("ICE_TIMEOUT", TIMEOUT_SECONDS)
+
+        async def exchange(parts: Stream | None) -> dict[str, Any]:
+            if body is None:
+                return faults.read(await client.get(path, cast_to=httpx2.Response))
+            response = await client.post(
+                path,
+                body=body() if callable(body) else body,
+                cast_to=httpx2.Response,
+                stream=parts is not None,
+            )
+            return await _gather(response, parts, faults) if parts else faults.read(response)
+
         async def attempt() -> dict[str, Any]:
             parts = stream() if stream else None
             try:
-                if body is None:
-                    return faults.read(await client.get(path, cast_to=httpx2.Response))
-                response = await client.post(
-                    path,
-                    body=body() if callable(body) else body,
-                    cast_to=httpx2.Response,
-                    stream=parts is not None,
-                )
-                return await _gather(response, parts, faults) if parts else faults.read(response)
+                async with asyncio.timeout(seconds):  # On the whole, since a server can drip.
+                    return await exchange(parts)
             except sdk.APIStatusError as error:
                 raise faults.of_response(error.response) from None
+            except TimeoutError as error:
+                fault = faults.of_connection(error)
             except (sdk.APIConnectionError, httpx2.RequestError) as error:
                 fault = faults.of_connection(error.__cause__ or error)
             except TransientError as error:
@@ -129,29 +138,50 @@ class Endpoint:
 
     def _connect(self) -> Any:
         make = self._sdk.AsyncAnthropic if self.provider == "anthropic" else self._sdk.AsyncOpenAI
-        seconds = settings.number("ICE_TIMEOUT", TIMEOUT_SECONDS)
         return make(
             base_url=self._url,
             api_key=self._key or "none",
             max_retries=0,
-            timeout=httpx2.Timeout(seconds, connect=min(seconds, 10)),
+            timeout=httpx2.Timeout(None, connect=10),
         )
 
 
 async def _gather(response: httpx2.Response, parts: Stream, faults: Faults) -> dict[str, Any]:
+    kind = response.headers.get("content-type", "")
     try:
-        if "text/event-stream" not in response.headers.get("content-type", ""):
+        if "ndjson" in kind:
+            events = _lines(response)
+        elif "text/event-stream" in kind:
+            events = (message.data async for message in httpx2.EventSource(response))
+        else:
             await response.aread()
             return faults.read(response)
-        async for message in httpx2.EventSource(response):
-            if message.data.startswith("{"):
-                try:
-                    event = json.loads(message.data)
-                except ValueError:
-                    break
-                parts.add(faults.check(event, response))
+        async for data in events:
+            if data.strip() == "[DONE]":  # Some servers keep the connection open after it.
+                break
+            if data.lstrip().startswith("{"):
+                parts.add(faults.check(_event(data), response))
+    except msgspec.DecodeError as error:
+        raise faults.broken(f"sent a malformed stream ({error})") from None
     finally:
         await response.aclose()
     if (whole := parts.whole()) is None:
         raise httpx2.ReadError("the stream ended early")
     return whole
+
+
+async def _lines(response: httpx2.Response) -> AsyncIterator[str]:
+    """Split at line feeds alone: JSON text may hold Unicode's other line ends as they are."""
+    rest = ""
+    async for text in response.aiter_text():
+        *lines, rest = (rest + text).split("\n")
+        for line in lines:
+            yield line
+    yield rest
+
+
+def _event(data: str) -> dict[str, Any]:
+    try:
+        return dict(json.loads(data))
+    except (ValueError, RecursionError):
+        raise msgspec.DecodeError("it is not JSON") from None

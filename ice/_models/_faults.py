@@ -5,7 +5,7 @@ from typing import Any
 
 import httpx2
 
-from ice._models._profiles import Provider, is_too_long
+from ice._models._providers import Provider
 from ice._requests import TransientError
 from ice._text import shorten
 from ice.errors import ModelError
@@ -20,6 +20,12 @@ _NO_MODEL = re.compile(
 _BAD_KEY = re.compile("invalid_api_key|authentication_error|api key not valid", re.IGNORECASE)
 _MODERATED = re.compile("moderat|flagged|guardrail|content.(policy|filter)", re.IGNORECASE)
 _PASSING = re.compile("rate_limit|slow_down|overloaded|server_error|api_error")
+_TOO_LONG = re.compile(r"context[ _](length|size|window)|prompt is too long", re.IGNORECASE)
+# These come with a status that usually means "try again", but waiting does not mend them.
+_LASTING = re.compile(
+    "request too large|jinja|routing requirements|requested parameters", re.IGNORECASE
+)
+_BROKEN_OFF = re.compile("abort|error|cancel|malformed|insufficient|_failed", re.IGNORECASE)
 
 
 class RefusedError(ModelError):
@@ -52,11 +58,19 @@ class Faults:
 
     def check(self, body: dict[str, Any], response: httpx2.Response) -> dict[str, Any]:
         choices = body.get("choices")
-        for part in [body, *(choices if isinstance(choices, list) else ())]:
+        for part in [body, body.get("delta"), *(choices if isinstance(choices, list) else ())]:
             if isinstance(part, dict) and (error := part.get("error")):
                 code = str(error.get("code")) if isinstance(error, dict) else ""
-                raise self._meaning(int(code) if code.isdecimal() else 200, error, response)
+                raise self._meaning(
+                    int(code) if code.isdecimal() and len(code) == 3 else 200, error, response
+                )
+            ending = isinstance(part, dict) and part.get("finish_reason", part.get("stop_reason"))
+            if isinstance(ending, str) and _BROKEN_OFF.search(ending):
+                raise self.broken(f"broke its reply off ({shorten(ending, 60)})")
         return body
+
+    def broken(self, what: str) -> TransientError:
+        return TransientError(ModelError(f"{self._url} {what}. Try again later."), retries=2)
 
     def of_response(self, response: httpx2.Response) -> Exception:
         body = _json(response)
@@ -70,7 +84,7 @@ class Faults:
                 f" the server is running, the network, and {self._provider.url_setting}."
             )
             return TransientError(UnreachableError(message, fatal=True), retries=3)
-        if isinstance(error, httpx2.TimeoutException):
+        if isinstance(error, (httpx2.TimeoutException, TimeoutError)):
             message = (
                 f"{self._url} did not reply in time. Raise ICE_TIMEOUT, or lower --concurrency."
             )
@@ -79,7 +93,11 @@ class Faults:
 
     def _meaning(self, status: int, error: Any, response: httpx2.Response) -> Exception:
         facts = error if isinstance(error, dict) else {"message": error}
-        said = self._safe(str(facts.get("message") or facts.get("detail") or error))
+        said = str(facts.get("message") or facts.get("detail") or error)
+        # OpenRouter's own message says only that the provider behind it failed.
+        if isinstance(more := facts.get("metadata"), dict) and more.get("raw"):
+            said = f"{said.removeprefix('Provider returned error')} {more['raw']}".strip()
+        said = self._safe(said)
         whole = f"{facts.get('type')} {facts.get('code')} {said}"
         url, quoted = self._url, f"It said: {shorten(said, 300) or 'nothing'}"
         how = (
@@ -95,9 +113,9 @@ class Faults:
             # What it said is left out: some servers repeat part of the key.
             verb = "refused the key. Check" if self._key else "wants a key. Set"
             return ModelError(f"{url} {verb} {self._provider.key_setting}.", fatal=True)
-        routing = "routing requirements" in said or "requested parameters" in said
+        lasting = _LASTING.search(said) or is_too_long(whole)
         passing = status in (408, 409, 429) or (status >= 500 and status != 501)
-        if (passing or (status == 200 and _PASSING.search(whole))) and not routing:
+        if (passing or (status == 200 and _PASSING.search(whole))) and not lasting:
             busy = status == 429 or "rate_limit" in whole
             cure = "It is limiting the rate: lower --concurrency." if busy else "Try again later."
             return TransientError(ModelError(f"{url} {how}. {cure} {quoted}"), response.headers)
@@ -116,6 +134,8 @@ class Faults:
         else:
             barred = status == 403 and not _MODERATED.search(whole)
             cure = f"Check what {self._provider.key_setting} may use. " if barred else ""
+            if status == 429:
+                cure = "One such request passes the rate limit: shorten it, or lower max_tokens. "
             refusal = RefusedError(f"{url} {how} for {self._model}. {cure}{quoted}", fatal=barred)
         refusal.status, refusal.said = status, said
         refusal.parameter = str(facts.get("param") or "") or None
@@ -126,6 +146,10 @@ class Faults:
         return text.replace(self._key, "[key]") if self._key and len(self._key) > 7 else text
 
 
+def is_too_long(message: str) -> bool:
+    return _TOO_LONG.search(message) is not None
+
+
 def is_unknown_model(message: str) -> bool:
     return _NO_MODEL.search(message) is not None
 
@@ -133,6 +157,6 @@ def is_unknown_model(message: str) -> bool:
 def _json(response: httpx2.Response) -> Any:
     try:
         body = response.json()
-    except ValueError:
+    except (ValueError, RecursionError):
         return None
     return body[0] if isinstance(body, list) and body else body  # Gemini's errors come in a list.

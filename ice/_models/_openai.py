@@ -1,32 +1,38 @@
 """OpenAI's chat completions, and the servers that speak the same protocol."""
 
 import asyncio
-import contextlib
 import functools
-import json
 import math
-from collections.abc import Callable, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
+import msgspec
+
 from ice._async import loop_local
+from ice._models._completions import Body, Choice, Chunks, Turn, arguments_of, position
 from ice._models._endpoint import Endpoint
 from ice._models._exact import TokenModel, score_exactly
-from ice._models._faults import RefusedError, UnreachableError, is_unknown_model
-from ice._models._hosted import HostedModel, RawReply
-from ice._models._profiles import is_too_long, profile_for
+from ice._models._faults import RefusedError, is_too_long, is_unknown_model
+from ice._models._hosted import HostedModel, RawReply, count, estimate, or_estimated
+from ice._models._ollama import WINDOWS, from_ollama, to_ollama
+from ice._models._profiles import THINKING_TOKENS
 from ice._models._protocol import (
     NO_USAGE,
     Chat,
     Completion,
     Embeddings,
+    Message,
     Prediction,
     Scores,
     ToolCall,
     Usage,
 )
+from ice._models._providers import PROVIDERS
 from ice._models._remote_tokens import UnscorableError, with_remote_tokens
-from ice._models._text import AnswerStream, text_of, without_thinking
-from ice._models._top_logprobs import Position
+from ice._models._schemas import closed, inlined, is_strict
+from ice._models._servers import Server, identify
+from ice._models._text import as_alternating_turns, text_of, well_formed, without_thinking
 from ice._text import shorten
 from ice.errors import ModelError
 from ice.trace import notice
@@ -34,32 +40,41 @@ from ice.trace import notice
 R = TypeVar("R")
 
 _TEXTS_AT_ONCE = 128
+_TOKENS_AT_ONCE = 300_000
+_SECONDS_BETWEEN_LOOKS = 5
+"""How long a self-hosted server is taken to hold the same weights."""
+_LEAST_WINDOW = 128
 
 
 class OpenAIModel(HostedModel):
     def __init__(self, endpoint: Endpoint, name: str) -> None:
         super().__init__(endpoint, name)
-        self._identified = endpoint.provider != "openai" or endpoint.is_default
+        self._server = Server(self._kind, "")
+        unknown = PROVIDERS[self._kind].self_hosted or (
+            self._kind == "openai" and not endpoint.is_default
+        )
+        self._next_look = 0.0 if unknown else math.inf
 
     async def complete(
         self, prompt: str, *, stop: Sequence[str], max_tokens: int, temperature: float, seed: int
     ) -> Completion:
         await self._identify()
         options: dict[str, Any] = {"max_tokens": max_tokens, "temperature": temperature}
-        if self._profile.continues:
+        if self.profile.continues:
             body = {"prompt": str(prompt), "stop": list(stop), "seed": seed, **options}
             try:
-                reply = await self._post("/completions", body)
+                reply, choice = self._read(await self._post("/completions", body))
             except RefusedError as refusal:
                 if refusal.status not in (404, 405, 501) or is_unknown_model(refusal.said):
                     raise
-                self._profile.continues = False
+                self.profile.continues = False
             else:
-                choice = self._choice(reply)
-                text = without_thinking(str(choice.get("text") or ""))
-                if text or not choice.get("text"):  # Chat is where thinking can be switched off.
-                    cut = choice.get("finish_reason") == "length"
-                    return Completion(text, cut, await self._spent(reply))
+                if choice.text is None:
+                    raise self._malformed("completion")
+                text = without_thinking(well_formed(choice.text))
+                if text or not choice.text:  # Chat is where thinking can be switched off.
+                    usage = await self._spent(reply, prompt, choice.text)
+                    return Completion(text, choice.truncated, usage)
         return await super().complete(prompt, stop=stop, seed=seed, **options)
 
     async def score(self, prompt: str, choices: Sequence[str], *, seed: int) -> Scores:
@@ -68,6 +83,12 @@ class OpenAIModel(HostedModel):
             return await super().score(prompt, choices, seed=seed)
         tokens = {"input_tokens": exact.prompt_tokens, "output_tokens": exact.choice_tokens}
         return Scores(exact.weights, "exact", exact.coverage, await self._usage(None, tokens))
+
+    async def choose(
+        self, messages: Sequence[Message], choices: Sequence[str], *, seed: int
+    ) -> Scores:
+        await self._identify()
+        return await super().choose(messages, choices, seed=seed)
 
     async def predict(self, prompt: str, *, seed: int) -> Prediction:
         found = await self._exactly(
@@ -82,23 +103,22 @@ class OpenAIModel(HostedModel):
 
     async def embed(self, texts: Sequence[str]) -> Embeddings:
         vectors, usage = [], NO_USAGE
-        for start in range(0, len(texts), _TEXTS_AT_ONCE):
-            batch = list(map(str, texts[start : start + _TEXTS_AT_ONCE]))
+        for batch in _batches(texts):
             reply = await self._post("/embeddings", {"input": batch, "encoding_format": "float"})
             try:
                 items = sorted(reply["data"], key=lambda item: item.get("index", 0))
                 vectors += [list(map(float, item["embedding"])) for item in items]
             except (KeyError, TypeError, ValueError, AttributeError):
                 raise self._malformed("embeddings") from None
-            usage += await self._spent(reply)
-        if len(vectors) != len(texts):
+            usage += await self._spent(Body(None, reply.get("model"), reply.get("usage")), batch)
+        if len(vectors) != len(texts) or len(set(map(len, vectors))) > 1:
             raise self._malformed("embedding for some of the texts")
         return Embeddings(vectors, usage)
 
     async def _exactly(self, work: Callable[[TokenModel], R]) -> R | None:
         """Run `work` on the server's tokens, or return None if it does not give them."""
         await self._identify()
-        if (kind := self._profile.exact) is None:
+        if (kind := self.profile.exact) is None:
             return None
         try:
             return await with_remote_tokens(self._endpoint, kind, self._name, work)
@@ -106,34 +126,53 @@ class OpenAIModel(HostedModel):
             said = error.said if isinstance(error, RefusedError) else str(error)
             if is_too_long(said) or is_unknown_model(said):
                 raise
-            if self._profile.exact:
+            if self.profile.exact:
                 why = shorten(said, 200)
                 notice(f"{self._name} cannot be scored exactly here: {why}", warning=True)
-            self._profile.exact = None
+            self.profile.exact = None
             return None
 
-    async def _identify(self) -> None:
-        """Find out, once, whether llama.cpp or vLLM is behind an address: they can do more."""
-        if self._identified:
-            return
+    async def _identify(self) -> str:
         async with loop_local((self, "identify"), asyncio.Lock):
-            if self._identified:
-                return
-            try:
-                listed = await self._endpoint.send("/models", None, model=self._name, retries=3)
-            except UnreachableError:
-                raise
-            except ModelError:
-                listed = {}  # Not every server has the route. The real request will tell.
-            with contextlib.suppress(LookupError, TypeError):
-                if (owner := listed["data"][0]["owned_by"]) in ("llamacpp", "vllm"):
-                    self._kind, self._profile = owner, profile_for(owner, self._name)
-            self._identified = True
+            if time.monotonic() >= self._next_look:
+                self._server = await identify(self._endpoint, self._name)
+                self._kind = self._server.kind
+                swappable = PROVIDERS[self._kind].self_hosted
+                self._next_look = (
+                    time.monotonic() + _SECONDS_BETWEEN_LOOKS if swappable else math.inf
+                )
+        return self._server.weights
 
     async def _turn(self, request: Chat, stop: Sequence[str], logprobs: bool) -> RawReply:
-        await self._identify()
+        body = self._body(request, stop, logprobs)
+        if self._server.ollama_routes:
+            reply, choice = await self._post_to_ollama(body, request)
+        else:
+            stream = functools.partial(Chunks, request.on_text) if request.on_text else None
+            sent = await self._post("/chat/completions", body, stream, thinking=request.thinking)
+            reply, choice = self._read(sent)
+            self._check_whole_prompt_read(body["messages"], reply)
+        turn, ending = choice.message, choice.finish_reason
+        if ending == "content_filter":
+            raise self._declined("its content filter stopped it.")
+        if turn and turn.refusal and not turn.text:
+            raise self._declined(turn.refusal)
+        if turn is None or not (turn.text or turn.tool_calls or ending not in (None, "tool_calls")):
+            raise self._malformed("completion")
+        hidden = count(reply.usage, "completion_tokens_details", "reasoning_tokens")
+        calls = self._calls(turn)
+        return RawReply(
+            well_formed(turn.text),
+            choice.truncated,
+            await self._spent(reply, body, f"{turn.thoughts}{turn.text}{calls or ''}"),
+            calls,
+            list(map(position, (choice.logprobs and choice.logprobs.content) or ())),
+            turn.thoughts if turn.thoughts.strip() or hidden else None,
+        )
+
+    def _body(self, request: Chat, stop: Sequence[str], logprobs: bool) -> dict[str, Any]:
         body: dict[str, Any] = {
-            "messages": request.messages,
+            "messages": as_alternating_turns(list(map(self._with_state, request.messages))),
             "max_tokens": request.max_tokens,
             "seed": request.seed,
             **({"logprobs": True} if logprobs else {"temperature": request.temperature}),
@@ -141,99 +180,111 @@ class OpenAIModel(HostedModel):
         if stop:
             body["stop"] = stop
         if request.tools:
-            body["tools"] = [{"type": "function", "function": tool} for tool in request.tools]
+            tools = request.tools
+            if self._kind == "ollama":  # It drops a reference, and with it the parameter's type.
+                tools = [{**t, "parameters": inlined(t.get("parameters") or {})} for t in tools]
+            body["tools"] = [{"type": "function", "function": tool} for tool in tools]
         elif request.schema:  # With both, some servers' grammar would forbid the tool calls.
-            wanted = {"name": "reply", "schema": request.schema}
+            schema = closed(request.schema)
+            wanted = {"name": "reply", "schema": schema, "strict": is_strict(schema)}
             body["response_format"] = {"type": "json_schema", "json_schema": wanted}
-        stream = None
         if request.on_text:
             body |= {"stream": True, "stream_options": {"include_usage": True}}
-            stream = functools.partial(_Chunks, request)
-        reply = await self._post("/chat/completions", body, stream)
-        choice = self._choice(reply)
+        return body
+
+    async def _post_to_ollama(self, body: dict[str, Any], request: Chat) -> tuple[Body, Choice]:
+        """Ask with a wider window for as long as the prompt and its reply do not fit."""
+        path, first = f"{self._endpoint.root}/api/chat", self.profile.context_tokens
+        stream = (
+            functools.partial(Chunks, request.on_text, from_ollama) if request.on_text else None
+        )
+        wider = [size for size in WINDOWS if size > max(first, estimate(body) // 2)]
+        for window in (first, *wider):
+            last = window == (first, *wider)[-1]
+            translate = functools.partial(to_ollama, window=window)
+            try:
+                sent = await self._post(
+                    path, body, stream, thinking=request.thinking, translate=translate
+                )
+            except RefusedError as refusal:
+                if last or not is_too_long(refusal.said):
+                    raise
+                continue
+            reply, choice = self._read(sent if "choices" in sent else from_ollama(sent))
+            room = request.max_tokens + THINKING_TOKENS * self.profile.thinks(request.thinking)
+            cramped = choice.truncated and count(reply.usage, "completion_tokens") < room
+            if not cramped or (stream and choice.message and choice.message.text):
+                break
+        self.profile.context_tokens = max(self.profile.context_tokens, window)
+        return reply, choice
+
+    def _check_whole_prompt_read(self, messages: Sequence[Message], reply: Body) -> None:
+        """Behind a proxy that hides Ollama's own routes, only the count of tokens shows a cut."""
+        read = count(reply.usage, "prompt_tokens")
+        if self._kind == "ollama" and read > _LEAST_WINDOW:
+            words = sum(len(text_of(message).split()) for message in messages)
+            if read < max(words, estimate(messages) // 3):
+                raise ModelError(
+                    f"Ollama read only {read:,} tokens of a prompt of {words:,} words, which is"
+                    f" past the context window of {self._name}. Shorten it, or start Ollama with a"
+                    " larger OLLAMA_CONTEXT_LENGTH."
+                )
+
+    def _calls(self, turn: Turn) -> list[ToolCall]:
+        reasoning = {
+            name: getattr(turn, name) for name in ("reasoning_content", "reasoning_details")
+        }
+        calls: list[ToolCall] = []
+        for number, call in enumerate(turn.tool_calls or ()):
+            if not call.function.name:
+                raise self._malformed("name for a tool that it called")
+            unique = call.id and all(call.id != other.id for other in calls)
+            state = self._state(extra_content=call.extra_content, **({} if calls else reasoning))
+            id = str(call.id) if unique else f"call_{number}"
+            calls.append(ToolCall(id, call.function.name, arguments_of(call), state))
+        return calls
+
+    def _with_state(self, message: Message) -> Message:
+        """Put each call's state back where the server sent it."""
+        restored, calls = dict(message), []
+        for call in message.get("tool_calls") or ():
+            state = self._unpacked(call)
+            calls.append({name: part for name, part in call.items() if name != "state"})
+            for name in state.keys() - {"model"}:
+                (calls[-1] if name == "extra_content" else restored)[name] = state[name]
+        return restored | {"tool_calls": calls} if calls else message
+
+    def _read(self, sent: Mapping[str, Any]) -> tuple[Body, Choice]:
         try:
-            message = choice["message"]
-            calls = [_tool_call(n, call) for n, call in enumerate(message.get("tool_calls") or ())]
-            positions = list(map(_position, (choice.get("logprobs") or {}).get("content") or ()))
-            text = text_of(message)
-        except (KeyError, TypeError, ValueError, AttributeError):
-            raise self._malformed("well-formed completion") from None
-        ending = choice.get("finish_reason")
-        if not text and (reason := message.get("refusal") or ending == "content_filter"):
-            raise self._declined("its content filter stopped it." if reason is True else reason)
-        details = (reply.get("usage") or {}).get("completion_tokens_details") or {}
-        thought = message.get("reasoning_content") or message.get("reasoning")
-        thought = bool(thought or details.get("reasoning_tokens"))
-        return RawReply(
-            text, ending == "length", await self._spent(reply), calls, positions, thought
+            reply = msgspec.convert(sent, Body)
+        except msgspec.ValidationError as error:
+            raise self._malformed(f"well-formed completion ({error})") from None
+        if not reply.choices:
+            raise self._malformed("completion")
+        return reply, reply.choices[0]
+
+    async def _spent(self, reply: Body, asked: object, written: str = "") -> Usage:
+        usage = reply.usage if isinstance(reply.usage, dict) else {}
+        tokens = {
+            "input_tokens": count(usage, "prompt_tokens"),
+            "output_tokens": count(usage, "completion_tokens"),
+            "cache_read_tokens": count(usage, "prompt_tokens_details", "cached_tokens"),
+            "cache_write_tokens": count(usage, "prompt_tokens_details", "cache_write_tokens"),
+        }
+        return await self._usage(
+            reply.model, or_estimated(tokens, asked, written), usage.get("cost")
         )
 
-    def _choice(self, reply: Mapping[str, Any]) -> dict[str, Any]:
-        choices = reply.get("choices")
-        if not (isinstance(choices, list) and choices and isinstance(choices[0], dict)):
-            raise self._malformed("completion")
-        return choices[0]
 
-    async def _spent(self, reply: Mapping[str, Any]) -> Usage:
-        usage = reply.get("usage") or {}
-        tokens = {
-            "input_tokens": usage.get("prompt_tokens") or 0,
-            "output_tokens": usage.get("completion_tokens") or 0,
-            "cache_read_tokens": (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
-            or 0,
-        }
-        return await self._usage(reply.get("model"), tokens if usage else None, usage.get("cost"))
-
-
-class _Chunks:
-    def __init__(self, request: Chat) -> None:
-        self._answer = AnswerStream(request.on_text)
-        self._reply: dict[str, Any] = {}
-        self._message: dict[str, Any] = {}
-        self._calls: dict[int, dict[str, Any]] = {}
-        self._ending: str | None = None
-
-    @property
-    def shown(self) -> bool:
-        return self._answer.sent > 0
-
-    def add(self, event: dict[str, Any]) -> None:
-        self._reply |= {name: event[name] for name in ("model", "usage") if event.get(name)}
-        for choice in event.get("choices") or ():
-            self._ending = choice.get("finish_reason") or self._ending
-            delta = choice.get("delta") or {}
-            self._answer.add(delta.get("content") or "")
-            for name in ("refusal", "reasoning", "reasoning_content"):
-                self._message[name] = self._message.get(name, "") + (delta.get(name) or "")
-            for part in delta.get("tool_calls") or ():
-                blank = {"id": part.get("id"), "function": {"name": "", "arguments": ""}}
-                function = self._calls.setdefault(part.get("index", 0), blank)["function"]
-                for name in function:
-                    function[name] += (part.get("function") or {}).get(name) or ""
-
-    def whole(self) -> dict[str, Any] | None:
-        if self._ending is None:
-            return None
-        self._answer.finish()
-        said = {"content": self._answer.raw, "tool_calls": list(self._calls.values())}
-        choice = {"message": self._message | said, "finish_reason": self._ending}
-        return {**self._reply, "choices": [choice]}
-
-
-def _tool_call(number: int, call: Mapping[str, Any]) -> ToolCall:
-    arguments: Any = call["function"].get("arguments") or {}
-    with contextlib.suppress(ValueError, TypeError):
-        arguments = json.loads(arguments)
-    return ToolCall(call.get("id") or f"call_{number}", call["function"]["name"], arguments)
-
-
-def _position(written: Mapping[str, Any]) -> Position:
-    def spelling(token: Mapping[str, Any]) -> bytes:
-        return bytes(token["bytes"]) if token.get("bytes") else str(token["token"]).encode()
-
-    # The written token goes first: its own figure can be a placeholder that the list corrects.
-    tokens = [written, *(written.get("top_logprobs") or ())]
-    top = {
-        spelling(token): float(token["logprob"]) for token in tokens if token["logprob"] is not None
-    }
-    return Position(spelling(written), top)
+def _batches(texts: Sequence[str]) -> Iterator[list[str]]:
+    batch: list[str] = []
+    room = _TOKENS_AT_ONCE
+    for text in map(str, texts):
+        size = len(text.encode())  # A token is at least a byte.
+        if batch and (size > room or len(batch) == _TEXTS_AT_ONCE):
+            yield batch
+            batch, room = [], _TOKENS_AT_ONCE
+        batch.append(text)
+        room -= size
+    if batch:
+        yield batch

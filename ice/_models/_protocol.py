@@ -1,8 +1,10 @@
 """What a back end must provide."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias
+
+from ice.errors import ModelError
 
 Message: TypeAlias = Mapping[str, Any]
 """A turn of a conversation, in OpenAI's shape."""
@@ -36,6 +38,12 @@ class ToolCall:
     id: str
     name: str
     arguments: Any
+    state: str = field(default="", repr=False)
+    """The reasoning that the provider wants back with the result, if any. It is opaque."""
+
+
+class NoToolCallsError(ModelError):
+    """A model that was offered tools has turned out to take none."""
 
 
 @dataclass(frozen=True)

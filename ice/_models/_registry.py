@@ -1,12 +1,13 @@
 """From a `--model` value to a model. Looking one up needs no key, and loads nothing."""
 
 import functools
+import re
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from ice import settings
-from ice._models._profiles import PROVIDERS
 from ice._models._protocol import Embedder, Model
+from ice._models._providers import PROVIDERS
 from ice.errors import UsageError
 
 if TYPE_CHECKING:
@@ -67,12 +68,23 @@ def _endpoint(provider: str) -> "Endpoint":
     facts = PROVIDERS[provider]
     url = settings.variable(facts.url_setting)
     if provider == "ollama" and not url and (host := settings.variable("OLLAMA_HOST")):
-        # Ollama's own variable, which may leave out the scheme and the port.
-        url = host if "://" in host else f"http://{host}" + ("" if ":" in host else ":11434")
-        url = url.replace("//0.0.0.0", "//127.0.0.1")  # It says where to listen, too.
+        url = _ollama_address(host)
     if url and facts.self_hosted and urlsplit(url).path in ("", "/"):
         url = f"{url.rstrip('/')}/v1"
     return _connect(provider, url, settings.variable(facts.key_setting))
+
+
+def _ollama_address(host: str) -> str:
+    """Read Ollama's own variable as it does: the scheme, the host and the port may be left out."""
+    if host == "ollama.com":
+        return "https://ollama.com"
+    scheme, _, rest = host.rpartition("://")
+    place, slash, path = rest.partition("/")
+    found = re.fullmatch(r"((?:.*@)?(?:\[.*\]|[^:]*))(:\d+)?", place)
+    name, port = found.groups() if found else (f"[{place}]", None)
+    # It also says where to listen, which may be everywhere.
+    name = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "[::]": "[::1]"}.get(name, name)
+    return f"{scheme or 'http'}://{name}{port or ('' if scheme else ':11434')}{slash}{path}"
 
 
 @functools.cache

@@ -1,6 +1,8 @@
 """A JSON schema, in the forms that different models take best."""
 
+import contextlib
 import json
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,6 +12,20 @@ from ice._models._text import text_of
 Schema = Mapping[str, Any]
 
 _LIMITS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "format", "pattern")
+_STRICT_KEYWORDS = {
+    *("type", "properties", "required", "additionalProperties", "items", "anyOf"),
+    *("enum", "const", "$ref", "$defs", "title", "description"),
+}
+_OPENING = re.compile(r"```(?:json\w*|[a-z]+(?=\r?\n[^`]))?\s*|[\[{]", re.IGNORECASE)
+_FENCE_END = re.compile(r"\s*```")
+_BRACKET_OR_STRING = re.compile(r'[\[\]{}]|"(?:[^"\\\n]|\\.)*+"')
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(f"{constant} is not a JSON number")
+
+
+_DECODER = json.JSONDecoder(parse_constant=_refuse, strict=False)
 
 
 def closed(schema: Any) -> Any:
@@ -36,12 +52,84 @@ def unwrapped(text: str, schema: Schema | None) -> str:
     """Undo `as_object` on a reply, where the model has followed it."""
     if schema is None or as_object(schema) is schema:
         return text
-    try:
-        data = json.loads(text.strip("`").removeprefix("json"))
-    except ValueError:
-        return text
-    wrapped = isinstance(data, dict) and data.keys() == {"value"}
-    return json.dumps(data["value"], ensure_ascii=False) if wrapped else text
+    values = json_values(text)
+    wrapped = [data for data in values if isinstance(data, dict) and data.keys() == {"value"}]
+    if wrapped and all(data == wrapped[0] for data in wrapped):
+        return json.dumps(wrapped[0]["value"], ensure_ascii=False)
+    return text
+
+
+def json_values(text: str) -> list[Any]:
+    """Return the JSON in a reply: all of it, or else what is fenced, or else what stands in prose.
+
+    Nothing is taken from inside a broken value, or from before one that is cut off.
+    """
+    with contextlib.suppress(ValueError, RecursionError):
+        return [_DECODER.decode(text)]
+    fenced: list[Any] = []
+    bare: list[Any] = []
+    at = 0
+    while found := _OPENING.search(text, at):
+        in_fence = found[0].startswith("`")
+        try:
+            value, at = _DECODER.raw_decode(text, found.end() if in_fence else found.start())
+        except (ValueError, RecursionError):
+            if not (at := found.end() if in_fence else _closing(text, found.start())):
+                return fenced
+            continue
+        if in_fence and (end := _FENCE_END.match(text, at)):
+            fenced.append(value)
+            at = end.end()
+        elif isinstance(value, (dict, list)):
+            bare.append(value)
+    return fenced or bare
+
+
+def _closing(text: str, start: int) -> int:
+    """Find the end of the bracket that opens at `start`, or give 0."""
+    depth = 0
+    for found in _BRACKET_OR_STRING.finditer(text, start):
+        depth += (found[0] in "[{") - (found[0] in "]}")
+        if not depth:
+            return found.end()
+    return 0
+
+
+def is_strict(schema: Any) -> bool:
+    """Say whether OpenAI can enforce a schema: plain keywords, and every field required."""
+    if not isinstance(schema, Mapping) or not schema.keys() <= _STRICT_KEYWORDS:
+        return False
+    if "$ref" in schema or not schema.keys() & {"type", "anyOf"}:
+        return schema.keys() == {"$ref"}
+    fields = schema.get("properties", {})
+    if schema.get("type") == "object" and (
+        schema.get("additionalProperties") is not False
+        or set(schema.get("required", ())) != fields.keys()
+    ):
+        return False
+    items = [schema.get("items")] if schema.get("type") == "array" else []
+    inner = [*fields.values(), *schema.get("$defs", {}).values(), *schema.get("anyOf", ()), *items]
+    return all(map(is_strict, inner))
+
+
+def inlined(schema: Schema) -> Any:
+    """Write out what each `$ref` points to. One that holds itself becomes any object."""
+
+    def expand(node: Any, inside: tuple[str, ...]) -> Any:
+        if isinstance(node, list):
+            return [expand(item, inside) for item in node]
+        if not isinstance(node, Mapping):
+            return node
+        rest = {key: expand(part, inside) for key, part in node.items() if key != "$defs"}
+        name = str(node.get("$ref")).removeprefix("#/$defs/")
+        if name not in schema.get("$defs", ()):
+            return rest
+        del rest["$ref"]
+        if name in inside:
+            return {"type": "object"} | rest
+        return expand(schema["$defs"][name], (*inside, name)) | rest
+
+    return expand(schema, ())
 
 
 def with_schema(

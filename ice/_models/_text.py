@@ -33,7 +33,7 @@ class AnswerStream:
     def _send(self, text: str) -> None:
         if self._on_text and len(text) > self.sent:
             chunk, self.sent = text[self.sent :], len(text)
-            self._on_text(chunk)
+            self._on_text(well_formed(chunk))
 
 
 def without_thinking(text: str) -> str:
@@ -43,6 +43,17 @@ def without_thinking(text: str) -> str:
     if closed and (opened or THINK not in thinking):
         return answer.lstrip()
     return "" if opened else text
+
+
+def thoughts_of(text: str) -> str:
+    """Return the thinking that `without_thinking` drops."""
+    thinking = text.removesuffix(without_thinking(text)).strip()
+    return thinking.removeprefix(THINK).removesuffix(THOUGHT).strip()
+
+
+def well_formed(text: str) -> str:
+    """Join the halves of characters that JSON escapes have split, and replace any left over."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def as_continuation(prompt: str, text: str, stop: Sequence[str]) -> str:
@@ -76,28 +87,43 @@ def without_echo(prompt: str, text: str) -> str:
 
 
 def as_plain_turns(messages: Sequence[Message]) -> list[dict[str, str]]:
-    """Rewrite a conversation so that any chat template takes it.
-
-    Only the first turn is a system turn, speakers alternate, and tool calls are text.
-    """
-    turns: list[dict[str, str]] = []
+    """Rewrite a conversation so that any chat template takes it: tool calls become text too."""
+    turns = []
     for message in messages:
         role, text = message["role"], text_of(message)
         for call in message.get("tool_calls") or ():
             text += f"\nCalled {call['function']['name']} with {call['function']['arguments']}"
         if role in ("tool", "function"):
             role, text = "user", f"Result: {text}"
-        elif role in ("system", "developer"):
-            role = "system" if not turns or turns[-1]["role"] == "system" else "user"
-        if turns and turns[-1]["role"] == role:
-            turns[-1]["content"] += f"\n\n{text.strip()}"
+        turns.append({"role": role, "content": text.strip()})
+    return list(map(dict, as_alternating_turns(turns)))
+
+
+def as_alternating_turns(messages: Sequence[Message]) -> list[Message]:
+    """Arrange a conversation as strict chat templates demand, keeping tool calls and images.
+
+    Only the first turn is a system turn. The user speaks first and last, and speakers alternate.
+    """
+    turns: list[Message] = []
+    for message in messages:
+        role, last = message["role"], turns[-1] if turns else {"role": "system"}
+        if role in ("system", "developer"):
+            role = "system" if last["role"] == "system" else "user"
+        elif role == "assistant" and last["role"] == "system":
+            turns.append({"role": "user", "content": "Begin."})
+        if role == last["role"] and _is_text(last) and _is_text(message):
+            turns[-1] = {"role": role, "content": f"{last['content']}\n\n{message['content']}"}
         else:
-            turns.append({"role": role, "content": text.strip()})
+            turns.append({**message, "role": role})
     if turns[-1]["role"] == "system":
-        turns[-1]["role"] = "user"
+        turns[-1] = {**turns[-1], "role": "user"}
     elif turns[-1]["role"] == "assistant":  # Or it would be taken as the start of the reply.
         turns.append({"role": "user", "content": "Go on."})
     return turns
+
+
+def _is_text(message: Message) -> bool:
+    return message.keys() == {"role", "content"} and isinstance(message["content"], str)
 
 
 def text_of(message: Message) -> str:

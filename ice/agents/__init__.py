@@ -5,6 +5,7 @@ from ice.agents._agent import Agent, answer_task as answer_task
 from ice.agents._names import embedding_model as embedding_model
 from ice.agents._people import NotApprovedException, approve
 from ice.agents._probabilities import Probabilities
+from ice.agents._profile import profile
 from ice.agents._reply import Reply, Shape as Shape
 from ice.agents._script import (
     Script as Script,
@@ -24,5 +25,6 @@ __all__ = [
     "Reply",
     "ToolCall",
     "approve",
+    "profile",
     "register_model",
 ]

@@ -116,7 +116,10 @@ async def chat(model: Model, request: Chat, shape: Shape | None) -> Outcome:
             rejected.append({"text": reply.text, "problem": cut if reply.truncated else str(error)})
             attempt = _again(request, reply.text, None if reply.truncated else str(error), number)
             continue
-        calls = [dataclasses.asdict(call) for call in reply.tool_calls]
+        calls = [
+            {name: part for name, part in vars(call).items() if part or name != "state"}
+            for call in reply.tool_calls
+        ]
         fields = {"truncated": reply.truncated, "rejected": rejected, "thoughts": reply.thoughts}
         return _outcome(
             {"text": reply.text, "value": value, "tool_calls": calls, "truncated": reply.truncated},

@@ -2,12 +2,11 @@
 
 import functools
 import json
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ice._models import ToolCall
+from ice._models import ToolCall, json_values
 from ice._text import shorten
 from ice._values import Plain
 from ice.agents._typed_dicts import admit_typed_dicts
@@ -24,6 +23,20 @@ class Reply:
     tool_calls: tuple[ToolCall, ...] = ()
     truncated: bool = False
     """Whether the token limit ended it."""
+
+    @property
+    def message(self) -> dict[str, Any]:
+        """This turn as a message, to go before its tools' results in the next request."""
+        calls = {"tool_calls": list(map(_as_sent, self.tool_calls))} if self.tool_calls else {}
+        return {"role": "assistant", "content": self.text, **calls}
+
+
+def _as_sent(call: ToolCall) -> dict[str, Any]:
+    # Some servers refuse a whole conversation in which any arguments are not an object.
+    arguments = call.arguments if isinstance(call.arguments, Mapping) else {}
+    function = {"name": call.name, "arguments": json.dumps(arguments, ensure_ascii=False)}
+    state = {"state": call.state} if call.state else {}
+    return {"id": call.id, "type": "function", "function": function, **state}
 
 
 class Shape:
@@ -46,17 +59,19 @@ class Shape:
 
     def read(self, text: str) -> Plain:
         """Return the JSON value in `text`, if it is a valid one."""
-        fenced = re.search(r"```(?:json)?\s*(.*?)```", text, re.DOTALL)
-        problem = ""
-        for candidate in [text, fenced[1]] if fenced else [text]:
+        valid, problem = [], "it is not JSON"
+        for data in json_values(text):
             try:
-                data = json.loads(candidate, parse_constant=_refuse)
-            except (ValueError, RecursionError) as error:
-                problem = f"it is not JSON ({error})"
-                continue
-            self.build(data)
-            return data
-        raise ValueError(problem)
+                self.build(data)
+            except ValueError as error:
+                problem = str(error)
+            else:
+                valid.append(data)
+        if any(data != valid[0] for data in valid):
+            raise ValueError("it holds several values, not one")
+        if not valid:
+            raise ValueError(problem)
+        return valid[0]
 
     def build(self, data: Plain) -> Any:
         """Return `data` as an instance of the type."""
@@ -122,7 +137,3 @@ def _checked(schema: dict[str, Any]) -> dict[str, Any]:
     except SchemaError as error:
         raise UsageError(f"`returns` is not a JSON schema: {error.message}.") from None
     return schema
-
-
-def _refuse(constant: str) -> None:
-    raise ValueError(f"{constant} is not a JSON number")
