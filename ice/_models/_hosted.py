@@ -120,7 +120,8 @@ class HostedModel(abc.ABC):
         self, messages: Sequence[Message], choices: Sequence[str], *, seed: int
     ) -> Scores:
         def turns(menu: Menu) -> list[Message]:
-            return [*messages, {"role": "user", "content": f"Reply now. {menu.instruction}"}]
+            labels = {"role": "user", "content": f"Now reply. {menu.instruction}"}
+            return [*messages, labels] if menu.labelled else list(messages)
 
         ask = functools.partial(self._said, "")
         return await weigh_choices(ask, self.profile, turns, choices, seed)

@@ -6,7 +6,6 @@ from typing import Literal
 
 import pytest
 
-from ice._models import load_model
 from ice.errors import ModelError
 from ice.recipe import recipe
 from tests.support.llama_server import TINY, use_llama_server
@@ -33,7 +32,9 @@ async def method(request, server, monkeypatch):
         case "llama.cpp chat":  # The same server, taken for one that has only chat completions.
             use_llama_server(monkeypatch)
             monkeypatch.setenv("ICE_MODEL", "openai:tiny-by-chat")
-            monkeypatch.setattr(load_model("openai:tiny-by-chat"), "_identified", True)
+            monkeypatch.setenv(
+                "ICE_PROFILES", '{"tiny-by-chat": {"exact": null, "continues": false}}'
+            )
             return "top_logprobs"
     return request.param().attach(server, monkeypatch).method
 

@@ -3,7 +3,6 @@ import math
 import httpx2
 import pytest
 
-from ice._models import load_model
 from ice._models._llama import Llama
 from ice._models._weights import find_weights
 from ice.errors import ModelError
@@ -33,12 +32,13 @@ async def test_it_agrees_with_the_embedded_model(monkeypatch, prompt, choices):
 
 async def test_top_logprobs_agree_on_the_same_rendered_prompt(monkeypatch):
     use_llama_server(monkeypatch)
-    model, sent = load_model("openai:tiny-by-chat"), []
-    monkeypatch.setattr(model, "_identified", True)
+    sent = []
+    monkeypatch.setenv("ICE_PROFILES", '{"tiny-by-chat": {"exact": null, "continues": false}}')
     send = httpx2.AsyncClient.send
 
     async def watch(client, request, **options):
-        sent.append(httpx2.Response(200, content=request.content).json())
+        if request.content:
+            sent.append(httpx2.Response(200, content=request.content).json())
         return await send(client, request, **options)
 
     monkeypatch.setattr(httpx2.AsyncClient, "send", watch)

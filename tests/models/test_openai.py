@@ -140,4 +140,4 @@ async def test_ollamas_listening_address_means_this_machine(reply, server, monke
 
     run = await recipe.run(ask)
     assert (run.result, store.run(run.id).cost) == ("Yes", 0)
-    assert server.requests[0].path == "/v1/chat/completions"
+    assert server.requests[-1].path == "/v1/chat/completions"
