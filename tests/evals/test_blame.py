@@ -4,9 +4,14 @@ from pathlib import Path
 
 import pytest
 
+from ice.agents import register_model
 from ice.errors import BudgetError, IceError, ModelError
 from ice.evals import blame, evaluate, rescore
 from ice.recipe import recipe
+from ice.search import Hit, register_search, retrieve
+from ice.teaching import label
+from ice.tools import generative
+from ice.trace import trace
 
 ROWS = [{"n": n, "answer": f"{n % 2 == 0} {n > 5} {n % 3 == 0}"} for n in range(12)]
 TRUTHS = {"even": lambda n: n % 2 == 0, "large": lambda n: n > 5, "triple": lambda n: n % 3 == 0}
@@ -49,7 +54,7 @@ async def test_the_step_with_the_planted_fault_ranks_first(scripted, store, numb
     found = await blame(summary.id, recipe=describe)
     first = found.steps[0]
     assert (first.name, first.reached, first.fixed) == (f"ask #{number}", 7, 5 + (number == 1))
-    assert (found.wrong, found.fixed, found.forks_done, found.forks_total) == (7, 6, 21, 21)
+    assert (found.wrong, found.fixed, found.forks_done, found.forks_total) == (7, 6, 54, 54)
     assert [row.row for row in found.unfixed] == [row.row for row in found.raised[0].rows]
     assert (found.raised[0].name, found.raised[0].error) == ("describe", "ArithmeticError")
     assert store.run(first.fixes[0].fork).result == ROWS[0]["answer"]
@@ -59,14 +64,14 @@ async def test_the_step_with_the_planted_fault_ranks_first(scripted, store, numb
 
 async def test_a_budget_stops_it_and_it_goes_on_from_there(evaluation, store):
     assert len((await blame(evaluation, limit=0)).pending) == 7
-    with recipe.settings(budget_calls=4), pytest.raises(BudgetError):
+    with recipe.settings(budget_calls=20), pytest.raises(BudgetError):
         await blame(evaluation, recipe=describe)
     done = (await blame(evaluation, limit=0)).forks_done
-    assert 0 < done < 19
+    assert 0 < done < 52
     assert (await blame(evaluation, recipe=describe, limit=2)).forks_done == done + 2
     before = len(store.runs())
     found = await blame(evaluation, recipe=describe)
-    assert (found.fixed, found.pending, len(store.runs())) == (6, [], before + 19 - done)
+    assert (found.fixed, found.pending, len(store.runs())) == (6, [], before + 52 - done)
 
 
 async def test_forks_that_failed_are_counted_and_can_be_run_again(evaluation, scripted):
@@ -76,11 +81,11 @@ async def test_forks_that_failed_are_counted_and_can_be_run_again(evaluation, sc
     scripted.replies = busy
     with recipe.settings(cache=False):
         found = await blame(evaluation, recipe=describe)
-    assert (found.failed, found.fixed, found.forks_done) == (21, 0, 21)
+    assert (found.failed, found.fixed, found.forks_done) == (36, 0, 54)
     scripted.replies = str
     assert await blame(evaluation, recipe=describe) == found
     found = await blame(evaluation, recipe=describe, retry_failed=True)
-    assert (found.failed, found.fixed, found.forks_done) == (3, 6, 21)  # Row 11 always raises.
+    assert (found.failed, found.fixed, found.forks_done) == (6, 6, 54)  # Row 11 always raises.
 
 
 async def test_scores_by_another_scorer_do_not_count(evaluation, store):
@@ -98,7 +103,7 @@ async def test_a_loop_is_one_step_and_a_step_that_is_not_reached_is_counted(scri
     summary = await evaluate(restless, ROWS[:1], scorer="exact")
     found = await blame(summary.id, recipe=restless, limit=1)
     assert [(step.name, step.reached) for step in found.steps] == [("ask", 1)]
-    assert (found.unreached, found.fixed, found.forks_total) == (1, 0, 10)
+    assert (found.unreached, found.fixed, found.forks_total) == (1, 0, 20)
 
 
 async def test_without_expected_answers_there_is_nothing_to_blame(scripted):
@@ -124,8 +129,101 @@ async def pick(question: str):
     assert "no longer runs as it did" in ice("blame").stderr
     Path("pick.py").write_text(source + "# Only a comment.\n")
     shown = ice("blame").stdout
-    assert "3 of 4 rows are wrong. Another choice fixes 2." in shown
+    assert "3 of 4 rows are wrong. Another result fixes 2." in shown
     assert "upper bound" in shown
     assert "Fixed at pick: up, down, on" in shown
     link = next(line for line in shown.splitlines() if "ice diff" in line).split(": ice ")[1]
     assert "first part at classify" in ice(*link.split()).stdout
+
+
+@generative(context=False)
+async def rewrite(question: str) -> str:
+    """Rewrite as a query."""
+
+
+@generative(context=False)
+async def answer(question: str, passages: list[Hit]) -> str:
+    """Answer from the passages."""
+
+
+async def research(question: str):
+    return await answer(question, await retrieve(await rewrite(question)))
+
+
+FACTS = [
+    {"question": f"Where is {n}?", "answer": f"town{n}", "passage": f"It is in town{n}"}
+    for n in range(4)
+]
+
+
+def researcher(name, fault=None):
+    async def reply(messages):
+        task, given = messages[0]["content"], messages[-1]["content"]
+        if task.startswith("Rewrite"):
+            return "nothing" if fault == "rewrite" else given[-2]
+        return "Atlantis" if fault == "answer" else given.split()[-1]
+
+    register_model(name, reply)
+
+
+@pytest.mark.parametrize("fault", ["rewrite", "research > retrieve", "answer"])
+async def test_a_fault_in_a_step_that_writes_or_retrieves_is_named(fault):
+    async def look(query, limit):
+        found = query.isdigit() and "retrieve" not in fault
+        return [Hit("", f"It is in town{query}" if found else "It is elsewhere", "notes")]
+
+    register_search("notes", look)
+    researcher("weak", fault)
+    researcher("strong")
+    with recipe.settings(model="weak", search="notes"):
+        summary = await evaluate(research, FACTS, scorer="exact")
+    found = await blame(summary.id, stronger="strong", columns={"retrieve": "passage"})
+    assert (found.mend, found.failed) == (fault, 0)
+    assert [step.gain for step in found.steps] == [4, 0, 0]
+    assert await blame(summary.id, limit=0) == found
+
+
+async def test_a_label_and_a_column_named_after_a_function_are_tried(scripted, store):
+    @trace
+    async def year(question: str) -> int:
+        return 0
+
+    async def date(question: str):
+        return f"{await year(question)} {await recipe.agent().complete(prompt=question)}"
+
+    scripted.replies = lambda prompt: "May"
+    rows = [
+        {"question": "a", "answer": "1990 May", "year": "1990"},
+        {"question": "b", "answer": "0 June", "year": ""},
+        {"question": "c", "answer": "2000 May", "year": "unknown"},
+    ]
+    summary = await evaluate(date, rows, scorer="exact")
+    label(
+        store, next(run for run in store.runs() if run.args["question"] == "b").id, 3, result="June"
+    )
+    found = await blame(summary.id, recipe=date)
+    fixes = {step.name: [(fix.source, fix.result) for fix in step.fixes] for step in found.steps}
+    assert fixes == {"year": [("column", 1990)], "date": [("label", "June")]}
+    assert found.failed == 1
+
+
+async def test_flipping_a_final_yes_or_no_explains_nothing(scripted):
+    async def agree(n: int):
+        return "yes" if await ask(f"{n}") else "no"
+
+    scripted.likes = lambda prompt: ["Yes" if int(prompt) < 6 else "No"]
+    rows = [{"n": n, "answer": "yes" if n % 2 else "no"} for n in range(12)]
+    found = await blame((await evaluate(agree, rows)).id, recipe=agree)
+    assert (found.steps[0].fixed, found.steps[0].gain, found.mend) == (6, 0, None)
+
+
+async def test_the_most_probable_choice_is_tried_where_a_threshold_passed_it_over(scripted):
+    async def wary(n: int):
+        odds, _ = await recipe.agent().classify(prompt=f"{n}", choices=(" Yes", " No"))
+        return "sure" if odds[" Yes"] > 0.95 else "unsure"
+
+    scripted.likes = ["Yes"]
+    found = await blame(
+        (await evaluate(wary, [{"n": 1, "answer": "sure"}], scorer="exact")).id, recipe=wary
+    )
+    assert [fix.choice for fix in found.steps[0].fixes] == [" Yes"]

@@ -1,6 +1,7 @@
 """`ice blame`"""
 
 import contextlib
+import shlex
 import sys
 from typing import TYPE_CHECKING, Annotated
 
@@ -29,12 +30,20 @@ def command(
     retry_failed: Annotated[
         bool, Option("--retry-failed", help="Run again the forks that raised or ran out of time.")
     ] = False,
+    stronger: Annotated[
+        str | None, Option(metavar="MODEL", help="Try this model's result for each step too.")
+    ] = None,
+    column: Annotated[
+        list[str] | None,
+        Option(metavar="STEP=COLUMN", help="Try a column of the data as a step's result."),
+    ] = None,
     recipe: NamedRecipe = None,
     everything: Annotated[bool, Option("--all", help="List every fork and row.")] = False,
     json: Json = False,
 ) -> None:
     """Find the step that costs an evaluation the most rows."""
     from ice._loading import load_recipe
+    from ice.cli._commands.eval import _pairs
     from ice.cli._loop import run_async
     from ice.cli._progress import ProgressDisplay
     from ice.evals import blame, find_evaluation, report
@@ -42,7 +51,8 @@ def command(
 
     with Store() as store:
         found = find_evaluation(store, evaluation)
-    resume = f"Go on with: {command_line(f'blame {found.id}')}"
+    flags = [*[f"--stronger={stronger}"] * bool(stronger), *(f"--column={c}" for c in column or ())]
+    resume = f"Go on with: {command_line(shlex.join(['blame', found.id, *flags]))}"
     display = ProgressDisplay("fork")
     try:
         # What a recipe prints is not the result.
@@ -54,6 +64,8 @@ def command(
                     recipe=function,
                     limit=limit,
                     retry_failed=retry_failed,
+                    stronger=stronger,
+                    columns=_pairs("--column", column),
                     on_progress=display,
                 )
                 result = run_async(work)
@@ -79,13 +91,13 @@ def _print(report: "Blame", as_json: bool, everything: bool) -> None:
         return print(f"Evaluation {report.evaluation} has no wrong rows.")
     print(
         f"Evaluation {report.evaluation}: {report.wrong:,} of {report.rows:,} rows are wrong."
-        f" Another choice fixes {report.fixed:,}.\n{report.forks_done:,} of"
+        f" Another result fixes {report.fixed:,}.\n{report.forks_done:,} of"
         f" {report.forks_total:,} forks have run, for {report.tokens:,} tokens.\n"
     )
     if report.steps:
         _print_steps(report, None if everything else _SHOWN)
     else:
-        print("No wrong row has a classify step, so there is no other choice to try.\n")
+        print("No wrong row has a step to try another result for.\n")
     if report.raised:
         print_table(
             ["RAISED", "ERROR", "ROWS"],
@@ -95,7 +107,7 @@ def _print(report: "Blame", as_json: bool, everything: bool) -> None:
             ],
         )
         print()
-    for title, rows in (("No choice fixes", report.unfixed), ("Still to try", report.pending)):
+    for title, rows in (("Nothing tried fixes", report.unfixed), ("Still to try", report.pending)):
         if rows:
             print(f"{title}: {_rows(rows, everything)}")
     if report.failed:
@@ -114,24 +126,36 @@ def _print(report: "Blame", as_json: bool, everything: bool) -> None:
 def _print_steps(report: "Blame", shown: int | None) -> None:
     rows = [
         [
-            preview(" > ".join([*step.path[-3:-1], step.name]), 60),
-            preview(", ".join(map(str.strip, step.choices)) or "(vary)", 40),
+            preview(step.name, 60),
+            preview(", ".join(map(str.strip, step.choices)) or step.effect, 40),
             f"{step.reached:,}",
-            f"{step.fixed:,}",
+            f"{step.fixed:,}" if step.tried else "untried",
+            f"{step.gain:,.1f}" if step.tried else "",
         ]
         for step in report.steps
     ]
-    print_table(["STEP", "CHOICES", "WRONG ROWS", "FIXED"], rows)
+    print_table(["STEP", "CHOICES OR KIND", "WRONG ROWS", "FIXED", "GAIN"], rows)
+    if report.mend:
+        gain = report.steps[0].gain
+        print(
+            f"\nMend {rows[0][0]} first. Beyond luck, that would gain about {gain:,.1f} of the"
+            f" {report.rows:,} rows, or {100 * gain / report.rows:.0f} points."
+        )
+    elif report.fixed:
+        print("\nNo step fixes more than luck would: guessing among these answers does as well.")
+    if not report.mend or not all(step.tried for step in report.steps):
+        print("To try a step's right result, label it, or give it a column: --column STEP=COLUMN.")
     for step, (place, choices, *_) in zip(report.steps, rows, strict=True):
         if step.fixes:
             print(f"\nFixed at {place}: {choices}")
         for fix in step.fixes[:shown]:
-            link = command_line(f"diff {fix.run[:8]} {fix.fork[:8]}")
-            print(
-                f"  row {preview(fix.row, 40)}, by {preview(fix.choice, 30)}: {preview(link, 500)}"
-            )
+            link = preview(command_line(f"diff {fix.run[:8]} {fix.fork[:8]}"), 500)
+            how = preview(fix.choice, 30) + f" ({fix.source})" * (fix.source != "choice")
+            print(f"  row {preview(fix.row, 40)}, by {how}: {link}")
         if more := len(step.fixes) - len(step.fixes[:shown]):
             print(f"  and {more:,} more, which --all lists")
+    if report.fixed:
+        print(f"\nTo keep a fix as a label, name its fork: {command_line('label FORK')}")
     print()
 
 

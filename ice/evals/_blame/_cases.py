@@ -1,28 +1,23 @@
 """The forks that a wrong row calls for, and which of them the store already holds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from ice._values import digest
 from ice.errors import IceError
+from ice.evals._blame._trials import Sources, Trial, trials_of
 from ice.replay import Recorded
-from ice.store import Call, Evaluation, Evaluations, Row, Run, Store, descendants
-
-
-@dataclass(frozen=True)
-class Trial:
-    """One other choice for one `classify` call."""
-
-    call: Call
-    choice: str
-    fork: Run | None
-    """Its stored fork, once that has been scored."""
-
-    @property
-    def failed(self) -> bool:
-        """Whether its fork was scored 0 because it raised, ran out of time or broke the scorer."""
-        note = (self.fork and self.fork.fork) or {}
-        return bool(note.get("error")) and note["score"] is not None
+from ice.store import (
+    Call,
+    Evaluation,
+    Evaluations,
+    Row,
+    Store,
+    descendants,
+    is_declared,
+    latest_labels,
+    read_labels,
+)
 
 
 @dataclass(frozen=True)
@@ -36,7 +31,17 @@ class Case:
     """Stands for the scorer and the expected answer. A score by any other is out of date."""
 
 
-def cases(store: Store, evaluation: Evaluation) -> Iterator[Case]:
+def sources_for(
+    store: Store,
+    evaluation: Evaluation,
+    stronger: str | None = None,
+    columns: Mapping[str, str] | None = None,
+) -> Sources:
+    model = "fake" if evaluation.settings["mode"] == "fake" else evaluation.settings["model"]
+    return Sources(model, latest_labels(read_labels(store)), stronger, columns or {})
+
+
+def cases(store: Store, evaluation: Evaluation, sources: Sources) -> Iterator[Case]:
     """Yield each wrong row in turn, so that only the runs in use are in memory."""
     if evaluation.scorer is None:
         raise IceError(
@@ -46,23 +51,23 @@ def cases(store: Store, evaluation: Evaluation) -> Iterator[Case]:
     for row in list(Evaluations(store).rows(evaluation.id, wrong=True)):
         recorded = Recorded(store, row.run)
         marking = digest(evaluation.scorer, row.expected)
-        forks = {
-            (run.fork["call"], run.fork["choose"]): run
-            for run in map(store.run, descendants(store, row.run))
-            if run.fork and run.fork.get("marking") == marking
-        }
-        trials = [
-            Trial(call, choice, forks.get((call.id, choice)))
+        trials = {
+            (call.id, trial.name): trial
             for call in recorded.calls.values()
-            if call.choices and not recorded.enclosing_effect(call)
-            for choice in _other_choices(call)
-        ]
-        yield Case(row, recorded, trials, marking)
+            if _is_forked(call, recorded)
+            for trial in trials_of(call, row, sources)
+        }
+        for run in map(store.run, descendants(store, row.run)):
+            if (note := run.fork) and note.get("marking") == marking:
+                call, name = key = note["call"], note.get("trial") or note["choose"]
+                if note.get("source") in ("stronger", "column"):  # An earlier command named it.
+                    trials.setdefault(key, Trial(recorded.calls[call], note["source"], name))
+                if key in trials:
+                    trials[key].fork = run
+        yield Case(row, recorded, sorted(trials.values(), key=lambda each: each.call.id), marking)
 
 
-def _other_choices(call: Call) -> list[str]:
-    if call.status != "ok":
-        return call.choices
-    odds = call.result["probabilities"]
-    best = max(odds, key=odds.get)
-    return [choice for choice in call.choices if choice != best]
+def _is_forked(call: Call, recorded: Recorded) -> bool:
+    """A closed step is forked at its choices, and the recipe itself not at all."""
+    closed = any(each.choices and is_declared(each) for each in recorded.children.get(call.id, ()))
+    return bool(call.parent) and not closed and not recorded.enclosing_effect(call)

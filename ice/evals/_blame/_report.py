@@ -1,19 +1,20 @@
 """Work out a blame report from the stored forks. Nothing is run."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import groupby
+from dataclasses import dataclass, field
 
 import msgspec
 
-from ice.evals._blame._cases import Case, Trial, cases
-from ice.evals._blame._steps import Place, place_of, steps_of
+from ice._values import Plain, as_text
+from ice.evals._blame._cases import Case, cases, sources_for
+from ice.evals._blame._trials import Source, Sources, Trial
 from ice.evals._results import find_evaluation
-from ice.store import Evaluations, Store
+from ice.store import Call, Evaluations, Step, Store, same_steps, step_of
 
 CAVEAT = (
-    "These counts are upper bounds: a fork can be right by luck, and a step that was changed to"
-    " fix these rows could break others."
+    "These counts are upper bounds: only wrong rows are forked, and a step that was changed to fix"
+    " them could break others."
 )
 
 
@@ -25,27 +26,38 @@ class WrongRow(msgspec.Struct, frozen=True):
 
 
 class Fix(msgspec.Struct, frozen=True):
-    """The run `fork` got a wrong row right, by making one call take another choice."""
+    """The run `fork` got a wrong row right, by giving one call another result."""
 
     row: str
     run: str
     call: int
     choice: str
+    """The result, as text."""
     fork: str
     score: float
+    source: Source
+    result: Plain
 
 
-class Step(msgspec.Struct):
-    """A `classify` in the recipe, named after the function that makes it."""
+class BlamedStep(msgspec.Struct):
+    """What other results of one step did for the wrong rows."""
 
     name: str
-    path: list[str]
+    effect: str
+    """`classify`, `write`, `retrieve`...; empty for a function's own result."""
     choices: list[str]
-    """Empty if they differ from row to row."""
+    """Empty if it has none, or if they differ from row to row."""
+    path: list[str] = []
     reached: int = 0
     """How many wrong rows took this step."""
+    tried: int = 0
+    """How many of those had another result to try."""
     fixed: int = 0
-    """How many of those another choice got right."""
+    """How many of those another result got right."""
+    gain: float = 0.0
+    """`fixed`, less what luck would fix, and less the rows that an earlier step fixes too."""
+    failed: int = 0
+    """Its forks that raised or ran out of time."""
     fixes: list[Fix] = []
 
 
@@ -65,6 +77,8 @@ class Blame(msgspec.Struct, kw_only=True):
     wrong: int = 0
     fixed: int = 0
     """Wrong rows that some fork gets right."""
+    mend: str | None = None
+    """The step to mend first, unless none does better than luck."""
     forks_done: int = 0
     forks_total: int = 0
     unreached: int = 0
@@ -74,67 +88,133 @@ class Blame(msgspec.Struct, kw_only=True):
     tokens: int = 0
     """What the forks spent."""
     caveat: str = CAVEAT
-    steps: list[Step] = []
-    """The most fixed first; of equals, the earlier in the recipe."""
+    steps: list[BlamedStep] = []
+    """The most gain first, then the most fixed, then the earlier in the recipe."""
     raised: list[Raised] = []
     unfixed: list[WrongRow] = []
-    """Rows that no other choice fixes."""
+    """Rows that no other result fixes."""
     pending: list[WrongRow] = []
     """Rows that are not fixed yet, and have forks left to run."""
 
 
-def report(store: Store, evaluation: str) -> Blame:
+@dataclass
+class _Visit:
+    """What came of one row's forks at one call, or at one step."""
+
+    step: Step
+    effect: str
+    trials: int = 0
+    failed: int = 0
+    fixes: list[Fix] = field(default_factory=list)
+    guesses: set[str] = field(default_factory=set)
+    """The other answers that blind forks led to."""
+
+
+def report(store: Store, evaluation: str, sources: Sources | None = None) -> Blame:
     """Return the blame report of an evaluation, as far as its forks have been run."""
     found = find_evaluation(store, evaluation)
-    result = Blame(evaluation=found.id, rows=Evaluations(store).totals(found.id).n)
-    places: list[list[Place]] = []
-    fixes: list[list[list[Fix]]] = []
+    expected = Counter(_answer(row.expected) for row in Evaluations(store).rows(found.id))
+    result = Blame(evaluation=found.id, rows=expected.total())
+    rows: list[tuple[list[_Visit], str, str]] = []
     raised: defaultdict[tuple[str, str], list[WrongRow]] = defaultdict(list)
-    for case in cases(store, found):
+    for case in cases(store, found, sources or sources_for(store, found)):
         row = WrongRow(case.row.id, case.row.run)
-        by_call = [list(group) for _, group in groupby(case.trials, lambda trial: trial.call.id)]
-        places.append([place_of(trials[0].call, case.recorded) for trials in by_call])
-        fixes.append([list(_fixes(row, trials)) for trials in by_call])
+        rows.append((_visits(case), _answer(case.row.answer), _answer(case.row.expected)))
         for failure in dict.fromkeys(_failures(case)):
             raised[failure].append(row)
-        _count(result, row, case, fixed=any(fixes[-1]))
-    result.steps = _rank(places, fixes)
-    result.raised = [Raised(*failure, rows) for failure, rows in raised.items()]
+        _count(result, row, case)
+    result.steps = _rank(rows, expected)
+    result.mend = next((step.name for step in result.steps if step.gain >= 0.5), None)
+    result.raised = [Raised(*failure, wrong) for failure, wrong in raised.items()]
     result.raised.sort(key=lambda each: -len(each.rows))
     return result
 
 
-def _fixes(row: WrongRow, trials: list[Trial]) -> Iterator[Fix]:
-    for trial in trials:
-        if trial.fork and (score := (trial.fork.fork or {})["score"]) and score >= 1:
-            yield Fix(row.row, row.run, trial.call.id, trial.choice, trial.fork.id, score)
+def _answer(value: Plain) -> str:
+    """Return what equal answers share. Of several accepted ones, the first stands for them all."""
+    return as_text(value[0] if isinstance(value, list) and value else value).strip(" .").casefold()
 
 
-def _count(result: Blame, row: WrongRow, case: Case, *, fixed: bool) -> None:
-    forks = [trial.fork for trial in case.trials if trial.fork]
+def _visits(case: Case) -> list[_Visit]:
+    """Return a visit for each call that could be to blame, in order."""
+    recorded, row = case.recorded, case.row
+    visits = {
+        call.id: _visit(call)
+        for call in recorded.calls.values()
+        if call.step and call.kind in ("model", "search") and call.name != "embed"
+    }
+    for trial in case.trials:
+        # A function that does nothing but make one effect is that effect's step.
+        children = recorded.children.get(trial.call.id, [])
+        call = children[0] if len(children) == 1 and children[0].id in visits else trial.call
+        visit = visits.setdefault(call.id, _visit(call))
+        visit.trials += 1
+        visit.failed += trial.failed
+        if trial.fork and trial.blind and trial.fork.status == "ok":
+            visit.guesses.add(_answer(row.expected if trial.fixed else trial.fork.result))
+        if trial.fixed:
+            visit.fixes.append(_fix(case, trial))
+    # A function's result comes after those of the calls within it.
+    last = {id: max(each.id for each in recorded.subtree(recorded.calls[id])) for id in visits}
+    return [visits[id] for id in sorted(visits, key=lambda id: (last[id], -id))]
+
+
+def _visit(call: Call) -> _Visit:
+    return _Visit(step_of(call) or Step(call.name), call.name if call.kind else "")
+
+
+def _fix(case: Case, trial: Trial) -> Fix:
+    note = trial.note
+    result = note.get("choose", note.get("result"))
+    place = case.row.id, case.row.run, trial.call.id
+    fork = trial.fork.id if trial.fork else ""
+    return Fix(*place, as_text(result), fork, note["score"], trial.source, result)
+
+
+def _count(result: Blame, row: WrongRow, case: Case) -> None:
+    done = [trial for trial in case.trials if trial.fork]
+    fixed = any(trial.fixed for trial in done)
     result.wrong += 1
     result.fixed += fixed
-    result.forks_done += len(forks)
+    result.forks_done += len(done)
     result.forks_total += len(case.trials)
-    result.unreached += sum((fork.fork or {})["score"] is None for fork in forks)
-    result.failed += sum(trial.failed for trial in case.trials)
-    result.tokens += sum(fork.input_tokens + fork.output_tokens for fork in forks)
+    result.unreached += sum(trial.note["score"] is None for trial in done)
+    result.failed += sum(trial.failed for trial in done)
+    result.tokens += sum(t.fork.input_tokens + t.fork.output_tokens for t in done if t.fork)
     if not fixed:
-        (result.unfixed if len(forks) == len(case.trials) else result.pending).append(row)
+        (result.unfixed if len(done) == len(case.trials) else result.pending).append(row)
 
 
-def _rank(places: list[list[Place]], fixes: list[list[list[Fix]]]) -> list[Step]:
-    steps: dict[Place, Step] = {}
-    for row_steps, row_fixes in zip(steps_of(places), fixes, strict=True):
-        in_row: defaultdict[Place, list[Fix]] = defaultdict(list)
-        for place, found in zip(row_steps, row_fixes, strict=True):
-            in_row[place] += found
-        for place, found in in_row.items():
-            step = steps.setdefault(place, Step(place.name, [*place.path], [*place.choices]))
-            step.reached += 1
-            step.fixed += bool(found)
-            step.fixes += found
-    return sorted(steps.values(), key=lambda step: -step.fixed)
+def _rank(rows: list[tuple[list[_Visit], str, str]], expected: Counter[str]) -> list[BlamedStep]:
+    steps: dict[Step, BlamedStep] = {}
+    shared = same_steps([[visit.step for visit in visits] for visits, _, _ in rows])
+    total = expected.total()
+    for row_steps, (visits, gave, wanted) in zip(shared, rows, strict=True):
+        in_row: defaultdict[Step, list[_Visit]] = defaultdict(list)
+        for step, visit in zip(row_steps, visits, strict=True):
+            in_row[step].append(visit)
+        unexplained = 1.0
+        for step, alike in in_row.items():
+            new = BlamedStep(str(step), alike[0].effect, [*step.choices], [step.name])
+            blamed = steps.setdefault(step, new)
+            fixes = [fix for visit in alike for fix in visit.fixes]
+            blamed.reached += 1
+            blamed.tried += any(visit.trials for visit in alike)
+            blamed.failed += sum(visit.failed for visit in alike)
+            blamed.fixed += bool(fixes)
+            blamed.fixes += fixes
+            # Luck is how often these guesses would have been right for another row with this one's
+            # wrong answer. Where the answers are yes and no, that is always.
+            guesses = {guess for visit in alike for guess in visit.guesses} - {gave}
+            hits = sum(expected[guess] for guess in guesses) - (wanted in guesses)
+            luck = hits / max(1, total - expected[gave] - (wanted != gave))
+            if any(fix.source not in ("choice", "sample") for fix in fixes):
+                luck = 0.0
+            blamed.gain += unexplained * (bool(fixes) - luck)
+            unexplained *= luck if fixes else 1
+    for blamed in steps.values():
+        blamed.gain = round(max(0.0, blamed.gain), 1)
+    return sorted(steps.values(), key=lambda step: (-step.gain, -step.fixed))
 
 
 def _failures(case: Case) -> Iterator[tuple[str, str]]:
