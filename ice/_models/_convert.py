@@ -78,11 +78,6 @@ def convert(folder: Path, target: Path, precision: str) -> None:
     writer.close()
 
 
-def tensors(folder: Path) -> Iterator[tuple[str, NDArray[np.float32]]]:
-    """Yield each tensor of the checkpoint in `folder`, with its name."""
-    return ((name, _widened(tensor)) for name, tensor in _stored(folder))
-
-
 def _architecture(config: dict[str, Any], name: str) -> gguf.MODEL_ARCH:
     architecture = (config.get("architectures") or ["unknown"])[0]
     if architecture not in _ARCHITECTURES:

@@ -2,13 +2,13 @@
 
 import asyncio
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import CancelledError, Future
 from typing import Any, TypeVar
 
 from ice._async import in_daemon_thread, loop_local, turn
 from ice._models._endpoint import Endpoint
-from ice._models._exact import Token, TokenModel, Tokens
+from ice._models._exact import ExactScores, Token, TokenModel, Tokens, score_exactly
 from ice._models._llama_tokens import LlamaTokens
 from ice.errors import ModelError
 
@@ -20,6 +20,26 @@ _VLLM_TOP_TOKENS = 20
 
 class UnscorableError(ModelError):
     """The server took the request, but left the log-probabilities out."""
+
+
+class RemoteScorer:
+    def __init__(self, endpoint: Endpoint, kind: str, model: str) -> None:
+        self._server = endpoint, kind, model
+
+    async def score(self, prompt: str, choices: Sequence[str]) -> ExactScores:
+        return await with_remote_tokens(*self._server, lambda m: score_exactly(m, prompt, choices))
+
+    async def choose(
+        self, turns: Sequence[Mapping[str, str]], choices: Sequence[str]
+    ) -> ExactScores:
+        raise UnscorableError("A reply cannot be scored exactly.")
+
+    async def predict(self, prompt: str) -> tuple[int, list[Token]]:
+        def work(model: TokenModel) -> tuple[int, list[Token]]:
+            context = model.tokenize(prompt)
+            return len(context), list(model.next_tokens(context, None).values())
+
+        return await with_remote_tokens(*self._server, work)
 
 
 async def with_remote_tokens(
