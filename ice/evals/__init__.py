@@ -3,9 +3,18 @@
 from ice.evals._batch import Progress
 from ice.evals._blame._forking import blame
 from ice.evals._blame._report import Blame, WrongRow as WrongRow, report as report
-from ice.evals._classifications import Classification, classifications
+from ice.evals._classifications import (
+    Classification,
+    Decision as Decision,
+    classifications,
+    decisions as decisions,
+)
 from ice.evals._comparison import Comparison, RowPair as RowPair, compare, pair_rows as pair_rows
+from ice.evals._coverage import Coverage, confidence_of as confidence_of, coverage
+from ice.evals._differences import differences as differences
+from ice.evals._judges import judge, supported
 from ice.evals._labelled import step_accuracy as step_accuracy
+from ice.evals._marking import mark_run as mark_run
 from ice.evals._output import check_output as check_output, row_as_json as row_as_json, write_rows
 from ice.evals._rescoring import rescore
 from ice.evals._results import (
@@ -17,27 +26,40 @@ from ice.evals._results import (
     summarize,
 )
 from ice.evals._runner import evaluate
-from ice.evals._scorers import Scorer
-from ice.evals._statistics import Interval
+from ice.evals._scorers import (
+    Scorer as Scorer,
+    load_scorer as load_scorer,
+    score_answer as score_answer,
+    scorer_of as scorer_of,
+)
+from ice.evals._statistics import (
+    Interval,
+    difference_interval as difference_interval,
+    p_value as p_value,
+    score_interval as score_interval,
+)
 from ice.store import Row
 
 __all__ = [
     "Blame",
     "Classification",
     "Comparison",
+    "Coverage",
     "Interval",
     "Progress",
     "Row",
-    "Scorer",
     "Summary",
     "blame",
     "breakdown",
     "classifications",
     "compare",
+    "coverage",
     "evaluate",
+    "judge",
     "list_evaluations",
     "read_rows",
     "rescore",
     "summarize",
+    "supported",
     "write_rows",
 ]

@@ -1,6 +1,7 @@
 """Run one row, and say how it failed if it did."""
 
 import asyncio
+import math
 from collections.abc import Mapping
 
 from ice._async import time_limit
@@ -8,6 +9,7 @@ from ice._text import printable, shorten
 from ice._values import Plain
 from ice.errors import is_fatal, leaves
 from ice.evals._scorers import Scorer
+from ice.evals._timing import Timed, sharing_the_loop
 from ice.trace import Recording
 
 
@@ -15,15 +17,21 @@ async def attempt(recording: Recording, timeout: float | None) -> str | None:
     """Execute a run, and return its error. Only what dooms the batch is raised."""
     try:
         async with time_limit(timeout) as limit:
-            await recording.execute()
+            if timeout is None:
+                await recording.execute()
+                return None
+            with sharing_the_loop(limit):
+                await Timed(recording.execute())
     except (Exception, SystemExit, asyncio.CancelledError) as error:
         task = asyncio.current_task()
         if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
             raise
-        if limit.expired():
-            return f"Timed out after {timeout:g} s. --timeout sets the limit."
-        return describe(error)
-    return None
+        if not limit.expired():
+            return describe(error)
+    else:  # Code that never awaits cannot be interrupted, but it can be late.
+        if (limit.when() or math.inf) > asyncio.get_running_loop().time():
+            return None
+    return f"Timed out after {timeout:g} s. --timeout sets the limit."
 
 
 async def mark(

@@ -5,7 +5,7 @@ import contextlib
 import functools
 import sqlite3
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -13,12 +13,25 @@ import msgspec
 from ice import settings
 from ice._text import printable
 from ice.errors import StoreError
-from ice.evals._attempt import attempt, mark
+from ice.evals._attempt import attempt
 from ice.evals._data import DataSet
+from ice.evals._marking import mark_run, stored_calls
 from ice.evals._plan import Plan, Task
 from ice.evals._pool import quiet_rows, width, work_through
 from ice.evals._scorers import Scorer
-from ice.store import Evaluation, NewRow, Run, Writer, write_evaluation, write_row, write_trace
+from ice.store import (
+    Call,
+    Evaluation,
+    Evaluations,
+    NewRow,
+    Run,
+    Store,
+    Writer,
+    claim_evaluation,
+    write_evaluation,
+    write_row,
+    write_trace,
+)
 from ice.trace import Budget, Recording, shared_budget
 
 if TYPE_CHECKING:
@@ -49,13 +62,13 @@ class Batch:
         self,
         evaluation: Evaluation,
         plan: Plan,
-        scorer: Scorer | None,
+        scorers: Sequence[Scorer],
         on_progress: Callable[[Progress], None] | None,
     ) -> None:
-        self._evaluation, self._plan, self._scorer = evaluation, plan, scorer
+        self._evaluation, self._plan, self._scorers = evaluation, plan, scorers
         self._writer = Writer.of(settings.current().traces)
         self._report = on_progress or (lambda progress: None)
-        points = plan.kept_score if scorer else None
+        points = plan.kept_score if scorers else None
         self._progress = Progress(
             evaluation.id, plan.kept, evaluation.total, plan.kept_errors, points
         )
@@ -68,22 +81,40 @@ class Batch:
             stack.enter_context(settings.fixed(settings.current()))
             stack.enter_context(quiet_rows())
             budget = stack.enter_context(shared_budget())
+            resumed = bool(self._evaluation.updated)
+            if resumed:  # At once, so that neither a second resume nor a prune can take it.
+                await stack.enter_async_context(self._sitting(claim_evaluation))
+            work: Callable[[Task], Awaitable[None]]
             if address is None:
-                here = functools.partial(self._run_here, function, data, timeout)
-                return await self._work(here, width())
-            from ice.evals._cluster import open_cluster
+                work, at_once = functools.partial(self._run_here, function, data, timeout), width()
+            else:
+                from ice.evals._cluster import open_cluster
 
-            opening = open_cluster(address, self._evaluation, function, data, timeout)
-            cluster = await stack.enter_async_context(opening)
-            return await self._work(functools.partial(self._run_on, cluster, budget), cluster.width)
-
-    async def _work(self, work: Callable[[Task], Awaitable[None]], at_once: int) -> None:
-        evaluation = self._evaluation
-        evaluation.process = self._writer.process
-        try:
-            await self._commit(functools.partial(write_evaluation, evaluation=evaluation))
+                opening = open_cluster(address, self._evaluation, function, data, timeout)
+                cluster = await stack.enter_async_context(opening)
+                work, at_once = functools.partial(self._run_on, cluster, budget), cluster.width
+            if not resumed:
+                await stack.enter_async_context(self._sitting(write_evaluation))
             self._report(self._progress)
-            await work_through(self._plan, work, min(at_once, evaluation.total))
+            await work_through(self._plan, work, min(at_once, self._evaluation.total))
+
+    @contextlib.asynccontextmanager
+    async def _sitting(
+        self, begin: Callable[[sqlite3.Connection, Evaluation], None]
+    ) -> AsyncIterator[None]:
+        """Keep the evaluation stored as running, and then store how it ended."""
+        evaluation, began = self._evaluation, time.monotonic()
+        evaluation.process = self._writer.process
+        await self._commit(lambda connection: begin(connection, evaluation))
+        try:
+            yield
+            with Store(self._writer.folder) as store:
+                lost = evaluation.total - Evaluations(store).totals(evaluation.id).n
+            if lost > 0:
+                raise StoreError(
+                    f"{lost:,} rows are missing from {self._writer.folder}, which was moved or"
+                    " emptied meanwhile. Resume the evaluation."
+                )
             evaluation.status = "ok"
         except Exception as error:
             evaluation.status, evaluation.error = "error", printable(str(error))
@@ -93,6 +124,7 @@ class Batch:
             raise
         finally:
             evaluation.ended = time.time()
+            evaluation.seconds += time.monotonic() - began
             await self._commit(functools.partial(write_evaluation, evaluation=evaluation))
 
     async def _run_here(
@@ -101,7 +133,11 @@ class Batch:
         args = await data.parameters.prepare({**data.args, **task.item.cells})
         recording = Recording(function, args, repeat=task.repeat)
         try:
-            row = await self._score(task, recording.run, await attempt(recording, timeout))
+            error, calls = await attempt(recording, timeout), []
+            if any(scorer.needs_calls for scorer in self._scorers):
+                await self._commit(lambda _: None)  # A job follows the calls that were queued.
+                calls = await stored_calls(self._writer.folder, recording.run.id)
+            row = await self._score(task, recording.run, error, calls)
         except BaseException:
             await recording.save()  # With no row, so that a resume runs it again.
             raise
@@ -116,7 +152,7 @@ class Batch:
         run = trace.run
         calls = sum(call.kind == "model" and call.served is None for call in trace.calls)
         budget.spend(calls=calls, tokens=run.input_tokens + run.output_tokens, cost=run.cost)
-        row = await self._score(task, run, error)
+        row = await self._score(task, run, error, trace.calls)
 
         def job(connection: sqlite3.Connection) -> None:
             write_trace(connection, trace)
@@ -125,20 +161,21 @@ class Batch:
         await self._commit(job)
         self._count(row, run)
 
-    async def _score(self, task: Task, run: Run, error: str | None) -> NewRow:
-        item, score = task.item, 0.0 if self._scorer else None
-        if self._scorer and error is None:
-            score, error = await mark(self._scorer, run.result, item.expected, item.data)
+    async def _score(
+        self, task: Task, run: Run, error: str | None, calls: Sequence[Call]
+    ) -> NewRow:
+        item = task.item
+        marks = await mark_run(self._scorers, run, item.data, error, calls)
         place = (self._evaluation.id, item.id, task.repeat, item.position)
-        return NewRow(*place, run.id, score, error, item.expected, item.data)
+        return NewRow(*place, run.id, marks, item.data)
 
     def _count(self, row: NewRow, run: Run) -> None:
         progress = self._progress
         progress.done += 1
-        progress.errors += row.error is not None
+        progress.errors += row.marks.error is not None
         progress.tokens += run.input_tokens + run.output_tokens
         if progress.points is not None:
-            progress.points += row.score or 0
+            progress.points += row.marks.score or 0
         self._report(progress)
 
     async def _commit(self, job: Callable[[sqlite3.Connection], object]) -> None:

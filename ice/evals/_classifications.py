@@ -5,10 +5,26 @@ from collections.abc import Iterator
 import msgspec
 
 from ice._values import as_text
+from ice.evals._answers import best, probabilities_in
 from ice.evals._results import read_rows, with_column
-from ice.store import Store
+from ice.store import Step, Store, same_steps, step_of
 
 _BINS = 10
+
+
+class Decision(msgspec.Struct):
+    """One call of a `classify` step that had its row's label among its choices."""
+
+    step: Step
+    row: str
+    run: str
+    call: int
+    label: str
+    probabilities: dict[str, float]
+
+    @property
+    def chosen(self) -> str:
+        return best(self.probabilities)
 
 
 class Bin(msgspec.Struct):
@@ -22,7 +38,7 @@ class Bin(msgspec.Struct):
 
 
 class Classification(msgspec.Struct):
-    """One step: the function that called `classify`, with one set of choices."""
+    """One step's decisions, summed up."""
 
     step: str
     matrix: dict[str, dict[str, int]]
@@ -36,49 +52,62 @@ class Classification(msgspec.Struct):
     """The gap between confidence and accuracy, averaged over the calls."""
 
 
-def classifications(store: Store, evaluation: str, column: str) -> list[Classification]:
-    """Return a report for each step that has a row's label among its choices.
+def decisions(store: Store, evaluation: str, column: str | None = None) -> Iterator[Decision]:
+    """Yield decisions, row by row. With no `column`, the labels are the expected answers.
 
-    Where a run takes one step several times, the first counts.
+    Where a run takes one step in a loop, the first call counts.
     """
-    steps: dict[tuple[str, frozenset[str]], Classification] = {}
-    for row, cell in with_column(read_rows(store, evaluation), column):
+    rows = read_rows(store, evaluation)
+    runs = []
+    for row, cell in with_column(rows, column) if column else ((r, r.expected) for r in rows):
+        calls = [
+            (step, call.id, probabilities_in(call.result) or {})
+            for call in store.calls(row.run)
+            if call.choices and (step := step_of(call))
+        ]
+        runs.append((row.id, row.run, as_text(cell).strip().casefold(), calls))
+    same = same_steps([[step for step, _, _ in calls] for *_, calls in runs])
+    for (id, run, label, calls), steps in zip(runs, same, strict=True):
         seen = set()
-        for name, given in _choices(store, row.run):
-            probabilities = {choice.casefold(): p for choice, p in given.items()}
-            key, label = (name, frozenset(probabilities)), as_text(cell).strip().casefold()
-            if label not in probabilities or key in seen:
-                continue
-            seen.add(key)
-            if key not in steps:
-                bins = [Bin(index / _BINS, (index + 1) / _BINS) for index in range(_BINS)]
-                steps[key] = Classification(name, {c: dict.fromkeys(given, 0) for c in given}, bins)
-            _add(steps[key], probabilities, label)
+        for step, (_, call, odds) in zip(steps, calls, strict=True):
+            spelled = {choice.casefold(): choice for choice in odds}
+            if label in spelled and step not in seen:
+                seen.add(step)
+                yield Decision(step, id, run, call, spelled[label], odds)
+
+
+def classifications(
+    store: Store, evaluation: str, column: str | None = None
+) -> list[Classification]:
+    """Return a report for each step that has a row's label among its choices."""
+    steps: dict[Step, Classification] = {}
+    for decision in decisions(store, evaluation, column):
+        if decision.step not in steps:
+            bins = [Bin(index / _BINS, (index + 1) / _BINS) for index in range(_BINS)]
+            matrix: dict[str, dict[str, int]] = {c.strip(): {} for c in decision.step.choices}
+            steps[decision.step] = Classification(str(decision.step), matrix, bins)
+        _add(steps[decision.step], decision)
     for step in steps.values():
+        step.matrix = {
+            label: {choice: counts.get(choice, 0) for choice in step.matrix}
+            for label, counts in step.matrix.items()
+        }
         step.calibration = [each for each in step.calibration if each.n]
         gaps = (each.n * abs(each.confidence - each.accuracy) for each in step.calibration)
         step.calibration_error = sum(gaps) / step.n
     return list(steps.values())
 
 
-def _choices(store: Store, run: str) -> Iterator[tuple[str, dict[str, float]]]:
-    names: dict[int | None, str] = {}
-    for call in store.calls(run):
-        names[call.id] = call.name
-        if call.choices and call.status == "ok":
-            probabilities = call.result["probabilities"].items()
-            yield names.get(call.parent, call.name), {c.strip(): p for c, p in probabilities}
-
-
-def _add(step: Classification, probabilities: dict[str, float], label: str) -> None:
-    best = max(probabilities, key=probabilities.__getitem__)
-    spelled = {choice.casefold(): choice for choice in step.matrix}
-    step.matrix[spelled[label]][spelled[best]] += 1
-    error = sum((p - (choice == label)) ** 2 for choice, p in probabilities.items())
+def _add(step: Classification, decision: Decision) -> None:
+    odds, label, chosen = decision.probabilities, decision.label, decision.chosen
+    counts = step.matrix.setdefault(label, {})
+    counts[chosen] = counts.get(chosen, 0) + 1
+    step.matrix.setdefault(chosen, {})
+    error = sum((p - (choice == label)) ** 2 for choice, p in odds.items())
     step.n += 1
-    step.accuracy += ((best == label) - step.accuracy) / step.n
+    step.accuracy += ((chosen == label) - step.accuracy) / step.n
     step.brier += (error - step.brier) / step.n
-    bin = step.calibration[min(int(probabilities[best] * _BINS), _BINS - 1)]
+    bin = step.calibration[min(int(odds[chosen] * _BINS), _BINS - 1)]
     bin.n += 1
-    bin.accuracy += ((best == label) - bin.accuracy) / bin.n
-    bin.confidence += (probabilities[best] - bin.confidence) / bin.n
+    bin.accuracy += ((chosen == label) - bin.accuracy) / bin.n
+    bin.confidence += (odds[chosen] - bin.confidence) / bin.n

@@ -1,11 +1,7 @@
 """A data set, checked whole and matched to a recipe's parameters."""
 
-import ast
-import contextlib
-import json
 import logging
 import os
-import re
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -17,18 +13,14 @@ from ice._text import printable
 from ice._values import Plain, as_text, capture, digest
 from ice.errors import IceError, UsageError
 from ice.evals._columns import by_key, column_key, is_blank, missing_column
+from ice.evals._expected import ANSWERS, accepted, expected_in, find_answer
 from ice.evals._files import Records, open_records
 from ice.evals._layouts import flatten
-from ice.evals._metrics import has_number, reads_either_way, respelled
-from ice.evals._scorers import accepted
+from ice.evals._metrics import has_number
+from ice.evals._quantities import reads_either_way, respelled
 
 Data: TypeAlias = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
 
-# The first that a file has wins. Beside `expected`, as in our own output, `answer` is a model's.
-_ANSWERS = (
-    *("expected", "expectedanswer", "expectedoutput", "goldanswer", "correctanswer"),
-    *("referenceanswer", "groundtruth", "answer", "answers", "target", "gold", "ideal"),
-)
 _SHEET_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"}
 
 logger = logging.getLogger("ice")
@@ -65,7 +57,7 @@ class DataSet:
         mapped = {self._parameter(name, function): column for name, column in columns.items()}
         if isinstance(data, (str, os.PathLike)):
             names = [*self.parameters.types, *mapped.values(), answer_column, id_column]
-            wanted = {*map(column_key, filter(None, names)), *_ANSWERS, "id", "input"}
+            wanted = {*map(column_key, filter(None, names)), *ANSWERS, "id", "input"}
             self._records = open_records(Path(data).expanduser(), wanted)
         else:
             self._records = _from_python(list(data))
@@ -74,7 +66,8 @@ class DataSet:
             raise UsageError(f"{self._name} has no rows. It needs one for each question.")
 
         self._id = self.column(id_column) if id_column else "id" if "id" in self.columns else None
-        self.answer = self.column(answer_column) if answer_column else self._find_answer(mapped)
+        found = find_answer(self.columns, [mapped.get(n, n) for n in self.parameters.types])
+        self.answer = self.column(answer_column) if answer_column else found
         self._inputs = self._find_inputs(mapped)
         self._alike: set[int] = set()
         self.size = 0
@@ -85,7 +78,7 @@ class DataSet:
             raise missing_column(name, self._name, self.columns.values(), cure)
         return column_key(name)
 
-    def check(self, *, numbers: bool = False) -> None:
+    def check(self, scorers: list[str]) -> None:
         """Refuse a broken row or a duplicate id. `numbers` wants a number in every answer."""
         self.parameters.convert(self.args)
         hashes = array("q")
@@ -97,7 +90,7 @@ class DataSet:
                 self.parameters.convert(item.cells)
             except IceError as error:
                 raise self._broken(item.place, str(error)) from None
-            if numbers and not any(map(has_number, accepted(item.expected))):
+            if "numeric" in scorers and not any(map(has_number, accepted(item.expected))):
                 raise self._broken(item.place, "the answer is not a number. Use --scorer auto.")
             hashes.append(hash(item.id))
             for name in (name for name, cell in item.cells.items() if cell == ""):
@@ -182,12 +175,6 @@ class DataSet:
             f" It has: {', '.join(self.parameters.types) or 'none'}."
         )
 
-    def _find_answer(self, mapped: Mapping[str, str]) -> str | None:
-        # In `translate(text, target)`, the column `target` is an input.
-        inputs = {column_key(mapped.get(name, name)) for name in self.parameters.types}
-        usable = (key for key in _ANSWERS if key != "target" or key not in inputs)
-        return next((key for key in usable if key in self.columns), None)
-
     def _find_inputs(self, mapped: Mapping[str, str]) -> dict[str, str]:
         inputs = {name: self.column(column) for name, column in mapped.items()}
         for name in [each for each in self.parameters.types if each not in {*inputs, *self.args}]:
@@ -208,18 +195,6 @@ class DataSet:
             cure = f"Map one with --column {free[0]}=COLUMN."
             raise missing_column(free[0], self._name, self.columns.values(), cure)
         return inputs
-
-
-def expected_in(cell: Plain) -> Plain:
-    """Return the answer in a cell, or the list of accepted ones that it spells out."""
-    if isinstance(cell, dict) and isinstance(cell.get("text"), list):  # SQuAD, on the Hub
-        return cell["text"] or ["I don't know", ""]
-    if isinstance(cell, str) and re.match(r"""\[\s*["']""", cell):
-        for parse in (json.loads, ast.literal_eval):  # The second is how pandas saves a list.
-            with contextlib.suppress(ValueError, SyntaxError, RecursionError, MemoryError):
-                if isinstance(answers := parse(cell), list):
-                    return capture(answers, whole=True)
-    return cell
 
 
 def _from_python(rows: list[Mapping[str, Any]]) -> Callable[[], Records]:

@@ -18,7 +18,7 @@ from ice._values import Plain
 from ice.errors import UsageError
 from ice.evals._columns import column_key
 from ice.evals._layouts import flatten, records_in
-from ice.evals._metrics import number
+from ice.evals._quantities import number
 
 MAX_BYTES = 1_000_000_000
 MAX_LINE = 10_000_000

@@ -1,60 +1,98 @@
-"""Whether a reply matches one expected answer, by its words, its number or its choice."""
+"""Whether a reply matches one expected answer, by its words, its number, its date or its choice."""
 
+import contextlib
+import json
 import re
 import string
+import threading
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator
-from fractions import Fraction
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import TypeVar
+
+from ice._values import MARK, Plain, as_text
+from ice.errors import UsageError, needs_extra
+from ice.evals._answers import best, is_declined, probabilities_in
+from ice.evals._columns import by_key
+from ice.evals._expected import accepted, offered
+from ice.evals._quantities import (
+    UNSPACED,
+    WORDS,
+    are_close,
+    date,
+    dates,
+    number,
+    numbers,
+    plain,
+    respelled,
+)
 
 H = TypeVar("H", bound=Hashable)
 
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
-_PLAIN_MARKS = str.maketrans("‘’“”„«»‐‑–—", '\'\'"""""----')
-_WORDS = [
-    *("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"),
-    *("eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen"),
-    *("nineteen", "twenty"),
-]
-_SCALES = {"hundred": 10**2, "thousand": 10**3, "million": 10**6, "billion": 10**9}
-_NUMBER = re.compile(
-    # A dash that stands apart is a sign unless it follows a word or a number: "Ann - 5", "9 - 5".
-    r"(?P<minus>(?<![\w)%])[-−‐‑‒–—－]|(?:(?<![\w)%] )(?<![\w)%])|(?<=\bis ))[-−–] "
-    r"|(?<![\d)%] )\b(?:minus|negative) )?[$€£¥]?(?<![A-Za-z\d^])"
-    r"(?P<digits>(?:\d{1,3}(?:,\d{3}(?!\d)){1,99}|\d{1,300})(?:\.\d{1,300})?|(?<!\.)\.\d{1,300})"
-    r"(?P<exponent>e[-+]?\d{1,3}\b)?(?: ?/ ?(?P<under>[1-9]\d{0,99})(?!\.?\d))?"
-    rf"(?: (?P<scale>{'|'.join(_SCALES)})\b)?",
-    re.IGNORECASE,
-)
-# As much of the world writes numbers, where that cannot be read as 1,234.5: 3,5 and 1 234,5.
-_SPACES = " \xa0\u202f'’"
-_DECIMAL_COMMA = re.compile(
-    rf"[-−]?(?:[1-9]\d{{0,2}}(?:[{_SPACES}]\d{{3}})+(?:[.,]\d+)?|\d+,\d+"
-    r"|[1-9]\d{0,2}(?:\.\d{3})+,\d+|[1-9]\d{0,2}(?:\.\d{3}){2,})(?: ?[%€])?"
-)
-_EITHER_WAY = re.compile(r"[-−]?[1-9]\d{0,2}[.,]\d{3}")
-_VERDICT = re.compile(r"####|\\boxed|\banswer\**(?: is\b|:)", re.IGNORECASE)
+_CHARACTER = re.compile(f"[{UNSPACED}]")
+_CITATION = re.compile(r"(?<=[\w.!?]) ?(?:\[\d{1,3}\])+|(?<![\w/.-])[\w/.-]+\.[a-z]{2,5}:\d+")
+_VERDICT = re.compile(r"####|\banswer\**(?: is\b|:)", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<=[.!])\s+(?!or\b)|\n(?!\s*or\b)", re.IGNORECASE)
 _DOUBT = re.compile(r"\b(?:or|not|maybe|perhaps)\b", re.IGNORECASE)
-# What denies a candidate, or offers another that would not itself be counted: "five or 6".
+# What denies a candidate, offers another that would not be counted, or makes it part of a formula.
 _DENIAL = re.compile(
-    r"(?:\bnot|n['’]t) +[-$(]*(?:\d|[A-Z]\b|(?i:yes|no|true|false)\b)"
-    rf"|(?i:\b(?:{'|'.join(_WORDS)}) or [-$]*\d|\d or (?:{'|'.join(_WORDS)})\b)"
+    r"(?:\bnot|n't) +[-$(]*(?:\d|[A-Z]\b|(?i:yes|no|true|false)\b)"
+    rf"|(?i:\b(?:{'|'.join(WORDS)}) or [-$]*\d|\d or (?:{'|'.join(WORDS)})\b)"
     r"|\b[A-Z]\)? or [a-z]\W*$|^\W*(?i:less|more|fewer|greater) than [-$]*\d"
+    r"|(?:(?<!\S)[<>]=?|\b[a-z][<>]|[≤≥≠±]) ?-?\d|\\(?:sqrt|pi|frac|pm|[lg]eq?|ln|log)\b|[√π]|\d\^"
+)
+_FORMULA = re.compile(
+    r"\\[a-z]|[<>=^≤≥≠±√]|[\w)](?: [+*] |[+*])[\w(]|^-[^\s\d]|^[(\[]-?\d.*,.*[)\]]$"
 )
 _LABEL = re.compile(r"\(([A-Za-z])\)|([A-Z])[.)]?")
 # "A" and "I" before an ordinary word are words themselves, as is "no" in "no doubt".
 _LABELS = re.compile(
     r"\(([A-Za-z])\)|^\W*([a-z])\W*$"
-    r"|(?<![\w'’.-])(?![AI] (?!or\b|and\b|is\b)[a-z])([A-Z])(?![\w'’+#-]|\.\w)"
+    r"|(?<![\w'.-])(?![AI] (?!or\b|and\b|is\b)[a-z])([A-Z])(?![\w'+#-]|\.\w)"
 )
 _TRUTHS = re.compile(
     r"\b(yes|true)\b|\b(false|no(?! (?!(?:or|and|yes|it|he|she|they|i|the|that|because)\b)\w))\b",
     re.IGNORECASE,
 )
-_SUFFIX = re.compile(r"(?<=[A-Za-z])[+#]+")
-_OPTION = re.compile(r"^ *\(?([A-Z])[).] +(.+)$", re.MULTILINE)
+_SUFFIX = re.compile(r"(?<=[A-Za-z])(?:[+#]+|-$)")
+
+
+def match(metric: str, answer: Plain, expected: Plain, row: Mapping[str, Plain]) -> float | None:
+    """Score any answer by a metric. None means that it has several parts, and none is named."""
+    is_closed = isinstance(answer, bool)
+    if isinstance(answer, (list, dict)):
+        if isinstance(expected, str):
+            with contextlib.suppress(ValueError, RecursionError):
+                expected = json.loads(expected) if expected[:1] in "[{" else expected
+        if answer == expected:
+            return 1.0
+        if isinstance(answer, dict) and isinstance(expected, dict):
+            given = by_key(answer)
+            parts = by_key(expected).items()
+            scores = (match(metric, given.get(key), part, {}) or 0.0 for key, part in parts)
+            return min(scores, default=0.0)
+        if odds := probabilities_in(answer):
+            answer, is_closed = best(odds), True
+        elif isinstance(answer, list) and isinstance(expected, list) and len(answer) != 1:
+            same = len(answer) == len(expected)
+            pairs = zip(answer, expected, strict=False)
+            return min(match(metric, *pair, {}) or 0.0 for pair in pairs) if same else 0.0
+        elif len(answer) == 1:
+            [part] = answer.values() if isinstance(answer, dict) else answer
+            return match(metric, part, expected, row)
+        elif not (metric in ("contains", "f1", "squad_f1") and _is_texts(answer)):
+            return None if answer and MARK not in answer else 0.0
+    reply, wanted = as_text(answer), accepted(expected)
+    if metric not in ("auto", "choice"):
+        return max(METRICS[metric](reply, each) for each in wanted)
+    if is_closed and _is_truth(reply):  # Labels are often 1 and 0.
+        wanted = [{"1": "yes", "0": "no"}.get(each, each) for each in wanted]
+    options = offered(row, expected)
+    is_index = type(answer) is int and 0 <= answer < len(options) and _LABEL.fullmatch(wanted[0])
+    if is_index and not any(number(text) is not None for text in options.values()):
+        reply = f"({[*options][answer]})"
+    return max(METRICS[metric](reply, each, options) for each in wanted)
 
 
 def exact(reply: str, expected: str) -> float:
@@ -77,78 +115,124 @@ def squad_f1(reply: str, expected: str) -> float:
 
 def contains(reply: str, expected: str) -> float:
     """Whether the expected words, or the expected number, stand anywhere in the reply."""
-    if (wanted := number(expected)) is not None:
-        return float(any(_close(given, wanted) for given in _numbers(reply)))
+    reply, expected = _uncited(reply), plain(expected)
+    found = False
+    if (wanted := number(respelled(expected) or expected)) is not None:
+        found = any(are_close(given, wanted) for given in numbers(reply))
+        if number(expected) is not None and expected.lower() not in WORDS:
+            return float(found)
     words = _words(expected)
-    return float(bool(words) and f" {' '.join(words)} " in f" {' '.join(_words(reply))} ")
+    same = bool(words) and f" {' '.join(words)} " in f" {' '.join(_words(reply))} "
+    return float(found or (same and (wanted is None or wanted >= 0)))
 
 
 def numeric(reply: str, expected: str) -> float:
     """Whether the one number that the reply settles on is the expected one."""
-    if spelled := respelled(expected):
-        reply, expected = respelled(reply) or reply, spelled
-    wanted = _settled(expected, _numbers)
-    given = _settled(reply, _numbers)
+    reply, expected = _uncited(reply), plain(expected)
+    reply, expected = respelled(reply.rstrip(".")) or reply, respelled(expected) or expected
+    wanted, given = _settled(expected, numbers), _settled(reply, numbers)
+    if given is None:  # A decimal comma within a sentence.
+        given = _settled(re.sub(r"(?<![\d,.])(\d+),(\d\d?)(?![\d,])", r"\1.\2", reply), numbers)
     if given is None and "=" in reply and not _DOUBT.search(reply):
         # A calculation ends in its result, unless it lists several: "x = 2, x = 3".
         sides = [side.strip() for side in reply.split("=")]
-        if all(len(list(_numbers(side))) > 1 for side in sides[1:-1]):
-            given = _settled(sides[-1], _numbers)
-    return float(given is not None and wanted is not None and _close(given, wanted))
+        if all(len(list(numbers(side))) > 1 for side in sides[1:-1]):
+            given = _settled(sides[-1], numbers)
+    if given is None or wanted is None:
+        return 0.0
+    as_shares = given / (100 if "%" in reply else 1), wanted / (100 if "%" in expected else 1)
+    return float(are_close(given, wanted) or are_close(*as_shares))
 
 
-def choice(reply: str, expected: str, question: str = "") -> float:
+def choice(reply: str, expected: str, options: Mapping[str, str] = {}) -> float:
     """Whether the one option that the reply picks is the expected one.
 
-    An option is a letter, yes or no. Its text counts too, where the question lists it.
+    An option is a letter, yes or no. Its text counts too, where the row has it.
     """
-    if _is_truth(expected):
-        return float(_settled(reply, _truths) == next(_truths(expected)))
-    options = dict(_OPTION.findall(question))
-    label = _LABEL.fullmatch(expected.strip())
-    named = [letter for letter, text in options.items() if _same(reply, text)]
-    if not label:
-        return float(_same(reply, expected) or _same(options.get(_pick(reply), "\0"), expected))
+    reply, expected = plain(reply), plain(expected)
+    if not (label := _LABEL.fullmatch(expected)):
+        if _is_truth(expected) and (truth := _settled(reply, _truths)) is not None:
+            return float(truth == next(_truths(expected)))
+        picked = options.get(_pick(reply))
+        return float(_says(reply, expected) or (picked is not None and _same(picked, expected)))
+    named = [letter for letter, text in options.items() if _says(reply, text)]
     return float((named[0] if len(named) == 1 else _pick(reply)) == (label[1] or label[2]).upper())
 
 
-def auto(reply: str, expected: str, question: str = "") -> float:
-    """Score as a number, a choice or words, going by the expected answer."""
-    if number(expected) is not None:
-        return numeric(reply, expected)
-    if respelled(expected):  # It may also be a list, or a telephone number.
-        return float(_same(reply, expected) or numeric(reply, expected))
-    if _is_truth(expected) or _LABEL.fullmatch(expected.strip()):
-        return choice(reply, expected, question)
-    return float(_same(reply, expected))
+def auto(reply: str, expected: str, options: Mapping[str, str] = {}) -> float:
+    """Score as a number, a date, a choice or words, going by the expected answer."""
+    if is_declined(reply) or is_declined(expected):
+        return float(is_declined(reply) and is_declined(expected))
+    wanted = re.sub(r"^\$?#### |(?<=\n)\$$", "", plain(expected)).strip()
+    if (options or _is_truth(wanted) or _LABEL.fullmatch(wanted)) and (
+        (score := choice(reply, wanted, options)) or _LABEL.fullmatch(wanted)
+    ):
+        return score
+    if days := date(wanted):
+        return float(
+            _settled(plain(reply), dates) == days and (len(days) == 1 or _in_order(reply, wanted))
+        )
+    if number(wanted) is not None:
+        return numeric(reply, wanted)
+    # What can be respelled may also be a list, or a telephone number.
+    if (spelled := respelled(wanted)) and ((score := numeric(reply, wanted)) or spelled[0] == "-"):
+        return score
+    return float(_says(_uncited(reply), wanted) or _same(reply, wanted))
 
 
-def number(text: str) -> Fraction | None:
-    """Return the number that `text` is. `007` is a code, not a number."""
-    text = text.strip().removeprefix("+").removesuffix("%").rstrip()
-    match = _NUMBER.fullmatch(text)
-    return None if not match or re.match(r"0\d", text) else _value(match)
+def math(reply: str, expected: str) -> float:
+    """Whether the reply is mathematically equal to the expected answer, by `math-verify`."""
+    try:
+        from math_verify import parse, verify  # type: ignore[import-untyped]
+    except ImportError:
+        raise UsageError(needs_extra("--scorer math", "math")) from None
+    # Its time limit is a signal, which only the main thread can take.
+    seconds = 5 if threading.current_thread() is threading.main_thread() else None
+    wanted, given = (
+        parse(
+            text
+            if re.search(r"\$|\\boxed|\\[(\[]|(?<![\\\w])[A-Za-z]{2,} ", text)
+            else f"${text}$",
+            parsing_timeout=seconds,
+        )
+        for text in (expected, reply)
+    )
+    return float(verify(wanted, given, timeout_seconds=seconds))
 
 
-def respelled(text: str) -> str | None:
-    """Return a number that has a decimal comma or other grouping, such as 1.234,5, as 1234.5."""
-    if not _DECIMAL_COMMA.fullmatch(text := text.strip()) or number(text) is not None:
-        return None
-    grouping = _SPACES + "." * ("," in text or text.count(".") > 1)
-    return text.translate(str.maketrans(",", ".", grouping))
-
-
-def reads_either_way(text: str) -> bool:
-    """Whether the mark in a number could be a decimal one or a thousands one, as in 1.234."""
-    return bool(_EITHER_WAY.fullmatch(text.strip()))
+METRICS: dict[str, Callable[..., float]] = {
+    metric.__name__: metric
+    for metric in (auto, exact, f1, squad_f1, numeric, choice, contains, math)
+}
 
 
 def has_number(text: str) -> bool:
-    return _settled(respelled(text) or text, _numbers) is not None
+    return _settled(respelled(text := plain(text)) or text, numbers) is not None
+
+
+def _in_order(reply: str, expected: str) -> bool:
+    """Whether a date that can be read two ways is written in the same order."""
+    return [*numbers(reply)][-3:] == [*numbers(expected)]
+
+
+def _is_texts(answer: Plain) -> bool:
+    return isinstance(answer, list) and all(isinstance(each, str) for each in answer)
+
+
+def _uncited(reply: str) -> str:
+    return _CITATION.sub("", plain(reply))
 
 
 def _words(text: str) -> list[str]:
+    if _CHARACTER.search(text):  # Each character counts as a word, as in MLQA's script.
+        text = _CHARACTER.sub(r" \g<0> ", _unpunctuated(text))
     return re.sub(r"\b(?:a|an|the)\b", " ", text.lower().translate(_NO_PUNCTUATION)).split()
+
+
+def _unpunctuated(text: str) -> str:
+    if not text.isascii():
+        text = "".join(each for each in text if unicodedata.category(each)[0] != "P")
+    return text.translate(_NO_PUNCTUATION)
 
 
 def _overlap(given: list[str], wanted: list[str]) -> float:
@@ -159,47 +243,50 @@ def _overlap(given: list[str], wanted: list[str]) -> float:
     return 2 * precision * recall / (precision + recall)
 
 
+def _says(reply: str, expected: str) -> bool:
+    """Whether the reply is the expected text, or announces it as its answer."""
+    verdicts = _verdicts(reply)
+    return _same(reply, expected) or (bool(verdicts) and all(_same(v, expected) for v in verdicts))
+
+
 def _same(reply: str, expected: str) -> bool:
-    """Exact match, in any typography, but for what it drops: signs, C++, answers of no words."""
-    reply, expected = (
-        unicodedata.normalize("NFC", text).translate(_PLAIN_MARKS) for text in (reply, expected)
+    """The same words in any typography, with the same numbers and signs."""
+    texts = plain(reply), plain(expected)
+    if any(map(_FORMULA.search, texts)):
+        one, two = (re.sub(r"[\s$]|\^\{(\w)\}", _exponent, text).strip(".*") for text in texts)
+        return one.casefold() == two.casefold()
+    if (value := number(texts[1])) is not None and number(texts[0].rstrip(".")) == value:
+        return True
+    # An article at the end is a letter, as in "vitamin A".
+    one, two = (
+        "".join(re.sub(r"\b(?:an?|the) (?=\S)", "", _unpunctuated(text).casefold()).split()) or text
+        for text in texts
     )
-    if _SUFFIX.findall(reply) != _SUFFIX.findall(expected):
-        return False
-    if not _words(expected):
-        return reply.strip().casefold() == expected.strip().casefold()
-    return _words(reply) == _words(expected) and [*_numbers(reply)] == [*_numbers(expected)]
+    return one == two and all([*find(texts[0])] == [*find(texts[1])] for find in _MARKS)
+
+
+_MARKS: tuple[Callable[[str], Iterable[object]], ...] = (_SUFFIX.findall, numbers)
+
+
+def _exponent(match: re.Match[str]) -> str:
+    return f"^{match[1]}" if match[1] else ""
+
+
+def _verdicts(reply: str) -> list[str]:
+    found = (
+        _SENTENCE_END.split(after.lstrip(" :*\n"), maxsplit=1)[0]
+        for after in _VERDICT.split(reply)[1:]
+    )
+    return [verdict for verdict in found if verdict.strip("$ ")]
 
 
 def _settled(reply: str, candidates: Callable[[str], Iterator[H]]) -> H | None:
     """Return the only candidate in the reply, or in the sentences that announce its answer."""
-    verdicts = [
-        _SENTENCE_END.split(after.lstrip(" :*\n"), maxsplit=1)[0]
-        for after in _VERDICT.split(reply)[1:]
-    ]
-    for parts in (verdicts, [reply]):
+    for parts in (_verdicts(reply), [reply]):
         if found := {candidate for part in parts for candidate in candidates(part)}:
             denied = any(_DENIAL.search(part) for part in parts)
             return found.pop() if len(found) == 1 and not denied else None
     return None
-
-
-def _numbers(text: str) -> Iterator[Fraction]:
-    if (word := text.strip(" .!*\n").lower()) in _WORDS:
-        yield Fraction(_WORDS.index(word))
-    yield from map(_value, _NUMBER.finditer(text))
-
-
-def _value(match: re.Match[str]) -> Fraction:
-    value = Fraction(match["digits"].replace(",", "") + (match["exponent"] or ""))
-    value *= Fraction(_SCALES.get((match["scale"] or "").lower(), 1), int(match["under"] or 1))
-    return -value if match["minus"] else value
-
-
-def _close(given: Fraction, wanted: Fraction) -> bool:
-    if given.denominator == wanted.denominator == 1:
-        return given == wanted
-    return abs(given - wanted) <= min(abs(wanted) / 10**6, Fraction(1, 1000))
 
 
 def _is_truth(expected: str) -> bool:

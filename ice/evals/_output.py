@@ -1,13 +1,12 @@
 """Write an evaluation's rows to a file."""
 
 import csv
+import dataclasses
 import json
 import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
-
-import msgspec
 
 from ice._values import Plain, as_text
 from ice.errors import IceError, UsageError
@@ -16,6 +15,7 @@ from ice.evals._results import find_evaluation, read_rows
 from ice.store import Evaluation, Row, Store
 
 _RESULTS = ("id", "repeat", "expected", "answer", "score", "error", "tokens", "run")
+_FIELDS = [field.name for field in dataclasses.fields(Row)]
 _FORMULA = re.compile(r"[\t\r]|\s*[-+=@＝＋－＠]")
 _NUMBER = re.compile(r"-\d+(?:\.\d+)?")
 
@@ -67,7 +67,9 @@ def write_rows(
 def row_as_json(evaluation: Evaluation, row: Row) -> dict[str, Plain]:
     """Return a row as plain data. An id that was a number in the data set is one again."""
     given = by_key(row.data).get(column_key(evaluation.options.get("id_column") or "id"))
-    return msgspec.structs.asdict(row) | ({"id": given} if type(given) is int else {})
+    return {name: getattr(row, name) for name in _FIELDS} | (
+        {"id": given} if type(given) is int else {}
+    )
 
 
 def _cells(values: Iterable[Plain]) -> list[str]:

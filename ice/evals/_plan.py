@@ -1,22 +1,18 @@
 """Work out which rows are left to run, and what has changed since an evaluation began."""
 
 import heapq
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import msgspec
 
-from ice._values import as_text, digest, redact
-from ice.evals._code import fingerprint
+from ice._values import digest, redact
 from ice.evals._columns import by_key
 from ice.evals._data import DataSet, Item
-from ice.store import Evaluation, Evaluations
-
-# These say where things are kept and how much may be spent. They change no answer.
-_INCIDENTAL = ("traces", "cache", "trace", "concurrency", "budget_")
+from ice.store import Evaluations
 
 
-class Options(msgspec.Struct, kw_only=True):
+class Remembered(msgspec.Struct, kw_only=True):
     """What an evaluation must remember in order to be resumed. `evaluate` explains them."""
 
     args: dict[str, Any] = {}
@@ -38,7 +34,7 @@ class Task(NamedTuple):
 class Plan:
     """The rows to run. `kept` counts the stored ones that stay as they are."""
 
-    def __init__(self, data: DataSet, options: Options) -> None:
+    def __init__(self, data: DataSet, options: Remembered) -> None:
         self._data, self._options = data, options
         self._chosen = bytearray(data.size)
         self._done = bytearray(data.size * options.repeats)
@@ -98,20 +94,3 @@ class Plan:
             for repeat in range(repeats if self._chosen[position] else 0):
                 if not self._done[position * repeats + repeat]:
                     yield Task(item, repeat)
-
-
-def changes(before: Evaluation, now: Evaluation, function: Callable[..., Any]) -> list[str]:
-    """Name what would make the rest of an evaluation unlike its start."""
-    code = fingerprint(function, before.code)
-    found = [f"the code of {name}" for name in before.code if code.get(name) != before.code[name]]
-    pairs: dict[str, tuple[Any, Any]] = {"recipe": (before.name, now.name)}
-    for name in ("args", "columns", "answer_column", "id_column", "seed"):
-        pairs[name] = before.options.get(name), redact(now.options)[name]
-    for name, value in redact(now.settings).items():
-        if not name.startswith(_INCIDENTAL):
-            pairs[name] = before.settings.get(name, value), value
-    return found + [
-        f"{name} ({as_text(old) or 'none'} → {as_text(new) or 'none'})"
-        for name, (old, new) in pairs.items()
-        if old != new
-    ]

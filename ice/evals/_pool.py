@@ -65,7 +65,7 @@ def quiet_rows() -> Iterator[None]:
     seen: set[str] = set()
 
     def wanted(record: logging.LogRecord) -> bool:
-        if record.funcName != "notice":  # Not from a row: a download, say.
+        if not getattr(record, "notice", False):  # Not from a row: a download, say.
             return True
         kind = re.sub(r"[\d.]+", "", record.getMessage())
         if record.levelno < logging.WARNING or kind in seen or len(seen) >= _MAX_WARNINGS:

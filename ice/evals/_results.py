@@ -1,4 +1,4 @@
-"""Read a stored evaluation. `evaluation` is an id, a unique prefix, or `last`."""
+"""Read a stored evaluation. `evaluation` is an id, a unique prefix, a name or `last`."""
 
 from array import array
 from collections import defaultdict
@@ -20,7 +20,11 @@ class Summary(Evaluation, kw_only=True):
     errors: int
     wrong: int
     """Those that failed, or scored under 1."""
+    declined: int
+    """Those of the wrong ones that said "I don't know"."""
     score: Interval | None
+    scores: dict[str, Interval | None]
+    """Each score by its name. The first is `score`."""
     tokens: int
     """What the rows take, whether or not the cache served them."""
     tokens_per_row: float
@@ -64,8 +68,8 @@ def merge_repeats(rows: Iterable[Row]) -> Iterator[Row]:
     """Yield the first repeat of each row, with the mean score of them all."""
     for _, group in groupby(rows, lambda row: row.id):
         first, *rest = group
-        if first.score is not None:
-            first.score = sum(row.score or 0 for row in (first, *rest)) / (1 + len(rest))
+        if scores := [row.score for row in (first, *rest) if row.score is not None]:
+            first.score = sum(scores) / len(scores)
         yield first
 
 
@@ -82,9 +86,13 @@ def with_column(rows: Iterable[Row], column: str) -> Iterator[tuple[Row, Plain]]
 def _summary(store: Store, evaluation: Evaluation) -> Summary:
     stored = Evaluations(store)
     totals = stored.totals(evaluation.id)
+    scores = {
+        name: score_interval(stored.scores(evaluation.id, name)) for name in evaluation.scorers
+    }
     return Summary(
         **msgspec.structs.asdict(evaluation),
         **msgspec.structs.asdict(totals),
-        score=score_interval(stored.scores(evaluation.id)),
+        score=next(iter(scores.values()), None),
+        scores=scores,
         tokens_per_row=totals.tokens / max(totals.n, 1),
     )

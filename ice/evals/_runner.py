@@ -2,12 +2,11 @@
 
 import asyncio
 import functools
-import inspect
 import logging
 import math
 import os
 import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +15,17 @@ import msgspec
 from ice import settings
 from ice._async import in_daemon_thread
 from ice._loading import load_recipe
-from ice._values import capture, is_whole
+from ice._text import printable
+from ice._values import capture, is_whole, redact
 from ice.errors import IceError, UsageError
 from ice.evals._batch import Batch, Progress
 from ice.evals._code import fingerprint, recipe_files
 from ice.evals._data import Data, DataSet
-from ice.evals._plan import Options, Plan, changes
+from ice.evals._differences import differences, what_is_read
+from ice.evals._plan import Plan, Remembered
 from ice.evals._results import Summary, find_evaluation, summarize
-from ice.evals._scorers import Scorer, load_scorer, scorer_name, scorer_of
+from ice.evals._scorers import Scorer, load_scorers, scorer_of
+from ice.evals._scorings import Choice, are_alike
 from ice.store import Evaluation, Evaluations, Store
 from ice.trace import Recording, trace_module
 
@@ -34,14 +36,15 @@ _MAPPING = ("args", "columns", "answer_column", "id_column")
 
 
 async def evaluate(
-    recipe: str | Callable[..., Awaitable[Any]] | None = None,
+    recipe: str | Callable[..., Any] | None = None,
     data: Data | None = None,
     *,
+    name: str | None = None,
     args: Mapping[str, Any] | None = None,
     columns: Mapping[str, str] | None = None,
     answer_column: str | None = None,
     id_column: str | None = None,
-    scorer: str | Callable[..., Any] | None = None,
+    scorer: Choice | Sequence[Choice] | None = None,
     limit: int | None = None,
     sample: int | None = None,
     seed: int | None = None,
@@ -55,7 +58,7 @@ async def evaluate(
     require_columns: Sequence[str] = (),
     on_progress: Callable[[Progress], None] | None = None,
 ) -> Summary:
-    """Run a recipe over a file or a list of rows, and return the totals.
+    """Run a recipe over a file, a table or a list of rows, and return the totals.
 
     `args` are the same for every row; `columns` maps a parameter to the column that fills it. With
     `resume`, whatever is left out is as it was. `docs/evaluation.md` has the rest.
@@ -78,38 +81,44 @@ async def evaluate(
             recipe, data = recipe or before.recipe, before.data if data is None else data
         if recipe is None or data is None:
             raise UsageError("Name a recipe and a data set, such as `ice eval dispatch data.csv`.")
-        function = load_recipe(recipe) if isinstance(recipe, str) else _traced(recipe)
+        function = load_recipe(recipe) if isinstance(recipe, str) else trace_module(recipe)
         kept = before.options if before else {}
         if not (args or is_whole(kept.get("args"))):
             raise UsageError("The fixed arguments could not be stored whole. Give them again.")
-        options = Options(**kept | {k: v for k, v in given.items() if v not in (None, {})})
-        mapping = {name: getattr(options, name) for name in _MAPPING}
+        options = Remembered(**kept | {k: v for k, v in given.items() if v not in (None, {})})
+        mapping = {key: getattr(options, key) for key in _MAPPING}
         rows = await in_daemon_thread(functools.partial(DataSet, data, function, **mapping))
-        name, score = _choose_scorer(scorer, rows, before)
+        options.answer_column = rows.answer and rows.columns[rows.answer]
+        scorers = _choose_scorers(scorer, rows, options.answer_column, before)
         for column in require_columns:
             rows.column(column)
-        await in_daemon_thread(lambda: rows.check(numbers=name == "numeric"))
+        plain = [each.scoring.scorer for each in scorers if each.column == options.answer_column]
+        await in_daemon_thread(lambda: rows.check(plain))
 
         evaluation = Evaluation(
             id=os.urandom(8).hex(),
-            name=function.__name__,
+            name=printable(name or "").strip() or (before.name if before else function.__name__),
+            function=function.__name__,
             started=time.time(),
             recipe=Recording(function, {}).run.recipe,
             data=str(rows.path.absolute()) if rows.path else None,
-            scorer=name,
-            options=capture(msgspec.structs.asdict(options), whole=True),
-            settings=capture(now),
-            code=fingerprint(function, recipe_files(function)),
+            scorer=scorers[0].scoring.scorer if scorers else None,
+            scorers={each.name: each.scoring for each in scorers},
+            options=redact(capture(msgspec.structs.asdict(options), whole=True)),
+            settings=redact(capture(now)),
+            code=fingerprint(function, {*recipe_files(function), *(before.code if before else ())}),
+            reads=await in_daemon_thread(what_is_read),
             folder=str(Path.cwd()),
         )
         plan = Plan(rows, options)
         if before:
             subtract = functools.partial(plan.subtract, retry_failed=retry_failed)
             await asyncio.to_thread(subtract, Evaluations(store), before.id)
-            changed = changes(before, evaluation, function) + plan.changes
-            _continue(evaluation, before, changed, allow_changes)
+            _continue(evaluation, before, plan.changes, allow_changes)
+        for each in scorers:
+            await each.check()
         evaluation.total = plan.kept + await in_daemon_thread(plan.choose)
-        batch = Batch(evaluation, plan, score, on_progress)
+        batch = Batch(evaluation, plan, scorers, on_progress)
         await batch.run(function, rows, options.timeout, cluster)
         return summarize(store, evaluation.id)
 
@@ -126,12 +135,6 @@ def _check(given: Mapping[str, Any], resume: str | None, retry_failed: bool) -> 
         raise UsageError("An evaluation stores each row as a run. Turn tracing on with --trace.")
 
 
-def _traced(function: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[Any]]:
-    if not inspect.iscoroutinefunction(function):
-        raise TypeError(f"evaluate takes an async function, not {function!r}. Use `async def`.")
-    return trace_module(function)
-
-
 def _resumable(store: Store, reference: str) -> Evaluation:
     before = find_evaluation(store, reference)
     if before.imported:
@@ -141,24 +144,42 @@ def _resumable(store: Store, reference: str) -> Evaluation:
     return before
 
 
-def _choose_scorer(
-    scorer: str | Callable[..., Any] | None, rows: DataSet, before: Evaluation | None
-) -> tuple[str | None, Scorer | None]:
-    if rows.answer is None and scorer:
-        rows.column("answer", "Name the column of expected answers with --answer-column.")
-    if before and before.scorer and rows.answer and not scorer:
-        return before.scorer, scorer_of(before)
-    score = load_scorer(scorer or "auto") if rows.answer else None
-    name = score and scorer_name(scorer or "auto", settings.current().model)
-    if before and name != before.scorer:
-        raise UsageError(
-            f"The scorer has changed ({before.scorer or 'none'} → {name or 'none'}). Resume it as"
-            f" it was, or first score its rows again with `ice score {before.id}`."
-        )
-    return name, score
+def _choose_scorers(
+    given: Choice | Sequence[Choice] | None,
+    rows: DataSet,
+    column: str | None,
+    before: Evaluation | None,
+) -> list[Scorer]:
+    scorers = load_scorers(given or ("auto" if column and not before else []), column)
+    if before:
+        for scorer in scorers:  # It may be spelled another way than it was.
+            alike = (k for k, old in before.scorers.items() if old == scorer.scoring)
+            if scorer.name not in before.scorers:
+                scorer.name = next(alike, scorer.name)
+        named = {scorer.name: scorer for scorer in scorers}
+        if new := named.keys() - before.scorers.keys():
+            raise UsageError(
+                f"The scorer has changed ({', '.join(before.scorers) or 'none'} → {min(new)})."
+                f" Resume it as it was, or first score its rows with `ice score {before.id}`."
+            )
+        scorers = [named.get(name) or scorer_of(before, name) for name in before.scorers]
+    for scorer in scorers:
+        scorer.column = scorer.scoring.column or column
+        if scorer.column or scorer.needs_expected:
+            cure = "Name the column of expected answers with --answer-column."
+            rows.column(scorer.column or "answer", cure)
+        elif scorer.scoring.code:
+            logger.warning("No column holds expected answers, so %s gets None.", scorer.name)
+    return scorers
 
 
-def _continue(evaluation: Evaluation, before: Evaluation, changed: list[str], allow: bool) -> None:
+def _continue(evaluation: Evaluation, before: Evaluation, rows: list[str], allow: bool) -> None:
+    edited = [
+        f"the scorer {name} (`ice score {before.id}` brings the old rows up to date)"
+        for name, scoring in evaluation.scorers.items()
+        if not are_alike(scoring, before.scorers[name])
+    ]
+    changed = differences(before, evaluation) + edited + rows
     if changed and not allow:
         raise UsageError(
             f"Changed since evaluation {before.id} began: {'; '.join(changed)}. Start a new"
@@ -167,4 +188,5 @@ def _continue(evaluation: Evaluation, before: Evaluation, changed: list[str], al
     if changed:
         logger.warning("Changed since it began: %s.", "; ".join(changed))
     evaluation.id, evaluation.started = before.id, before.started
+    evaluation.seconds, evaluation.updated = before.seconds, before.updated
     evaluation.changes = [*dict.fromkeys(before.changes + changed)]

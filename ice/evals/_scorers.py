@@ -1,149 +1,231 @@
-"""From a `--scorer` value to a function that scores an answer."""
+"""Give a run one named score."""
 
 import inspect
-import json
-from collections.abc import Awaitable, Callable, Mapping
-from pathlib import Path
-from typing import Any, TypeAlias
+import logging
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import PurePath
+from typing import Any, NamedTuple
 
-from ice._loading import load_file
-from ice._models import load_model
-from ice._values import Plain, as_text, restore
+import msgspec
+
+from ice._imports import among_neighbours
+from ice._values import Plain, as_text, is_whole, restore
 from ice.errors import IceError, UsageError
-from ice.evals import _metrics
-from ice.evals._columns import column_key
-from ice.recipe import recipe
-from ice.store import Evaluation
+from ice.evals import _judges
+from ice.evals._answers import best, calls_of, field_of, is_declined, passages_in, probabilities_in
+from ice.evals._code import code_of
+from ice.evals._expected import accepted, expected_of, question_in
+from ice.evals._judges import JUDGES
+from ice.evals._metrics import METRICS, match
+from ice.evals._scorings import Choice, function_in, read_choice
+from ice.store import Call, Evaluation, Row, Run, Scoring
 
-Scorer: TypeAlias = Callable[[Plain, Plain, Mapping[str, Plain]], Awaitable[float]]
-"""Takes an answer, the expected answer or a list of accepted ones, and the row's columns."""
+Data = Mapping[str, Plain]
 
-_METRICS: dict[str, Callable[..., float]] = {
-    name: getattr(_metrics, name)
-    for name in ("auto", "exact", "f1", "squad_f1", "numeric", "choice", "contains")
-}
+logger = logging.getLogger("ice")
 
-
-def load_scorer(scorer: str | Callable[..., Any]) -> Scorer:
-    """Return the scorer for a name, `judge[:model]`, `file.py:function` or a function."""
-    if callable(scorer):
-        return _custom(scorer)
-    name, _, model = scorer.strip().partition(":")
-    if name.lower() == "judge":
-        return _judge(model or None)
-    if scorer.strip().lower() in _METRICS:
-        return _best_of(_METRICS[name.lower()])
-    file, _, function = scorer.rpartition(":")
-    if not file.endswith(".py"):
-        raise UsageError(
-            f"There is no scorer {scorer!r}. Use {', '.join(_METRICS)}, judge or file.py:function."
-        )
-    if not callable(found := getattr(load_file(Path(file), "scorer"), function, None)):
-        raise UsageError(f"{file} has no function {function!r}. Check the name of the scorer.")
-    return _custom(found)
+_ABSENT = object()
 
 
-def scorer_name(scorer: str | Callable[..., Any], model: str) -> str:
-    """Return the name that loads the same scorer from any folder, under any settings."""
-    if callable(scorer):
-        code = getattr(scorer, "__code__", None)
-        name = getattr(scorer, "__qualname__", type(scorer).__name__)
-        if not (code and name.isidentifier() and code.co_filename.endswith(".py")):
-            return f"<{name}>"
-        scorer = f"{code.co_filename}:{name}"
-    file, _, function = scorer.rpartition(":")
-    if file.endswith(".py"):
-        return f"{Path(file).expanduser().absolute()}:{function}"
-    name, _, judge = scorer.strip().partition(":")
-    return f"judge:{judge or model}" if name.lower() == "judge" else name.lower()
+class Mark(NamedTuple):
+    """A score, or None where the scorer does not apply, and the run of the judge that gave it."""
+
+    score: float | None
+    judged: str | None = None
 
 
-def scorer_of(evaluation: Evaluation) -> Scorer:
-    """Return the scorer that an evaluation was scored with."""
-    if (name := evaluation.scorer) is None:
+class Scorer:
+    """One of an evaluation's scores. `answer_column` serves if the scoring names no column."""
+
+    def __init__(
+        self,
+        name: str,
+        scoring: Scoring,
+        function: Callable[..., Any] | None,
+        answer_column: str | None = None,
+    ) -> None:
+        self.name, self.scoring, self._function = name, scoring, function
+        self.column = scoring.column or answer_column
+        self._kind, _, self._model = ("", "", "") if function else scoring.scorer.partition(":")
+        self._wants_row = bool(function and _wants_row(function))
+        self._warned = False
+
+    @property
+    def needs_expected(self) -> bool:
+        return not (self._function or self._kind == "supported" or self.scoring.rubric)
+
+    @property
+    def needs_calls(self) -> bool:
+        return bool(self.scoring.step) or (self._kind == "recall" and not self.scoring.field)
+
+    async def check(self) -> None:
+        """Refuse a judge, or a lack of a library, before any row is paid for."""
+        if self._kind in JUDGES:
+            await _judges.check(self._kind, self._model)
+        elif self._kind in METRICS:
+            METRICS[self._kind]("1", "1")
+
+    async def __call__(self, answer: Plain, expected: Plain, row: Data) -> float:
+        """Score a bare answer, which has no calls and no sources."""
+        return (await self._compare(self._part(answer, None), expected, row, [])).score or 0.0
+
+    async def mark(self, run: Run, row: Data, calls: Sequence[Call] = ()) -> Mark:
+        """Score a run. Give its `calls` if this scorer `needs_calls`."""
+        expected = self.expected(row, run.args)
+        if expected is None and (self.needs_expected or self.scoring.column):
+            return Mark(None)
+        holders = (each for each in (run.details, run.result) if isinstance(each, dict))
+        sources: Plain = next((each["sources"] for each in holders if each.get("sources")), [])
+        return await self._compare(self.value(run, calls), expected, row, sources)
+
+    def expected(self, row: Data, args: Iterable[str] = ()) -> Plain:
+        return expected_of(row, self.column, args)
+
+    def value(self, run: Run, calls: Sequence[Call] = ()) -> Plain:
+        """Return the part of a run that is scored."""
+        if not self.needs_calls:
+            return self._part(run.result, run.details)
+        if step := self.scoring.step:
+            found = calls_of(calls, step)
+        else:
+            found = [call for call in calls if call.kind == "search"]
+        if not found:
+            names = ", ".join(dict.fromkeys(call.name for call in calls))
+            self._warn(f"run {run.id[:8]} never reached {step or 'a search'}. It called: {names}")
+        values = [self._part(call.result, None) for call in found if call.status == "ok"]
+        values = [value for value in values if value is not _ABSENT]
+        return values if self._kind == "recall" else next(iter(values), _ABSENT)
+
+    def can_repeat(self, run: Run, row: Data, calls: Sequence[Call]) -> bool:
+        """Say whether all that it reads of a stored run was stored as it was, with no mask."""
+        whole = is_whole(self.value(run, calls)) and is_whole(self.expected(row, run.args))
+        return whole and (not self._wants_row or is_whole(dict(row)))
+
+    def at_once(self, answer: Plain, expected: Plain, row: Data) -> float | None:
+        """Score an answer, unless that takes its calls, a model or the user's code."""
+        if self._kind not in METRICS or self.needs_calls:
+            return None
+        value = self._part(answer, None)
+        return 0.0 if value is _ABSENT else match(self._kind, value, expected, row) or 0.0
+
+    def _part(self, result: Plain, details: Plain) -> Plain:
+        if not (path := self.scoring.field):
+            return result
+        for whole in (result, details):
+            try:
+                return field_of(whole, path)
+            except LookupError:
+                continue
+        self._warn(f"an answer has no field {path!r}. It has: {_fields(result) or 'none'}")
+        return _ABSENT
+
+    async def _compare(self, value: Plain, expected: Plain, row: Data, sources: Plain) -> Mark:
+        if value is _ABSENT:
+            return Mark(0.0)
+        if self._function:
+            return Mark(await self._ask_function(self._function, value, expected, row))
+        if self._kind == "recall":
+            return Mark(_recall(value, expected))
+        if self._kind in JUDGES:
+            text = best(odds) if (odds := probabilities_in(value)) else as_text(value)
+            if self._kind == "judge":
+                more = {"expected": expected, "rubric": self.scoring.rubric or ""}
+            elif sources and not is_declined(text):
+                more = {"sources": sources}
+            else:
+                return Mark(None if is_declined(text) else 0.0)
+            asked = {"question": question_in(row, expected), "answer": text, **more}
+            return Mark(*await _judges.ask(self._kind, self._model, **asked))
+        if (score := match(self._kind, value, expected, row)) is None:
+            self._warn(
+                f"an answer has several parts ({_fields(value)}). Name the one to score, as in"
+                f" `ice score last --scorer {self._kind},field={_fields(value).partition(',')[0]}`"
+            )
+        return Mark(score or 0.0)
+
+    async def _ask_function(
+        self, function: Callable[..., Any], answer: Plain, expected: Plain, row: Data
+    ) -> float:
+        with among_neighbours(function):
+            value = function(restore(answer), expected, **{"row": row} if self._wants_row else {})
+            value = await value if inspect.isawaitable(value) else value
+        if not (hasattr(value, "__float__") and 0 <= float(value) <= 1):
+            raise IceError(
+                f"{self.name} returned {value!r}. A scorer returns a bool, or a number from 0 to"
+                " 1.",
+                fatal=True,
+            )
+        return float(value)
+
+    def _warn(self, cause: str) -> None:
+        if not self._warned:
+            self._warned = True
+            logger.warning("%s gives 0, as %s.", self.name, cause)
+
+
+def load_scorer(choice: Choice, answer_column: str | None = None) -> Scorer:
+    """Return the scorer for a `--scorer` value or a function."""
+    return Scorer(*read_choice(choice), answer_column)
+
+
+def load_scorers(given: Choice | Sequence[Choice], answer_column: str | None) -> list[Scorer]:
+    several = isinstance(given, Sequence) and not isinstance(given, str)
+    choices: Sequence[Any] = given if several else [given]  # type: ignore[assignment]
+    scorers: dict[str, Scorer] = {}
+    for scorer in (load_scorer(choice, answer_column) for choice in choices):
+        if scorers.setdefault(scorer.name, scorer).scoring != scorer.scoring:
+            raise UsageError(f"Two scorers are called {scorer.name}. Add ,name=OTHER to one.")
+    return list(scorers.values())
+
+
+def scorer_of(evaluation: Evaluation, name: str | None = None) -> Scorer:
+    """Return one of an evaluation's scorers as its code is now; by default, the main one."""
+    if not evaluation.scorers:
         raise IceError(
             f"Evaluation {evaluation.id} has no expected answers. Name their column with"
             f" `ice score {evaluation.id} --answer-column COLUMN`."
         )
-    if name.startswith("<") or (evaluation.imported and ".py:" in name):
-        why = "was imported, so its code is not run" if evaluation.imported else "is in no file"
-        raise IceError(f"The scorer {name} {why}. Name one with --scorer.")
-    return load_scorer(name)
-
-
-def accepted(expected: Plain) -> list[str]:
-    return [as_text(each) for each in (expected if isinstance(expected, list) else [expected])]
-
-
-def _question(row: Mapping[str, Plain], expected: Plain) -> str:
-    named = [value for name, value in row.items() if column_key(name) in ("question", "input")]
-    texts = [value for value in row.values() if isinstance(value, str)]
-    return as_text(named[0]) if named else max(set(texts) - {as_text(expected)} or {""}, key=len)
-
-
-def _best_of(metric: Callable[..., float]) -> Scorer:
-    reads_options = metric in (_metrics.auto, _metrics.choice)
-
-    async def score(answer: Plain, expected: Plain, row: Mapping[str, Plain]) -> float:
-        if isinstance(answer, list) and answer == expected:  # The list is itself the answer.
-            return 1.0
-        question = [_question(row, expected)] if reads_options else []
-        return max(metric(as_text(answer), each, *question) for each in accepted(expected))
-
-    return score
-
-
-def _judge(model: str | None) -> Scorer:
-    if model and model != "human":
-        load_model(model)  # A wrong name is refused before any row is paid for.
-
-    async def score(answer: Plain, expected: Plain, row: Mapping[str, Plain]) -> float:
-        # Quoted as JSON, so that a reply cannot pass itself off as the rest of the prompt.
-        question, reply, *references = (
-            json.dumps(text, ensure_ascii=False)
-            for text in (_question(row, expected), as_text(answer), *accepted(expected))
+    scoring = evaluation.scorers[name := name or next(iter(evaluation.scorers))]
+    if evaluation.imported and scoring.scorer not in (*METRICS, "recall"):
+        raise IceError(
+            f"The scorer {scoring.scorer} was imported, so it is not run. Name one with --scorer."
         )
-        prompt = (
-            f"{_JUDGE_EXAMPLES}Question: {question}\nCorrect answer: {' or '.join(references)}\n"
-            f"Reply: {reply}\nSame answer:"
-        )
-        verdict, _ = await recipe.agent(model).classify(prompt=prompt, choices=(" Yes", " No"))
-        return float(verdict.best == " Yes")
-
-    return score
+    if scoring.scorer.startswith("<"):
+        raise IceError(f"The scorer {scoring.scorer} is in no file. Name one with --scorer.")
+    if function := function_in(scoring.scorer):
+        scoring = msgspec.structs.replace(scoring, code=code_of(function))
+    return Scorer(name, scoring, function, evaluation.options.get("answer_column"))
 
 
-_JUDGE_EXAMPLES = "Decide whether each reply gives the correct answer, in any words.\n\n" + "".join(
-    f'Question: "{question}"\nCorrect answer: "{correct}"\nReply: "{reply}"\n'
-    f"Same answer: {verdict}\n\n"
-    for question, correct, reply, verdict in (
-        ("Who wrote Emma?", "Jane Austen", "It was Austen.", "Yes"),
-        ("What is the capital of Peru?", "Lima", "Quito", "No"),
-        ("How many legs has a spider?", "8", "six or eight", "No"),
-        ("How long is a fortnight?", "14 days", "two weeks", "Yes"),
-    )
-)
+def score_answer(evaluation: Evaluation, row: Row, answer: Plain) -> float | None:
+    """Return a row's main score for another answer, if that takes no model and no user's code."""
+    if evaluation.scorer not in METRICS or row.expected is None:
+        return None
+    return scorer_of(evaluation).at_once(answer, row.expected, row.data)
 
 
-def _custom(function: Callable[..., Any]) -> Scorer:
-    name = getattr(function, "__name__", "the scorer")
+def _recall(found: Plain, expected: Plain) -> float:
+    names = {name.strip().casefold() for name in passages_in([found])}
+    files = {re.sub(r"(?::\d+|#[^#]*)$", "", name) for name in names}  # Without a line or a page.
+    names |= files | {PurePath(file).name for file in files if PurePath(file).suffix}
+    wanted = {name.strip().casefold() for name in accepted(expected)}
+    return len(wanted & names) / len(wanted)
+
+
+def _fields(value: Plain) -> str:
+    names = range(len(value)) if isinstance(value, list) else value
+    return ", ".join(map(str, [*names][:10])) if isinstance(value, (dict, list)) else ""
+
+
+def _wants_row(function: Callable[..., Any]) -> bool:
     signature = inspect.signature(function)
     wants_row = "row" in list(signature.parameters)[2:]
     try:
         signature.bind(None, None, **{"row": None} if wants_row else {})
     except TypeError:
+        name = getattr(function, "__name__", "the scorer")
         raise UsageError(
             f"A scorer takes (answer, expected) or (answer, expected, row), not {name}{signature}."
         ) from None
-
-    async def score(answer: Plain, expected: Plain, row: Mapping[str, Plain]) -> float:
-        value = function(restore(answer), expected, **{"row": row} if wants_row else {})
-        value = await value if inspect.isawaitable(value) else value
-        if not (hasattr(value, "__float__") and 0 <= float(value) <= 1):
-            raise IceError(
-                f"{name} returned {value!r}. A scorer returns a bool, or a number from 0 to 1.",
-                fatal=True,
-            )
-        return float(value)
-
-    return score
+    return wants_row

@@ -6,14 +6,17 @@ from ice.store._cache import Cache as Cache
 from ice.store._evaluations import (
     Evaluation as Evaluation,
     Evaluations as Evaluations,
+    Marks as Marks,
     NewRow as NewRow,
     Row as Row,
+    Scoring as Scoring,
     Trace as Trace,
+    claim_evaluation as claim_evaluation,
     delete_run as delete_run,
     read_trace as read_trace,
     write_evaluation as write_evaluation,
+    write_marks as write_marks,
     write_row as write_row,
-    write_scores as write_scores,
     write_trace as write_trace,
 )
 from ice.store._export import export_runs

@@ -1,7 +1,9 @@
 """Read and write evaluations and their rows. The schema explains the fields."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
@@ -14,7 +16,19 @@ from ice.store._liveness import status_now
 from ice.store._reader import Store
 from ice.store._records import Call, Function, Run, Status
 
-__all__ = ["Evaluation", "Evaluations", "NewRow", "Row", "Totals", "Trace"]
+
+class Scoring(msgspec.Struct, frozen=True, omit_defaults=True):
+    """How one score is made."""
+
+    scorer: str
+    """What loads it from any folder: `f1`, `judge:MODEL` or `/file.py:function`."""
+    column: str | None = None
+    """Holds what is expected, unless the evaluation's own answer column does."""
+    step: str | None = None
+    field: str | None = None
+    rubric: str | None = None
+    code: str | None = None
+    """A hash of the user's function."""
 
 
 class Evaluation(msgspec.Struct, kw_only=True):
@@ -37,10 +51,16 @@ class Evaluation(msgspec.Struct, kw_only=True):
     folder: str
     process: str | None = None
     imported: bool = False
+    function: str = ""
+    scorers: dict[str, Scoring] = {}
+    reads: dict[str, str] = {}
+    seconds: float = 0.0
+    updated: float = 0.0
 
 
-class Row(msgspec.Struct):
-    """One repeat of one row. `status`, `seconds`, `answer` and `args` are those of its run."""
+@dataclass(slots=True)  # Which pandas takes as a record.
+class Row:
+    """One repeat of one row. `status`, `seconds`, `answer`, `args` and `details` are its run's."""
 
     id: str
     repeat: int
@@ -55,6 +75,24 @@ class Row(msgspec.Struct):
     answer: Plain
     args: dict[str, Plain]
     data: dict[str, Plain]
+    scores: dict[str, float | None] = field(default_factory=dict)
+    judged: dict[str, str] = field(default_factory=dict)
+    declined: bool = False
+    details: dict[str, Plain] | None = None
+
+
+class Marks(msgspec.Struct):
+    """All that scoring says of a row. The first score is the main one, and has `expected`."""
+
+    scores: dict[str, float | None] = {}
+    judged: dict[str, str] = {}
+    expected: Plain = None
+    declined: bool = False
+    error: str | None = None
+
+    @property
+    def score(self) -> float | None:
+        return next(iter(self.scores.values()), None)
 
 
 class NewRow(msgspec.Struct):
@@ -65,9 +103,7 @@ class NewRow(msgspec.Struct):
     repeat: int
     position: int
     run: str
-    score: float | None
-    error: str | None
-    expected: Plain
+    marks: Marks
     data: dict[str, Plain]
 
 
@@ -77,6 +113,7 @@ class Totals(msgspec.Struct):
     n: int = 0
     errors: int = 0
     wrong: int = 0
+    declined: int = 0
     tokens: int = 0
     spent_tokens: int = 0
     cost: float | None = 0.0
@@ -90,7 +127,7 @@ class Trace(msgspec.Struct):
     calls: list[Call]
 
 
-_JSON = ("options", "settings", "code", "changes")
+_JSON = ("options", "settings", "code", "changes", "scorers", "reads")
 _FIELDS = Evaluation.__struct_fields__
 # Updated in place, because replacing it would delete its rows.
 _WRITE = (
@@ -100,14 +137,16 @@ _WRITE = (
 # A row's repeats keep one position, even if the file was reordered between them.
 _WRITE_ROW = """
 REPLACE INTO evaluation_rows
-    (evaluation, id, repeat, position, run, score, error, expected, data, tokens)
+    (evaluation, id, repeat, position, run, data, score, scores, judged, expected, declined, error,
+     tokens)
 VALUES (
     ?1, ?2, ?3,
     coalesce((SELECT position FROM evaluation_rows WHERE evaluation = ?1 AND id = ?2), ?4),
-    ?5, ?6, ?7, ?8, ?9,
+    ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12,
     (SELECT total(input_tokens) + total(output_tokens) FROM calls WHERE run = ?5)
 )"""
 _ROWS = "evaluation_rows AS r JOIN runs ON runs.id = r.run WHERE r.evaluation = ?"
+_NEWEST_NAMED = "WHERE name = ? ORDER BY started DESC LIMIT 1"
 _WRONG = "(r.score < 1 OR r.error IS NOT NULL)"
 
 
@@ -122,11 +161,11 @@ class Evaluations:
         return self._evaluations("ORDER BY started DESC LIMIT ?", -1 if limit is None else limit)
 
     def find(self, reference: str) -> Evaluation:
-        """Return the evaluation with this id or unique prefix, or the newest for `last`."""
+        """Return the newest evaluation of this name, or for `last`; or else go by its id."""
         prefix = reference.strip().lower()
         if prefix == "last":
             found = self.all(limit=1)
-        else:
+        elif not (found := self._evaluations(_NEWEST_NAMED, reference)):
             found = self._evaluations("WHERE id >= ? AND id < ? LIMIT 2", prefix, prefix + "~")
         if not (prefix and found):
             raise IceError(
@@ -150,18 +189,22 @@ class Evaluations:
 
     def totals(self, id: str) -> Totals:
         query = (
-            f"count(*), count(r.error), total({_WRONG}), total(r.tokens),"
+            f"count(*), count(r.error), total({_WRONG}),"
+            " total(declined AND r.error IS NULL AND coalesce(r.score, 0) < 1), total(r.tokens),"
             f" total(input_tokens + output_tokens), total(cost), count(cost) FROM {_ROWS}"
         )
-        for n, errors, wrong, tokens, spent, cost, priced in self._select(query, id):
+        for n, errors, wrong, declined, tokens, spent, cost, priced in self._select(query, id):
             known = cost if priced == n else None
-            return Totals(n, errors, int(wrong), int(tokens), int(spent), known)
+            return Totals(n, errors, int(wrong), int(declined), int(tokens), int(spent), known)
         return Totals()
 
-    def scores(self, id: str) -> Iterator[float]:
-        """Yield each scored row's mean over its repeats."""
-        query = "avg(score) FROM evaluation_rows WHERE evaluation = ? AND score >= 0 GROUP BY id"
-        return (score for (score,) in self._select(query, id))
+    def scores(self, id: str, name: str) -> Iterator[float]:
+        """Yield the mean, over its repeats, of each row that has the score of this name."""
+        query = (
+            "avg(value) FROM evaluation_rows AS r, json_each(scores)"
+            " WHERE evaluation = ? AND key = ? AND value >= 0 GROUP BY r.id"
+        )
+        return (score for (score,) in self._select(query, id, name))
 
     def _evaluations(self, clause: str, *values: object) -> list[Evaluation]:
         found = []
@@ -169,6 +212,7 @@ class Evaluations:
             fields = dict(zip(_FIELDS, cells, strict=True))
             fields |= {name: loads(fields[name]) for name in _JSON}
             fields["status"] = status_now(self._store.folder, fields["status"], fields["process"])
+            fields["scorers"] = msgspec.convert(fields["scorers"], dict[str, Scoring])
             fields["imported"] = bool(fields["imported"])
             found.append(Evaluation(**fields))
         return found
@@ -176,12 +220,18 @@ class Evaluations:
     def _rows(self, clause: str, *values: object) -> Iterator[Row]:
         query = (
             "r.id, r.repeat, r.position, r.run, status, r.score, r.tokens, ended - started,"
-            f" r.error, r.expected, result, args, r.data FROM {_ROWS} {clause}"
+            " r.error, r.expected, result, args, r.data, scores, judged, declined, details"
+            f" FROM {_ROWS} {clause}"
         )
         if connection := self._store.connection:
-            for *cells, expected, result, args, data in self._select(query, *values):
-                cells += [expected and loads(expected), _rows.read_value(connection, result)]
-                yield Row(*[*cells, _rows.read_value(connection, args), loads(data)])
+            for cells in self._select(query, *values):
+                expected, result, args, data, scores, judged, declined, details = cells[9:]
+                answer, args, details = (
+                    _rows.read_value(connection, cell) for cell in (result, args, details)
+                )
+                more = (loads(data), loads(scores), loads(judged), bool(declined), details)
+                cells = [*cells[:9], expected and loads(expected), answer, args, *more]
+                yield Row(*cells)
 
     def _select(self, query: str, *values: object) -> Iterator[Any]:
         if connection := self._store.connection:
@@ -199,26 +249,38 @@ def read_trace(store: Store, id: str) -> Trace:
 
 
 def write_evaluation(connection: sqlite3.Connection, evaluation: Evaluation) -> None:
+    evaluation.updated = time.time()
     fields = msgspec.structs.asdict(evaluation)
+    fields["scorers"] = msgspec.to_builtins(evaluation.scorers)
     fields |= {name: dumps(redact(fields[name])) for name in _JSON}
     connection.execute(_WRITE, [*(fields | {"error": redact(evaluation.error)}).values()])
 
 
+def claim_evaluation(connection: sqlite3.Connection, evaluation: Evaluation) -> None:
+    """Write an evaluation that was read earlier, unless someone else has written it since."""
+    query = "SELECT updated FROM evaluations WHERE id = ?"
+    if (stored := connection.execute(query, (evaluation.id,)).fetchone()) is None:
+        raise IceError(f"Evaluation {evaluation.id} has just been deleted. Start a new one.")
+    if stored[0] != evaluation.updated:
+        raise IceError(
+            f"Evaluation {evaluation.id} is still running, or has just been changed, in another"
+            " process. Wait for that, and try again."
+        )
+    write_evaluation(connection, evaluation)
+
+
 def write_row(connection: sqlite3.Connection, row: NewRow) -> None:
     """Store a row whose run has been written, in place of any earlier try."""
-    # Writing the run has just looked for keys, which is too slow to do again for each row.
-    error, expected, data = without_secrets([row.error, row.expected, row.data])
-    cells = (row.evaluation, row.id, row.repeat, row.position, row.run, row.score, error)
-    connection.execute(_WRITE_ROW, (*cells, _cell(expected), dumps(data)))
+    place = (row.evaluation, row.id, row.repeat, row.position, row.run)
+    connection.execute(_WRITE_ROW, (*place, dumps(without_secrets(row.data)), *_cells(row.marks)))
 
 
-def write_scores(
-    connection: sqlite3.Connection, scores: Iterable[tuple[str, float, str | None, Plain]]
-) -> None:
-    """Give the row of each run a new score, error and expected answer."""
+def write_marks(connection: sqlite3.Connection, marked: Mapping[str, Marks]) -> None:
+    """Give the row of each run new scores."""
     connection.executemany(
-        "UPDATE evaluation_rows SET score = ?, error = ?, expected = ? WHERE run = ?",
-        ((score, error, _cell(expected), run) for run, score, error, expected in scores),
+        "UPDATE evaluation_rows SET (score, scores, judged, expected, declined, error)"
+        " = (?, ?, ?, ?, ?, ?) WHERE run = ?",
+        ((*_cells(marks), run) for run, marks in marked.items()),
     )
 
 
@@ -233,5 +295,8 @@ def delete_run(connection: sqlite3.Connection, id: str) -> None:
     connection.execute("DELETE FROM runs WHERE id = ?", (id,))
 
 
-def _cell(value: Plain) -> str | None:
-    return None if value is None else dumps(value)
+def _cells(marks: Marks) -> tuple[Any, ...]:
+    # Writing the run has just looked for keys, which is too slow to do again for each row.
+    expected = None if marks.expected is None else dumps(without_secrets(marks.expected))
+    scores = marks.score, dumps(marks.scores), dumps(marks.judged)
+    return *scores, expected, marks.declined, without_secrets(marks.error)

@@ -18,7 +18,8 @@ def add_fields(**fields: Any) -> None:
 
 def notice(message: str, *, warning: bool = False) -> None:
     """Tell the user something: on the `ice` logger, and among the current call's `notices`."""
-    logger.log(logging.WARNING if warning else logging.INFO, "%s", redact(message))
+    level = logging.WARNING if warning else logging.INFO
+    logger.log(level, "%s", redact(message), extra={"notice": True})
     _append("notices", message)
 
 

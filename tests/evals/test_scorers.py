@@ -89,14 +89,6 @@ async def test_contains_wants_whole_words_and_signs():
     assert await contains("It fell to -5", "5", {}) == 0
 
 
-async def test_the_judge_classifies(scripted):
-    scripted.likes = lambda prompt: ["Yes" if 'Reply: "the city of light"' in prompt else "No"]
-    judge = load_scorer("judge")
-    assert await judge("the city of light", "Paris", {"Question": "Where?"}) == 1
-    assert await judge("Rome", "Paris", {"Question": "Where?"}) == 0
-    assert 'Question: "Where?"' in scripted.prompts[0]
-
-
 async def test_a_scorer_in_a_file(tmp_path):
     (tmp_path / "mine.py").write_text(
         "async def weighted(answer, expected, row): return (answer == expected) * row['weight']\n"
