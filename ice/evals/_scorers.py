@@ -12,11 +12,11 @@ import msgspec
 from ice._imports import among_neighbours
 from ice._values import Plain, as_text, is_whole, restore
 from ice.errors import IceError, UsageError
-from ice.evals import _judges
+from ice.evals import _judging
 from ice.evals._answers import best, calls_of, field_of, is_declined, passages_in, probabilities_in
 from ice.evals._code import code_of
 from ice.evals._expected import accepted, expected_of, question_in
-from ice.evals._judges import JUDGES
+from ice.evals._judging import JUDGES
 from ice.evals._metrics import METRICS, match
 from ice.evals._scorings import Choice, function_in, read_choice
 from ice.store import Call, Evaluation, Row, Run, Scoring
@@ -62,7 +62,7 @@ class Scorer:
     async def check(self) -> None:
         """Refuse a judge, or a lack of a library, before any row is paid for."""
         if self._kind in JUDGES:
-            await _judges.check(self._kind, self._model)
+            await _judging.check(self._kind, self._model)
         elif self._kind in METRICS:
             METRICS[self._kind]("1", "1")
 
@@ -136,7 +136,7 @@ class Scorer:
             else:
                 return Mark(None if is_declined(text) else 0.0)
             asked = {"question": question_in(row, expected), "answer": text, **more}
-            return Mark(*await _judges.ask(self._kind, self._model, **asked))
+            return Mark(*await _judging.ask(self._kind, self._model, **asked))
         if (score := match(self._kind, value, expected, row)) is None:
             self._warn(
                 f"an answer has several parts ({_fields(value)}). Name the one to score, as in"

@@ -10,7 +10,7 @@ from ice._loading import load_file
 from ice._text import decode_text
 from ice.errors import UsageError
 from ice.evals._code import code_of
-from ice.evals._judges import JUDGES
+from ice.evals._judging import JUDGES
 from ice.evals._metrics import METRICS
 from ice.store import Scoring
 
