@@ -6,11 +6,12 @@ from ice._values._capture import capture, capture_sized
 from ice._values._errors import capture_error
 from ice._values._interpolations import Span, interpolations
 from ice._values._json import as_text, digest, dumps, loads
-from ice._values._marks import MARK, Mark, Plain, is_whole, mark, restore
+from ice._values._marks import MARK, MASK, Mark, Plain, is_whole, mark, restore
 from ice._values._secrets import Secrets, known_keys, redact, scrub, without_secrets
 
 __all__ = [
     "MARK",
+    "MASK",
     "UNKNOWN",
     "Answer",
     "Mark",

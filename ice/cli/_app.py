@@ -6,11 +6,12 @@ import logging
 import pkgutil
 import sys
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from ice import __version__
+from ice._values import redact
 from ice.cli import _commands
 from ice.cli._output import NoticeHandler, say
 from ice.errors import IceError, UsageError, leaves
@@ -47,14 +48,23 @@ def invoke(app: typer.Typer, args: Sequence[str], name: str) -> None:
     logger.setLevel(logging.INFO)
     if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack a character.
         sys.stdout.reconfigure(errors="backslashreplace")
+    logging.lastResort = NoticeHandler(logging.WARNING)  # As for a task's unread exception.
     try:
         app(list(args), prog_name=name)
-    except (IceError, ExceptionGroup) as raised:
+    except Exception as raised:
         error, *others = leaves(raised)
         if not all(isinstance(each, IceError) for each in (error, *others)):
+            sys.excepthook = _show_traceback
             raise
         say(f"Error: {error}")
         sys.exit(2 if isinstance(error, UsageError) else 1)
+
+
+def _show_traceback(kind: type[BaseException], error: BaseException, frames: Any) -> None:
+    """An exception may quote a model, or an address with a key in it."""
+    import traceback
+
+    say(redact("".join(traceback.format_exception(kind, error, frames))).rstrip())
 
 
 def _show_version(wanted: bool) -> None:

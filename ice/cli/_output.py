@@ -10,7 +10,7 @@ from ice._values import MARK, Plain, capture
 
 class NoticeHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        say(record.getMessage())
+        say(self.format(record))
 
 
 def say(text: str) -> None:

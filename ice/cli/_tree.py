@@ -8,7 +8,7 @@ from rich.text import Text
 
 from ice._values import is_whole
 from ice.cli._output import count, duration, preview
-from ice.store import Call, Run
+from ice.store import Call, Run, is_declared
 
 _MAX_INDENT = 60
 _STYLES = {"ok": "green", "error": "red", "died": "red", "cancelled": "yellow", "running": "cyan"}
@@ -70,6 +70,8 @@ def _line(call: Call, width: int) -> Text:
 
 
 def _input(call: Call, width: int) -> object:
+    if is_declared(call):  # The step above it shows the inputs.
+        return call.args["instructions"]
     value = next((value for name, value in call.args.items() if name != "self"), "")
     if call.kind == "model" and isinstance(value, str) and len(value) > width:
         return "…" + value[1 - width :]  # Prompts start alike; the end is what differs.

@@ -3,32 +3,33 @@
 import asyncio
 import concurrent.futures
 import contextlib
+import gc
 import logging
 import os
 import tempfile
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from ice import settings
 from ice._async import in_daemon_thread
 from ice._text import shorten
-from ice.errors import IceError, UsageError, needs_extra
+from ice.errors import BudgetError, IceError, UsageError, needs_extra
+from ice.evals._cluster_budget import close_budget, open_budget
 from ice.evals._code import recipe_file
 from ice.evals._data import DataSet
 from ice.evals._plan import Task
 from ice.evals._worker import Assignment, Refusal, check, run_row
 from ice.store import Evaluation, Trace
-from ice.trace import Recording
+from ice.trace import Recording, shared_budget
 
 MAX_LOCAL_WORKERS = 256
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
 MAX_LOSSES = 4
 
-_SENT = ("model", "search", "mode", "cache", "embedding_model", "concurrency")
 _Answer: TypeAlias = tuple[Trace, str | None] | Refusal
 
 logger = logging.getLogger("ice")
@@ -83,7 +84,7 @@ class Cluster:
             run.status, run.ended = "died", run.started
             return Trace(run, [], []), f"Each of {MAX_LOSSES} workers that took this row died."
         if isinstance(answer, Refusal):
-            raise IceError(answer.message, fatal=True)
+            raise (BudgetError if answer.is_budget else IceError)(answer.message, fatal=True)
         run, here = answer[0].run, self._template
         run.recipe, run.folder, run.settings = here.recipe, here.folder, here.settings
         run.process = None
@@ -182,20 +183,27 @@ async def open_cluster(
     job = _job(evaluation, function, data, timeout)
     try:
         distributed = await in_daemon_thread(lambda: __import__("distributed"))
+        import cryptography  # noqa: F401 (Dask makes its keys with it)
     except ImportError:
         raise UsageError(needs_extra("--cluster", "cluster")) from None
     async with contextlib.AsyncExitStack() as stack:
         # Dask logs tracebacks for faults that are survived, or explained, here.
         stack.enter_context(distributed.utils.silence_logging_cmgr(logging.CRITICAL))
-        logging.getLogger("asyncio").addFilter(_is_ours)
+        stack.enter_context(_without_unread_exits())
         kind, _, count = address.strip().lower().partition(":")
-        if kind == "local":
-            address = await _start_local(stack, distributed, count)
+        # Any user of this machine can reach a loopback port, so ours want a key that only we have.
+        security = distributed.Security.temporary() if kind == "local" else None
+        if security:
+            address = await _start_local(stack, distributed, count, security)
         try:
             # A client that is given a malformed address cannot be closed cleanly.
             distributed.comm.get_address_host_port(address, strict=False)
             client = distributed.Client(
-                address, asynchronous=True, set_as_default=False, timeout=CONNECT_SECONDS
+                address,
+                asynchronous=True,
+                set_as_default=False,
+                security=security,
+                timeout=CONNECT_SECONDS,
             )
             stack.push_async_exit(client)
             # Dask's own timeout does not cover a port that accepts, and then says nothing.
@@ -209,21 +217,49 @@ async def open_cluster(
             ) from None
         cluster = Cluster(client, job, function, data)
         await cluster.check()
+        if job.budget:
+            with shared_budget() as spent:
+                so_far = spent.calls, spent.tokens, spent.cost
+            await client.run_on_scheduler(open_budget, job.budget, *so_far)
+            stack.push_async_callback(_close_budget, client, job.budget)
         yield cluster
 
 
-def _is_ours(record: logging.LogRecord) -> bool:
-    # Dask's client leaves a task's exception unread whenever a result goes with its worker.
-    return "exception=AllExit()" not in record.getMessage()
+async def _close_budget(client: Any, name: str) -> None:
+    with contextlib.suppress(Exception):  # The scheduler may be what has failed.
+        await asyncio.wait_for(client.run_on_scheduler(close_budget, name), 2)
 
 
-async def _start_local(stack: contextlib.AsyncExitStack, distributed: Any, count: str) -> str:
+@contextlib.contextmanager
+def _without_unread_exits() -> Iterator[None]:
+    """Dask's client leaves a task's exception unread whenever a result goes with its worker."""
+
+    def wanted(record: logging.LogRecord) -> bool:
+        return "exception=AllExit()" not in record.getMessage()
+
+    logging.getLogger("asyncio").addFilter(wanted)
+    try:
+        yield
+    finally:
+        gc.collect()  # Such a task is logged when it is freed.
+        logging.getLogger("asyncio").removeFilter(wanted)
+
+
+async def _start_local(
+    stack: contextlib.AsyncExitStack, distributed: Any, count: str, security: Any
+) -> str:
+    import dask
+
     if not (count.isdecimal() and 1 <= int(count) <= MAX_LOCAL_WORKERS):
         raise UsageError(f"Give from 1 to {MAX_LOCAL_WORKERS} workers, as in --cluster local:2.")
     folder = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
     # Dask opens an HTTP port even with no dashboard, by default on every interface.
+    pages: dict[str, Any] = {
+        f"distributed.{role}.http.routes": [] for role in ("scheduler", "worker")
+    }
+    stack.enter_context(dask.config.set(pages))
     closed = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    common = {"host": "127.0.0.1", "protocol": "tcp://", **closed}
+    common = {"host": "127.0.0.1", "protocol": "tls://", "security": security, **closed}
     worker = {"nthreads": 1, "memory_limit": 0, "local_directory": folder, **common}
     # Ctrl-C reaches every process of the terminal. The driver alone answers it, and closes them.
     worker["preload"] = ["import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"]
@@ -234,6 +270,7 @@ async def _start_local(stack: contextlib.AsyncExitStack, distributed: Any, count
             for index in range(int(count))
         },
         asynchronous=True,
+        security=security,
         silence_logs=logging.CRITICAL,
     )
     await stack.enter_async_context(cluster)
@@ -256,6 +293,7 @@ def _job(
     if place.endswith(".py"):
         recipe = f"{file.name}:{name}"
         files = {name: (file.parent / name).read_bytes() for name in evaluation.code}
-    sent = {name: getattr(now, name) for name in _SENT}
+    limits = now.budget_calls, now.budget_tokens, now.budget_cost
+    budget = None if limits == (None, None, None) else os.urandom(8).hex()
     folder = str(Path(data.parameters.folder).absolute())
-    return Assignment(recipe, files, evaluation.code, sent, folder, timeout)
+    return Assignment(recipe, files, evaluation.code, now, folder, timeout, budget)

@@ -7,7 +7,7 @@ import shutil
 import sys
 import threading
 from collections.abc import Awaitable, Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +15,13 @@ from ice import __version__, settings
 from ice._loading import Parameters, load_recipe
 from ice._models import PROVIDERS
 from ice._values import Plain, digest
-from ice.errors import IceError, StoreError
+from ice.errors import BudgetError, IceError, StoreError
 from ice.evals._attempt import attempt, describe
+from ice.evals._cluster_budget import RemoteBudget
 from ice.evals._code import fingerprint
 from ice.evals._pool import quiet_rows, width
 from ice.store import Store, Trace, Writer, delete_run, read_trace
-from ice.trace import Recording
+from ice.trace import Recording, shared_budget
 
 _KEYED_SEARCHES = ("serpapi", "tavily")
 
@@ -35,9 +36,11 @@ class Assignment:
     files: dict[str, bytes]
     """The recipe's own files. There are none if it is part of an installed package."""
     code: dict[str, str]
-    settings: dict[str, Any]
+    settings: settings.Settings
     data_folder: str
     timeout: float | None
+    budget: str | None
+    """The name of the budget that the scheduler keeps, if there are limits."""
     version: str = __version__
 
 
@@ -46,13 +49,14 @@ class Refusal:
     """Why a worker can run no row."""
 
     message: str
+    is_budget: bool = False
 
 
 def check(job: Assignment, documents: list[str], dask_worker: Any) -> int | Refusal:
     """Return how many rows this worker can take at once, or what it lacks."""
     folder = Path(dask_worker.local_directory)
     try:
-        with settings.override(**job.settings, traces=folder / "ice-traces"):
+        with _settings(job, folder):
             _, parameters = _load(job, folder)
             lacking = [*_lacking(), *(name for name in documents if not parameters.locate(name))]
             return Refusal(f"it lacks {', '.join(lacking[:5])}") if lacking else width()
@@ -64,24 +68,32 @@ def run_row(
     job: Assignment, cells: dict[str, Plain], repeat: int
 ) -> tuple[Trace, str | None] | Refusal:
     """Run a row, and return its whole trace and its error."""
-    from distributed import get_worker, secede
+    from distributed import get_client, get_worker, secede
 
     worker: Any = get_worker()
     secede()  # type: ignore[no-untyped-call]  # The driver decides how many run here at once.
     folder = Path(worker.local_directory)
     try:
-        with settings.override(**job.settings, traces=folder / "ice-traces", trace=True):
+        with _settings(job, folder):
             function, parameters = _load(job, folder)
-            running = _run(function, parameters.convert(cells), repeat, job.timeout)
+            budget = RemoteBudget(get_client(), job.budget, worker.address) if job.budget else None
+            running = _run(function, parameters.convert(cells), repeat, job.timeout, budget)
             with _lock:
                 loop = _loop()
             run, error = asyncio.run_coroutine_threadsafe(running, loop).result()
             with Store() as store:
                 trace = read_trace(store, run)
             Writer.of(store.folder).submit(functools.partial(delete_run, id=run))
-    except IceError as refused:  # As text, because an exception may not survive the journey.
+    except BudgetError as spent:  # As text, because an exception may not survive the journey.
+        return Refusal(str(spent), is_budget=True)
+    except IceError as refused:
         return Refusal(f"On worker {worker.address}: {refused}")
     return trace, error
+
+
+def _settings(job: Assignment, folder: Path) -> contextlib.AbstractContextManager[None]:
+    """Take the driver's settings, unset ones too, whatever this worker's environment says."""
+    return settings.fixed(replace(job.settings, traces=folder / "ice-traces"))
 
 
 async def _run(
@@ -89,11 +101,15 @@ async def _run(
     args: dict[str, Any],
     repeat: int,
     timeout: float | None,
+    budget: RemoteBudget | None,
 ) -> tuple[str, str | None]:
     recording = Recording(function, args, repeat=repeat)
     try:
-        error = await attempt(recording, timeout)
+        with shared_budget(budget):
+            error = await attempt(recording, timeout)
     finally:
+        if budget:
+            await budget.flush()
         await recording.save()
     if not recording.stored:
         raise StoreError(f"Runs cannot be stored in {settings.current().traces}. Make room there.")

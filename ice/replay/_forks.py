@@ -15,7 +15,7 @@ from ice.errors import UsageError
 from ice.replay._errors import ReplayError
 from ice.replay._recorded import Recorded, inside_effect
 from ice.replay._values import rebuild
-from ice.store import Call
+from ice.store import Call, is_declared
 
 UNSET: Any = object()
 
@@ -37,6 +37,9 @@ class Fork:
             raise ReplayError(f"Run {run} has no call {self.call}. `ice show {run}` lists them.")
         if effect := recorded.enclosing_effect(call):
             raise ReplayError(inside_effect(call, effect))
+        has_weights = isinstance(call.result, dict) and isinstance(self.result, dict)
+        if (inner := _decision(call, recorded)) and (self.choose or has_weights):
+            call = inner
         if self.choose is not None:
             chosen = _choice(call, self.choose)
             return call, _forced(call, {chosen: 1}), {"call": call.id, "choose": chosen}
@@ -45,6 +48,14 @@ class Fork:
             raise UsageError("The result must be JSON data, a dataclass or a pydantic model.")
         stored = _classification(call, result) if call.choices else result
         return call, stored, {"call": call.id, "result": result}
+
+
+def _decision(call: Call, recorded: Recorded) -> Call | None:
+    """Return the `classify` that is the whole of a declared step, which knows its choices."""
+    match recorded.children.get(call.id):
+        case [inner] if inner.choices and is_declared(inner) and not call.kind:
+            return inner
+    return None
 
 
 def check_early(call: Call, result: Plain, recorded: Recorded, recipe_module: str) -> None:
@@ -81,6 +92,14 @@ def function_result(call: Call, function: Callable[..., Any], result: Plain) -> 
 def effect_result(call: Call, function: Callable[..., Any], result: Plain) -> Plain:
     """Return a forced result in the form that an effect stores."""
     if call.choices:
+        return result
+    if is_declared(call):
+        try:
+            Shape(call.args["returns"]).build(result)
+        except ValueError as error:
+            raise _wrong(
+                call, result, f"a value of {_brief(call.args['returns'])}", error
+            ) from None
         return result
     try:
         if call.kind == "model" and call.name == "chat":

@@ -1,13 +1,17 @@
 """Find the recorded call that a live call stands for: by its path, or else by its request."""
 
+import functools
+import itertools
 import threading
 from collections import defaultdict, deque
 from collections.abc import Iterable
 from typing import TypeAlias
 
-from ice._values import digest, redact
+from ice._values import digest, is_whole, known_keys, without_secrets
+from ice.replay._masks import holds_a_mask, masked_request
 from ice.replay._recorded import Recorded, unservable
 from ice.store import Call
+from ice.trace import same_owner
 
 _Index: TypeAlias = defaultdict[str, deque[Call]]
 
@@ -20,6 +24,7 @@ class Matcher:
     """
 
     def __init__(self, recorded: Recorded) -> None:
+        known_keys()
         self._recorded = recorded
         self._requests = {call.id: _request(call) for call in recorded.calls.values()}
         self._by_path: defaultdict[tuple[int | None, str], deque[Call]] = defaultdict(deque)
@@ -28,7 +33,15 @@ class Matcher:
         self._matched: dict[int | None, int | None] = {None: None}
         self._nearest: dict[int | None, int | None] = {}
         self._lock = threading.Lock()  # Traced functions may run in threads.
+        self._masked = {
+            masked_request(call): call.key
+            for call in recorded.calls.values()
+            if call.key and not is_whole(call.args)
+        }
         self.taken: set[int] = set()
+        self.parted = False
+        """Whether the replay has left the record, so that a like call may be another object's."""
+        self.served_a_mask = False
         for call in recorded.calls.values():
             request = self._requests[call.id]
             self._by_path[call.parent, request].append(call)
@@ -38,14 +51,17 @@ class Matcher:
     def match(self, call: Call) -> Call | None:
         """Take the recorded call with the same path, or else one with the same request."""
         request = _request(call)
+        if self.served_a_mask and call.kind and holds_a_mask(call):
+            request = self._masked.get(masked_request(call), request)
+        take = functools.partial(self._take, call)
         with self._lock:
             branch = self._matched.get(call.parent, self._nearest.get(call.parent))
             found = None
             if call.parent in self._matched:
-                found = self._take(self._by_path.get((branch, request)))
+                found = take(self._by_path.get((branch, request)))
             if found is None and (anywhere := self._by_request[None].get(request)):
                 # Its own branch first, or a change in one branch would take another's samples.
-                found = self._take(self._under(branch).get(request)) or self._take(anywhere)
+                found = take(self._under(branch).get(request)) or take(anywhere)
             if found:
                 self._matched[call.id] = found.id
             else:
@@ -74,14 +90,19 @@ class Matcher:
             index[self._requests[call.id]].append(call)
         return index
 
-    def _take(self, queue: deque[Call] | None) -> Call | None:
-        while queue:
-            if (call := queue.popleft()).id not in self.taken:
-                self.taken.add(call.id)
-                return call
+    def _take(self, live: Call, queue: deque[Call] | None) -> Call | None:
+        while queue and queue[0].id in self.taken:
+            queue.popleft()
+        left = (call for call in queue or () if call.id not in self.taken)
+        if first := next(left, None):
+            owned = (c for c in itertools.chain([first], left) if same_owner(c.owner, live.owner))
+            # While it follows the record, an object that differs has only a new session, say.
+            if found := next(owned, None) if self.parted else first:
+                self.taken.add(found.id)
+                return found
         return None
 
 
 def _request(call: Call) -> str:
     # Stored arguments have lost their secrets, so live ones must lose theirs to be equal.
-    return call.key or digest(call.name, redact(call.args))
+    return call.key or digest(call.name, without_secrets(call.args))

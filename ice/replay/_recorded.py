@@ -6,7 +6,8 @@ from pathlib import Path
 
 from ice._values import is_whole
 from ice.replay._errors import can_revive
-from ice.store import Call, Run, Store, finishing_order
+from ice.replay._masks import is_only_a_secret
+from ice.store import INCOMPLETE, Call, Run, Store, finishing_order
 
 
 class Recorded:
@@ -29,6 +30,16 @@ class Recorded:
         """The module that its recipe was in, unless it died before storing any call."""
         roots = self.children[None]
         return self.functions[roots[0].function].module if roots else None
+
+    @property
+    def lost_calls(self) -> bool:
+        """Whether calls were made that are not in the record, as when the disk was full."""
+        made = self.run.calls if self.run.status == "ok" else max(self.calls, default=0)
+        # Endless recursion can use up a number, and leave no room for the call.
+        has_gaps = len(self.calls) < made and not any(
+            call.error and call.error["type"] == "RecursionError" for call in self.calls.values()
+        )
+        return has_gaps or self.run.error == INCOMPLETE
 
     def ancestors(self, call: Call) -> Iterator[Call]:
         """Yield a call's parent, then that one's, up to the recipe."""
@@ -66,7 +77,10 @@ def unservable(call: Call) -> str | None:
         return None if can_revive(call.error) else f"failed with {call.error['type']}"
     if call.status != "ok":
         return "was cancelled" if call.status == "cancelled" else "never finished"
-    return None if is_whole(call.result) else "has a result that was redacted or not stored whole"
+    looks_up_a_key = call.kind == "function" and is_only_a_secret(call.result)
+    if is_whole(call.result) or (call.may_act and not looks_up_a_key):
+        return None
+    return "has a result that was redacted or not stored whole"
 
 
 def refusal(store: Store, run: Run, call: Call | None = None) -> str | None:

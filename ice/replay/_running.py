@@ -5,7 +5,7 @@ import functools
 import os
 import tempfile
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 from ice import settings
@@ -22,8 +22,9 @@ from ice.trace import Recording, trace_module
 
 RecipeFunction: TypeAlias = Callable[..., Awaitable[Any]]
 
-# These say who is asked, so they are part of a request. The others are today's.
-RESTORED_SETTINGS = ("model", "embedding_model", "search", "mode", "thinking")
+# These say who is asked and how, so they are part of a request. The others are today's.
+_DESTINATIONS = ("model", "embedding_model", "reranker", "search", "mode")
+RESTORED_SETTINGS = (*_DESTINATIONS, "search_chosen", "thinking", "tuning")
 
 
 @dataclass(frozen=True)
@@ -63,13 +64,14 @@ class Replay:
         function = recipe_of(origin, recipe)
         if self._point:
             check_early(self._point, result, recorded, function.__module__)
-        own = vars(settings.current())
         restored = inherited_settings(origin.settings)
-        untrusted = {name: value for name, value in restored.items() if value != own[name]}
         forced = {self._point.id: result} if self._point else {}
-        policy = Policy(forced, strict, retry_failed, untrusted if origin.imported else {})
+        policy = Policy(
+            forced, strict, retry_failed, _untrusted(restored) if origin.imported else {}
+        )
         self._server = Playback(recorded, policy, function.__module__)
-        with settings.override(**restored):
+        unset: dict[str, Any] = {name: None for name, value in restored.items() if value is None}
+        with settings.override(**restored) as now, settings.fixed(replace(now, **unset)):
             self.recording = Recording(
                 self._checked(function),
                 arguments(recorded, function, args or {}),
@@ -158,11 +160,27 @@ async def _read(run: str | os.PathLike[str]) -> Recorded:
 
 def inherited_settings(recorded: Mapping[str, Plain]) -> dict[str, Plain]:
     """Return the recorded settings that a replay takes on: a flag or an override wins."""
+    found = {name: recorded.get(name) for name in RESTORED_SETTINGS}
+    found |= {name: found[name] is True for name in ("search_chosen", "thinking")}
+    if not str(found["tuning"]).startswith("{"):  # A run holds a tuning's text, never a file name.
+        found["tuning"] = "none"
     return {
         name: value
-        for name in RESTORED_SETTINGS
-        if (value := recorded.get(name)) and is_whole(value) and settings.origin(name) != "flag"
+        for name, value in found.items()
+        if (name in recorded or value is not None)
+        and (is_whole(value) or name == "tuning")
+        and settings.origin(name) != "flag"
     }
+
+
+def _untrusted(restored: Mapping[str, Plain]) -> dict[str, Plain]:
+    """Return the settings by which an imported run would send text where the user would not."""
+    own = settings.current()
+    found = {name: restored.get(name) for name in _DESTINATIONS}
+    found = {name: value for name, value in found.items() if value not in (None, vars(own)[name])}
+    if restored.get("search_chosen") and not own.search_chosen:
+        found.setdefault("search", own.search)
+    return found
 
 
 def recipe_of(run: Run, named: RecipeFunction | str | None) -> RecipeFunction:

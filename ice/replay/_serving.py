@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import logging
 import shlex
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, NoReturn
@@ -10,13 +11,16 @@ from ice._values import Plain, is_whole, restore
 from ice.errors import IceError
 from ice.replay._errors import NewEffectError, ReplayError, revive
 from ice.replay._forks import effect_result, function_result, result_type
+from ice.replay._masks import holds_a_mask, with_stand_ins
 from ice.replay._matching import Matcher
-from ice.replay._nearest import explain_new_effect
+from ice.replay._nearest import explain_new_effect, other_release
 from ice.replay._order import Turnstile
 from ice.replay._recorded import Recorded, unservable
 from ice.replay._values import restored
 from ice.store import Call
 from ice.trace import Effect, Outcome
+
+logger = logging.getLogger("ice")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,6 +46,7 @@ class Playback:
         finished = map(recorded.calls.__getitem__, recorded.finished)
         self._turnstile = Turnstile(recorded, filter(self._has_a_turn, finished))
         self._open: dict[int, Call] = {}
+        self._lost_calls = recorded.lost_calls
         self.replayed = 0
         self.executed = 0
         self.unreached = set(policy.forced)
@@ -88,11 +93,13 @@ class Playback:
             return self._recall(found, call)
         if found:
             await self._turnstile.wait(found)
-        self._turnstile.part()
+        self._part()
         # What could be cached has the same answer however often it is asked.
         if effect.identity and not effect.sampled and (same := self._matcher.earlier_answer(call)):
             return self._recall(same, call)
         self._check_may_run(call, found)
+        if not self.executed and (why := other_release(self._recorded.run)):
+            logger.warning("%s", why)
         self.executed += 1
         return await execute()
 
@@ -108,6 +115,10 @@ class Playback:
             )
         self.executed += 1
 
+    def _part(self) -> None:
+        self._matcher.parted = True
+        self._turnstile.part()
+
     def _has_a_turn(self, call: Call) -> bool:
         if self._recorded.enclosing_effect(call):
             return False
@@ -116,7 +127,9 @@ class Playback:
         return self._can_serve(call) or self._recorded.was_abandoned(call)
 
     def _can_serve(self, call: Call) -> bool:
-        return not (unservable(call) or (call.error and self._policy.retry_failed))
+        if self._policy.retry_failed and (call.error or not is_whole(call.result)):
+            return False
+        return not unservable(call)
 
     def _left_out(self, call: Call) -> list[Call]:
         """Return the calls that a call had made by its end, but has not made this time."""
@@ -136,7 +149,7 @@ class Playback:
 
     def _force(self, call: Call, check: Callable[..., Any], function: Callable[..., Any]) -> Any:
         self.unreached.discard(call.id)
-        self._turnstile.part()
+        self._part()
         try:
             result = check(call, function, restore(self._policy.forced[call.id]))
         except IceError as error:
@@ -164,8 +177,19 @@ class Playback:
         fields = restore(recorded.fields or {})
         if (warning := fields.get("warning")) and "notices" in fields:  # Delivery adds it again.
             fields["notices"] = [notice for notice in fields["notices"] if notice != warning]
+        result = recorded.result
+        if not is_whole(result):
+            if not self._matcher.served_a_mask:
+                logger.warning(
+                    "Call %s (%s) returned a secret, which was not stored. It is not run again, so"
+                    " the recipe gets a mask in its place.",
+                    recorded.id,
+                    recorded.name,
+                )
+            self._matcher.served_a_mask = True
+            result = with_stand_ins(result)
         return Outcome(
-            restore(recorded.result),
+            restore(result),
             model=recorded.model,
             input_tokens=recorded.input_tokens,
             output_tokens=recorded.output_tokens,
@@ -181,6 +205,8 @@ class Playback:
         if self._policy.strict:
             message = explain_new_effect(call, found, self._recorded, self._matcher.taken)
             self._refuse(NewEffectError(message))
+        if call.may_act and not self._policy.retry_failed and (risk := self._risk(call)):
+            self._refuse(ReplayError(f"{risk} To allow that, add --retry-failed to `ice replay`."))
         if untrusted := self._policy.untrusted:
             flags = shlex.join(
                 f"--{name.replace('_', '-')}={untrusted[name]}" for name in untrusted
@@ -191,6 +217,18 @@ class Playback:
                     f" you did not. To allow them, add: {flags}"
                 )
             )
+
+    def _risk(self, call: Call) -> str | None:
+        """Say why a tool that seems to be new may not be safe to run."""
+        run = self._recorded.run.id
+        if self._matcher.served_a_mask and holds_a_mask(call):
+            return (
+                f"A new {call.name} needs a secret that run {run} got from an effect, and did not"
+                " store. That effect would have to run again."
+            )
+        if self._lost_calls:
+            return f"Run {run} was not stored whole, so {call.name} could run a second time."
+        return None
 
     def _refuse(self, error: IceError) -> NoReturn:
         self.refusal = self.refusal or error

@@ -29,6 +29,7 @@ TABLES = {
     "calls": f"seq IN (SELECT seq FROM calls WHERE run IN {_CHOSEN}) ORDER BY seq",
     "evaluations": f"id IN {_CHOSEN_EVALUATIONS} ORDER BY started",
     "evaluation_rows": f"evaluation IN {_CHOSEN_EVALUATIONS}",
+    "labels": f":all OR run IN {_CHOSEN}",
 }
 """The tables of an export, in order, and which of their rows belong."""
 
@@ -43,12 +44,15 @@ def export_runs(
 ) -> None:
     """Write runs, or evaluations with all their runs, to a file that `import_runs` reads.
 
-    `None` names them all. Only an earlier export is replaced, and once the new one is whole.
+    Their labels go with them. `None` names them all, and every label.
+    Only an earlier export is replaced, and once the new one is whole.
     """
     runs, evaluations = resolve(store, ids)
-    if not (store.connection and (runs or evaluations)):
+    has_labels = ids is None and any(store._select("1 FROM labels LIMIT 1"))
+    if not (store.connection and (runs or evaluations or has_labels)):
         raise IceError(f"There are no runs in {store.folder} to export.")
-    lines = (f"{line}\n" for line in _sealed(_records(store, store.connection, runs, evaluations)))
+    records = _records(store, store.connection, runs, evaluations, every_label=ids is None)
+    lines = (f"{line}\n" for line in _sealed(records))
     if isinstance(to, (str, os.PathLike)):
         _replace(Path(to), lines)
     else:
@@ -116,14 +120,22 @@ def _runs_of(store: Store, evaluation: str) -> list[str]:
 
 
 def _records(
-    store: Store, connection: sqlite3.Connection, runs: list[str], evaluations: list[str]
+    store: Store,
+    connection: sqlite3.Connection,
+    runs: list[str],
+    evaluations: list[str],
+    every_label: bool,
 ) -> Iterator[dict[str, Any]]:
     yield {"format": FORMAT, "version": VERSION}
     known_keys()  # A key that is known now may not have been when the run was stored.
     with explained(store.folder / DATABASE), connection:
         connection.execute("BEGIN")  # One snapshot, even of an evaluation in progress.
         runs = runs + [run for each in evaluations for run in _runs_of(store, each)]
-        chosen = {"runs": json.dumps(runs), "evaluations": json.dumps(evaluations)}
+        chosen = {
+            "runs": json.dumps(runs),
+            "evaluations": json.dumps(evaluations),
+            "all": every_label,
+        }
         for table, condition in TABLES.items():
             cursor = connection.execute(f"{_USED} SELECT * FROM {table} WHERE {condition}", chosen)
             names = [column[0] for column in cursor.description]

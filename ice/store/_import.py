@@ -15,6 +15,7 @@ import msgspec
 from ice.errors import IceError
 from ice.store._database import DATABASE, VERSION, explained, open_store, transaction, upgrade
 from ice.store._export import FORMAT, TABLES, seal
+from ice.store._labels import label_from
 from ice.store._reader import Store
 from ice.store._records import Call, Run
 from ice.store._rows import JSON_COLUMNS
@@ -30,6 +31,8 @@ class Imported(msgspec.Struct):
     evaluations: list[str] = []
     added: list[str] = []
     """Those of either kind that the store did not have, or had only unfinished."""
+    labels: int = 0
+    """How many labels were new, or later than the store's."""
 
 
 def import_runs(store: Store, path: str | os.PathLike[str]) -> Imported:
@@ -68,8 +71,10 @@ def _upgraded(path: Path, version: int) -> Iterator[tuple[str, str, dict[str, An
         for place, table, row in _rows(path):
             with _valid(path, place):
                 _insert(scratch, table, columns[table], row)
-        with _valid(path, "something in it"):
+        try:
             upgrade(scratch, version)
+        except sqlite3.DatabaseError as error:
+            raise _damaged(path, f"its rows cannot be upgraded: {error}") from error
         for table, names in _columns(scratch).items():
             order = "ORDER BY rowid" if table in ("runs", "calls", "evaluations") else ""
             for cells in scratch.execute(f"SELECT {', '.join(names)} FROM {table} {order}"):
@@ -89,7 +94,8 @@ def _valid(path: Path, place: str) -> Iterator[None]:
 
 def _columns(connection: sqlite3.Connection) -> dict[str, list[str]]:
     query = "SELECT name FROM pragma_table_info(?) WHERE name != 'seq'"
-    return {table: [name for (name,) in connection.execute(query, (table,))] for table in TABLES}
+    found = {table: [name for (name,) in connection.execute(query, (table,))] for table in TABLES}
+    return {table: names for table, names in found.items() if names}
 
 
 def _insert(
@@ -119,6 +125,12 @@ class _Importer:
                 return
             # No process here is writing it, so if it was running it reads as `died`.
             row |= {"imported": 1, "process": None}
+        elif table == "labels":
+            label = label_from(row)
+            query = "SELECT 1 FROM labels WHERE run = ? AND call = ? AND created >= ?"
+            if self._connection.execute(query, (label.run, label.call, label.created)).fetchone():
+                return
+            self.found.labels += 1
         elif table in _OWNERS and not self._added[row[_OWNERS[table]]]:
             return
         elif table == "evaluation_rows" and row["run"] not in self._added:

@@ -22,6 +22,8 @@ class OpenRun:
         self.secrets = Secrets()
         self.lost = False
         """Whether any of its calls could not be stored."""
+        self.behind = False
+        """Whether any of its calls wait for room on the disk."""
         self.file: int | None = None
         """The file that its calls have gone to."""
 
@@ -43,7 +45,8 @@ class RunJob(msgspec.Struct):
         owner, run = self.owner, self.begun or self.owner.run
         if self.begun and owner.run.ended:  # Its end is about to be written.
             return
-        if not self.begun and owner.file:
+        if not self.begun:
+            owner.lost |= owner.behind
             owner.goes_to(self.database.file)
         if owner.lost:
             run = msgspec.structs.replace(run, status="error", error=INCOMPLETE)

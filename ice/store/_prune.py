@@ -6,6 +6,7 @@ import logging
 import math
 import sqlite3
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
@@ -25,12 +26,26 @@ _UNITS = """
     WHERE id NOT IN (SELECT run FROM evaluation_rows)
     ORDER BY time DESC
 """
-_UNUSED_TEXTS = """
+_CHOSEN = "IN (SELECT value FROM json_each(:{}))"
+_USED_TEXTS = """
     WITH RECURSIVE used (id) AS (
         SELECT text FROM run_texts UNION SELECT base FROM text_bases JOIN used ON text = used.id
     )
-    DELETE FROM texts WHERE id NOT IN used
+    SELECT id FROM used
 """
+
+# A table, its key, and the rows that go. Owners go first, so that nothing is ever seen in part.
+_DELETIONS = (
+    ("evaluations", "id", f"id {_CHOSEN.format('evaluations')}"),
+    ("runs", "rowid", f"id {_CHOSEN.format('runs')}"),
+    ("evaluation_rows", "rowid", "evaluation NOT IN (SELECT id FROM evaluations)"),
+    ("calls", "seq", f"run {_CHOSEN.format('runs')}"),
+    ("run_texts", "run, text", f"run {_CHOSEN.format('runs')}"),
+    ("texts", "rowid", f"id NOT IN ({_USED_TEXTS})"),
+    ("text_bases", "text", f"text NOT IN ({_USED_TEXTS})"),
+    # A running process may have stored a function, and not yet its call.
+    ("functions", "id", "NOT :busy AND id NOT IN (SELECT function FROM calls)"),
+)
 
 
 class Pruned(msgspec.Struct):
@@ -51,7 +66,7 @@ def prune(
 ) -> Pruned:
     """Delete what ended more than `older_than` seconds ago, and is not among the newest `keep`.
 
-    An evaluation and its runs count as one. Whatever is still running stays. Cache entries go
+    An evaluation and its runs count as one. Labels and whatever is running stay. Cache entries go
     when they have expired, or were made more than `older_than` seconds ago.
     """
     if older_than is None and keep is None:
@@ -63,11 +78,10 @@ def prune(
     pruned = Pruned()
     if connection := store.connection:
         with explained(store.folder / DATABASE):
-            with contextlib.nullcontext() if dry_run else transaction(connection):
-                busy = _choose(store, connection, cutoff, keep or 0, pruned)
-                if not dry_run:
-                    _delete(connection, pruned, busy)
-            if not dry_run:
+            if dry_run:
+                pruned = _choose(store, connection, cutoff, keep or 0)[0]
+            else:
+                pruned = _delete(connection, lambda: _choose(store, connection, cutoff, keep or 0))
                 compact(connection)
                 sweep(store.folder)
     try:
@@ -80,10 +94,10 @@ def prune(
 
 
 def _choose(
-    store: Store, connection: sqlite3.Connection, cutoff: float, keep: int, pruned: Pruned
-) -> bool:
-    """Fill in `pruned`, and return whether anything is running."""
-    busy = False
+    store: Store, connection: sqlite3.Connection, cutoff: float, keep: int
+) -> tuple[Pruned, bool]:
+    """Return what is to go, and whether anything is running."""
+    pruned, busy = Pruned(), False
     for index, unit in enumerate(connection.execute(_UNITS).fetchall()):
         name, is_evaluation, status, process, ended = unit
         if status_now(store.folder, status, process) == "running":
@@ -92,23 +106,54 @@ def _choose(
             (pruned.evaluations if is_evaluation else pruned.runs).append(name)
     query = "SELECT run FROM evaluation_rows WHERE evaluation IN (SELECT value FROM json_each(?))"
     pruned.runs += [run for (run,) in connection.execute(query, (json.dumps(pruned.evaluations),))]
-    return busy
+    return pruned, busy
 
 
-def _delete(connection: sqlite3.Connection, pruned: Pruned, busy: bool) -> None:
-    for table, column, names in (
-        ("evaluation_rows", "evaluation", pruned.evaluations),
-        ("evaluations", "id", pruned.evaluations),
-        ("calls", "run", pruned.runs),
-        ("run_texts", "run", pruned.runs),
-        ("runs", "id", pruned.runs),
-    ):
-        query = f"DELETE FROM {table} WHERE {column} IN (SELECT value FROM json_each(?))"
-        connection.execute(query, (json.dumps(names),))
-    connection.execute(_UNUSED_TEXTS)
-    connection.execute("DELETE FROM text_bases WHERE text NOT IN (SELECT id FROM texts)")
-    if not busy:  # A running process may have stored a function, and not yet its call.
-        connection.execute("DELETE FROM functions WHERE id NOT IN (SELECT function FROM calls)")
+def _delete(connection: sqlite3.Connection, choose: Callable[[], tuple[Pruned, bool]]) -> Pruned:
+    """Delete at one stroke or, if the disk has no room for the log of that, a little at a time."""
+    try:
+        with transaction(connection):
+            pruned, busy = choose()
+            for deletion in _DELETIONS:
+                _delete_rows(connection, deletion, pruned, busy, limit=-1)
+        return pruned
+    except sqlite3.OperationalError as error:
+        if not _is_full(error):
+            raise
+    connection.execute("PRAGMA secure_delete = FAST")  # Or every freed page is written again.
+    with transaction(connection):
+        pruned, _ = choose()
+        _delete_rows(connection, _DELETIONS[0], pruned, busy=True, limit=-1)
+    for deletion in _DELETIONS[1:]:
+        limit = 1024
+        while True:
+            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            try:
+                with transaction(connection):
+                    if not _delete_rows(connection, deletion, pruned, busy=True, limit=limit):
+                        break
+            except sqlite3.OperationalError as error:
+                if not (_is_full(error) and (limit := limit // 2)):
+                    raise
+    return pruned
+
+
+def _delete_rows(
+    connection: sqlite3.Connection,
+    deletion: tuple[str, str, str],
+    pruned: Pruned,
+    busy: bool,
+    limit: int,
+) -> int:
+    table, key, condition = deletion
+    some = f"SELECT {key} FROM {table} WHERE {condition} LIMIT :limit"
+    query = f"DELETE FROM {table} WHERE ({key}) IN ({some})"
+    chosen = {"runs": json.dumps(pruned.runs), "evaluations": json.dumps(pruned.evaluations)}
+    return connection.execute(query, {**chosen, "busy": busy, "limit": limit}).rowcount
+
+
+def _is_full(error: sqlite3.Error) -> bool:
+    return error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 
 
 def _size(folder: Path) -> int:

@@ -70,6 +70,12 @@ class Call(msgspec.Struct, gc=False):
     cost: float | None = None
     step: str | None = None
     step_number: int | None = None
+    owner: str | None = None
+
+    @property
+    def may_act(self) -> bool:
+        """Whether it is a tool or an effect of the user's own, which may change the world."""
+        return self.kind in ("tool", "function")
 
     @property
     def choices(self) -> list[str]:

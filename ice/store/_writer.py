@@ -63,6 +63,8 @@ class Writer:
         self._open_runs: set[str] = set()
         self._runs: weakref.WeakValueDictionary[str, OpenRun] = weakref.WeakValueDictionary()
         self._open_calls = 0
+        self._unwritten: list[Call] = []
+        self._unwritten_bytes = 0
         self._presence = Presence(folder)
         self._evaluating = False
         # Reentrant, because the garbage collector can end a traced generator at any moment.
@@ -179,18 +181,21 @@ class Writer:
         return True
 
     def _write_batch(self) -> bool:
-        self.backlog = 0
+        size, self.backlog = self.backlog, 0
         # Drained in this order so that whatever a job or a call refers to is in the batch too.
         jobs, ended, started = _drain(self._jobs), _drain(self.ended), _drain(self.started)
         self._drained.set()
         if not (jobs or ended or started):
             return False
         known_keys()
-        if ended or started:
-            self._write_calls(started, ended)
+        if ended or started or self._unwritten:
+            self._write_calls(started, ended, size)
         # A commit costs more than a run's row, so those share one. Any other job is a group of one.
         for _, group in itertools.groupby(jobs, lambda job: type(job[0]) is RunJob or job[1]):
             self._write_jobs(list(group))
+        if self._unwritten:
+            over = {job.owner.run.id for job, _ in jobs if type(job) is RunJob and not job.begun}
+            self._unwritten = [call for call in self._unwritten if call.run not in over]
         return True
 
     def _write_jobs(self, jobs: list[tuple[Write, Future[Any]]]) -> None:
@@ -211,11 +216,15 @@ class Writer:
                     future.set_result(result)
         self._impatient.difference_update(future for _, future in jobs)
 
-    def _write_calls(self, started: list[Call], ended: list[Call]) -> None:
+    def _write_calls(self, started: list[Call], ended: list[Call], size: int) -> None:
+        """Calls that find no room are tried again with the next batch, if they are not too many."""
         self._open_calls += len(started) - len(ended)
         functions = list(set(_drain(self.functions)))
         finished = set(map(id, ended))
         calls = [_as_started(call) for call in started if id(call) not in finished] + ended
+        if self._unwritten:
+            calls, size = self._unwritten + calls, self._unwritten_bytes + size
+            self._unwritten = []
         owners = list(filter(None, map(self._runs.get, {call.run for call in calls})))
 
         def job(connection: sqlite3.Connection) -> None:
@@ -228,10 +237,14 @@ class Writer:
         except Exception as error:
             self.functions.extend(functions)  # Later calls may find room, and need them.
             self._warn(error)
+            if size <= MAX_BACKLOG:
+                self._unwritten, self._unwritten_bytes = calls, size
             for owner in owners:
-                owner.lost = True
+                owner.behind = True
+                owner.lost |= not self._unwritten
         else:
             for owner in owners:
+                owner.behind = False
                 owner.goes_to(self._database.file)
 
     def _commit(self, job: Callable[[sqlite3.Connection], T]) -> T:

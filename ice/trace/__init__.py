@@ -10,6 +10,7 @@ from ice.trace._effects import (
 )
 from ice.trace._fields import Recorder, add_fields, notice, recorder
 from ice.trace._marking import effect
+from ice.trace._owners import same_owner as same_owner
 from ice.trace._recording import Recording as Recording, current as current
 from ice.trace._threads import running_loop as running_loop, wait_for as wait_for
 

@@ -18,6 +18,7 @@ from ice.store import Cache, Call, Run
 from ice.trace._budget import Size, budget_for
 from ice.trace._fields import add_fields, notice
 from ice.trace._functions import site_of
+from ice.trace._owners import owner_of
 from ice.trace._recording import Recording, current
 from ice.trace._threads import stop_if_cancelled
 from ice.trace._watching import escaped
@@ -82,12 +83,19 @@ async def perform(effect: Effect) -> Plain:
         like = parent.name, tuple(call.choices) if effect.kind == "model" else call.name
         recording.steps[like] += 1
         call.step, call.step_number = parent.name, recording.steps[like]
+    owner = functools.partial(owner_of, effect.function, effect.request, recording.module)
+    if call.may_act:
+        call.owner = " ".join(sorted(owner()))
     # Whatever an effect does inside belongs to it: that is how a replay can skip it whole.
     token = current.set((recording, call))
     try:
         await recording.make_room()
         interceptor = recording.interceptor
-        outcome = await (interceptor.serve(call, effect, obtain) if interceptor else obtain())
+        try:
+            outcome = await (interceptor.serve(call, effect, obtain) if interceptor else obtain())
+        finally:
+            if call.owner:  # What it changes, such as a count of its calls, does not identify it.
+                call.owner = " ".join(sorted(owner().intersection(call.owner.split())))
         _account(outcome, call, recording.run)
         result = await _deliver(effect, outcome)
     except BaseException as error:

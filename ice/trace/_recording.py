@@ -82,6 +82,7 @@ class Recording:
         **details: Any,
     ) -> None:
         self._function = function
+        self.module: str = getattr(function, "__module__", "")
         self._args = args
         self._hidden = is_hidden(function)
         self._settings = settings.current()

@@ -27,5 +27,6 @@ def command(
     print(
         f"Imported {count(runs, 'run')}"
         + (f" and {count(evaluations, 'evaluation')}" if evaluations else "")
+        + (f", with {count(found.labels, 'label')}" if found.labels else "")
         + (f"; the store already had {known:,}." if known else ".")
     )
