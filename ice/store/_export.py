@@ -85,7 +85,7 @@ def _everything(store: Store) -> list[str]:
     """Return the id of every evaluation, and of every run that is not part of one."""
     query = (
         "id FROM evaluations UNION ALL"
-        " SELECT id FROM runs WHERE id NOT IN (SELECT run FROM evaluation_rows)"
+        " SELECT id FROM runs WHERE id NOT IN (SELECT run FROM evaluation_runs)"
     )
     return [found for (found,) in store._select(query)]
 
@@ -115,7 +115,7 @@ def resolve(store: Store, ids: Iterable[str] | None) -> tuple[list[str], list[st
 
 
 def _runs_of(store: Store, evaluation: str) -> list[str]:
-    query = "run FROM evaluation_rows WHERE evaluation = ?"
+    query = "run FROM evaluation_runs WHERE evaluation = ?"
     return [run for (run,) in store._select(query, evaluation)]
 
 

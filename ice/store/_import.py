@@ -138,13 +138,14 @@ class _Importer:
         _insert(self._connection, table, self._columns[table], row)
 
     def _admit(self, table: str, row: dict[str, Any]) -> bool:
-        """Take what is new, and the end of what an earlier export brought unfinished."""
+        """Take what is new, and what has changed since an earlier export brought it."""
         if not str.isalnum(row["id"]):
             raise ValueError("its id is not hexadecimal")
         getattr(self.found, table).append(row["id"])
-        query = f"SELECT imported, coalesce(ended, 0) FROM {table} WHERE id = ?"
+        time = "ended" if table == "runs" else "updated"
+        query = f"SELECT imported, coalesce({time}, 0) FROM {table} WHERE id = ?"
         stored = self._connection.execute(query, (row["id"],)).fetchone()
-        added = stored is None or bool(stored[0] and stored[1] < (row["ended"] or 0))
+        added = stored is None or bool(stored[0] and stored[1] < (row[time] or 0))
         self._added[row["id"]] = added
         if added:
             self.found.added.append(row["id"])

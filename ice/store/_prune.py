@@ -23,7 +23,7 @@ _UNITS = """
     SELECT id, 1, status, process, coalesce(ended, started) AS time FROM evaluations
     UNION ALL
     SELECT id, 0, status, process, coalesce(ended, started) FROM runs
-    WHERE id NOT IN (SELECT run FROM evaluation_rows)
+    WHERE id NOT IN (SELECT run FROM evaluation_runs)
     ORDER BY time DESC
 """
 _CHOSEN = "IN (SELECT value FROM json_each(:{}))"
@@ -104,7 +104,7 @@ def _choose(
             busy = True
         elif index >= keep and ended < cutoff:
             (pruned.evaluations if is_evaluation else pruned.runs).append(name)
-    query = "SELECT run FROM evaluation_rows WHERE evaluation IN (SELECT value FROM json_each(?))"
+    query = "SELECT run FROM evaluation_runs WHERE evaluation IN (SELECT value FROM json_each(?))"
     pruned.runs += [run for (run,) in connection.execute(query, (json.dumps(pruned.evaluations),))]
     return pruned, busy
 
