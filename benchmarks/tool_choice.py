@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ice.recipe import recipe
 from ice.tools import Index, tool
-from ice.tools._choosing import Step, choose_tool
+from ice.tools._choosing import ToolUse, choose_tool
 
 TOOLS = {
     "get_weather": (
@@ -53,9 +53,11 @@ async def tool_choice(examples: bool = True) -> str:
     tools, agent = make_tools(examples), recipe.agent()
     right = {True: 0, False: 0}
     for request, name in rows:
-        right[name in tools] += await choose_tool(agent, request, tools) is tools.get(name)
+        right[name in tools] += await choose_tool(agent, request, tools) == (
+            name if name in tools else None
+        )
     stops = [
-        await choose_tool(agent, request, tools, [Step("", name, {}, '"done"')])
+        await choose_tool(agent, request, tools, [ToolUse(name, {}, '"done"')])
         for request, name in needing[:5]
     ]
     index = Index(tools.values(), limit=1)

@@ -4,7 +4,7 @@ import asyncio
 import functools
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import msgspec
@@ -12,7 +12,7 @@ import msgspec
 from ice._async import loop_local
 from ice._models._completions import Body, Choice, Chunks, Turn, arguments_of, position
 from ice._models._endpoint import Endpoint
-from ice._models._exact import TokenModel, score_exactly
+from ice._models._exact import ExactScores
 from ice._models._faults import RefusedError, is_too_long, is_unknown_model
 from ice._models._hosted import HostedModel, RawReply, count, estimate, or_estimated
 from ice._models._ollama import WINDOWS, from_ollama, to_ollama
@@ -29,10 +29,16 @@ from ice._models._protocol import (
     Usage,
 )
 from ice._models._providers import PROVIDERS
-from ice._models._remote_tokens import UnscorableError, with_remote_tokens
+from ice._models._remote_tokens import RemoteScorer, UnscorableError
 from ice._models._schemas import closed, inlined, is_strict
 from ice._models._servers import Server, identify
-from ice._models._text import as_alternating_turns, text_of, well_formed, without_thinking
+from ice._models._text import (
+    as_alternating_turns,
+    as_plain_turns,
+    text_of,
+    well_formed,
+    without_thinking,
+)
 from ice._text import shorten
 from ice.errors import ModelError
 from ice.trace import notice
@@ -78,28 +84,27 @@ class OpenAIModel(HostedModel):
         return await super().complete(prompt, stop=stop, seed=seed, **options)
 
     async def score(self, prompt: str, choices: Sequence[str], *, seed: int) -> Scores:
-        exact = await self._exactly(lambda model: score_exactly(model, prompt, choices))
-        if exact is None:
-            return await super().score(prompt, choices, seed=seed)
-        tokens = {"input_tokens": exact.prompt_tokens, "output_tokens": exact.choice_tokens}
-        return Scores(exact.weights, "exact", exact.coverage, await self._usage(None, tokens))
+        if exact := await self._exactly(lambda scorer: scorer.score(prompt, choices)):
+            return await self._scores(exact)
+        return await super().score(prompt, choices, seed=seed)
 
     async def choose(
         self, messages: Sequence[Message], choices: Sequence[str], *, seed: int
     ) -> Scores:
-        await self._identify()
+        turns = as_plain_turns(messages)
+        if exact := await self._exactly(lambda scorer: scorer.choose(turns, choices)):
+            return await self._scores(exact)
         return await super().choose(messages, choices, seed=seed)
 
     async def predict(self, prompt: str, *, seed: int) -> Prediction:
-        found = await self._exactly(
-            lambda model: (context := model.tokenize(prompt), model.next_tokens(context, None))
-        )
-        if found is None:
+        if (found := await self._exactly(lambda scorer: scorer.predict(prompt))) is None:
             return await super().predict(prompt, seed=seed)
-        usage = await self._usage(None, {"input_tokens": len(found[0]), "output_tokens": 1})
-        return Prediction(
-            [(t.text, math.exp(t.logprob)) for t in found[1].values()], "exact", usage
-        )
+        usage = await self._usage(None, {"input_tokens": found[0], "output_tokens": 1})
+        return Prediction([(t.text, math.exp(t.logprob)) for t in found[1]], "exact", usage)
+
+    async def _scores(self, exact: ExactScores) -> Scores:
+        tokens = {"input_tokens": exact.prompt_tokens, "output_tokens": exact.choice_tokens}
+        return Scores(exact.weights, "exact", exact.coverage, await self._usage(None, tokens))
 
     async def embed(self, texts: Sequence[str]) -> Embeddings:
         vectors, usage = [], NO_USAGE
@@ -115,13 +120,13 @@ class OpenAIModel(HostedModel):
             raise self._malformed("embedding for some of the texts")
         return Embeddings(vectors, usage)
 
-    async def _exactly(self, work: Callable[[TokenModel], R]) -> R | None:
+    async def _exactly(self, work: Callable[[RemoteScorer], Awaitable[R]]) -> R | None:
         """Run `work` on the server's tokens, or return None if it does not give them."""
         await self._identify()
         if (kind := self.profile.exact) is None:
             return None
         try:
-            return await with_remote_tokens(self._endpoint, kind, self._name, work)
+            return await work(RemoteScorer(self._endpoint, kind, self._name))
         except (RefusedError, UnscorableError) as error:
             said = error.said if isinstance(error, RefusedError) else str(error)
             if is_too_long(said) or is_unknown_model(said):

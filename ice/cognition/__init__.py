@@ -2,15 +2,15 @@
 
 from ice.cognition._clock import Clock, ManualClock
 from ice.cognition._compact import compact
+from ice.cognition._decorator import cognitive_step
 from ice.cognition._entry import Entry
 from ice.cognition._manager import ProcessManager
-from ice.cognition._mind import CognitiveStep, Mind, Thought, cognitive_step
 from ice.cognition._perception import Event, Perception, integrate
 from ice.cognition._scheduler import CortexScheduler, Job, in_order, interrupt
 from ice.cognition._signal import Signal
 from ice.cognition._soul import Soul, Turn
 from ice.cognition._state import SoulError
-from ice.cognition._step import CortexStep
+from ice.cognition._step import CognitiveStep, CortexStep, Mind, Stream, Thought
 from ice.cognition._steps import (
     brainstorm,
     decision,
@@ -21,7 +21,6 @@ from ice.cognition._steps import (
     query_memory,
     summarize,
 )
-from ice.cognition._stream import Stream
 
 __all__ = [
     "Clock",

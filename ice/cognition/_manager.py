@@ -13,8 +13,8 @@ from ice.cognition._agenda import Agenda
 from ice.cognition._entry import brief, new_id
 from ice.cognition._perception import Event, Perception, Process
 from ice.cognition._signal import Signal
-from ice.cognition._state import Place, Processes, SoulError, storable
-from ice.cognition._stream import Stream
+from ice.cognition._state import Processes, SoulError, Stay, storable
+from ice.cognition._step import Stream
 from ice.errors import UsageError
 
 
@@ -35,22 +35,22 @@ class Scene:
 class ProcessManager:
     """The second argument of a process. It serves for one run of that process."""
 
-    def __init__(self, scene: Scene, place: Place, soul_memory: dict[str, Any]) -> None:
+    def __init__(self, scene: Scene, stay: Stay, soul_memory: dict[str, Any]) -> None:
         self.perception = scene.perception
         """The perception that is being handled."""
         self.signal = scene.signal
         """Raised once another perception is waiting. A process is free to ignore it."""
-        self.invocation_count = place.count
+        self.invocation_count = stay.count
         """How many runs of this process have ended since the soul came to it."""
-        self.previous_process = scene.processes.function(place.previous) if place.previous else None
+        self.previous_process = scene.processes.function(stay.previous) if stay.previous else None
         """The process that the soul came from."""
-        self.params = copy.deepcopy(place.params)
-        self.process_memory = copy.deepcopy(place.memory)
+        self.params = copy.deepcopy(stay.params)
+        self.process_memory = copy.deepcopy(stay.memory)
         """A dict that lasts until the soul moves to another process."""
         self.soul_memory = copy.deepcopy(soul_memory)
         """A dict that lasts for good, and that all processes share."""
         self._scene = scene
-        self._name = place.process
+        self._name = stay.process
         self._next: tuple[Process, Mapping[str, Any]] | None = None
         self._speaking: list[asyncio.Task[None]] = []
         self._streams: list[Stream[Any]] = []

@@ -6,7 +6,7 @@ from typing import Any
 
 from ice.cognition._entry import Entry
 from ice.cognition._perception import Event, Perception
-from ice.cognition._state import Place, Processes, State
+from ice.cognition._state import Processes, State, Stay
 from ice.cognition._step import CortexStep
 from ice.store import SoulStore, StoredSoul
 
@@ -26,13 +26,13 @@ class Saver:
 
         plain = stored.state
         self._entries = tuple(Entry(**entry) for entry in stored.entries)
-        place = Place(**plain["place"])
+        stay = Stay(**plain["place"])
         state = State(
             blank.with_regional_order(*plain["region_order"]).replace(self._entries),
             dataclasses.replace(
-                place,
-                process=today(place.process),
-                previous=place.previous and today(place.previous),
+                stay,
+                process=today(stay.process),
+                previous=stay.previous and today(stay.previous),
             ),
             plain["soul_memory"],
             {
@@ -62,7 +62,7 @@ class Saver:
             if position >= len(old) or old[position] is not entry
         }
         plain = {
-            "place": vars(state.place),
+            "place": vars(state.stay),
             "soul_memory": state.soul_memory,
             "subprocess_memory": state.subprocess_memory,
             "region_order": state.step.region_order,

@@ -8,12 +8,11 @@ from typing import Any, TypeAlias
 from ice.cognition._entry import Entry, EntryLike, as_entry, brief, new_id, shown
 from ice.cognition._handle import Handle, report
 from ice.cognition._signal import Signal
-from ice.cognition._step import CortexStep
-from ice.cognition._stream import Stream
+from ice.cognition._step import CortexStep, Stream
 from ice.errors import UsageError
 from ice.trace import trace
 
-Process: TypeAlias = Callable[
+JobFunction: TypeAlias = Callable[
     [Signal, Entry, CortexStep[Any]], Awaitable[CortexStep[Any] | Stream[Any]]
 ]
 
@@ -21,7 +20,7 @@ Process: TypeAlias = Callable[
 class Job(Handle):
     """One dispatch. It settles as `done`, `failed` or `dropped`."""
 
-    def __init__(self, name: str, process: Process, entry: Entry) -> None:
+    def __init__(self, name: str, process: JobFunction, entry: Entry) -> None:
         super().__init__()
         self.name = name
         self.entry = entry
@@ -65,12 +64,12 @@ class CortexScheduler:
         self.conversation = new_id()
         """What the runs of its jobs have in common."""
         self._strategy = strategy
-        self._processes: dict[str, Process] = {}
+        self._processes: dict[str, JobFunction] = {}
         self._waiting: list[Job] = []
         self._running: Job | None = None
         self._task: asyncio.Task[None] | None = None
 
-    def register(self, name: str, process: Process) -> None:
+    def register(self, name: str, process: JobFunction) -> None:
         """Name an `async def process(signal, entry, last_step)` that returns a step."""
         self._processes[name] = trace(process)
 

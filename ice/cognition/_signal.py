@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable
 from typing import TypeVar
 
-from ice.cognition._stream import Stream
+from ice.cognition._step import Stream
 
 T = TypeVar("T")
 

@@ -16,7 +16,7 @@ from ice.cognition._manager import Scene
 from ice.cognition._perception import Event, Perception, Process, integrate
 from ice.cognition._saving import Saver
 from ice.cognition._signal import Signal
-from ice.cognition._state import Place, Processes, SoulError, State
+from ice.cognition._state import Processes, SoulError, State, Stay
 from ice.cognition._step import CortexStep
 from ice.cognition._thinking import Thinking
 from ice.errors import UsageError
@@ -67,7 +67,7 @@ class Soul:
     ) -> None:
         subprocesses = list(subprocesses)
         self._processes = Processes([initial, *processes, *subprocesses], renamed or {})
-        self._first = self._state = State(CortexStep(name), Place(initial.__name__))
+        self._first = self._state = State(CortexStep(name), Stay(initial.__name__))
         self.name = name
         self.id = name if id is None else id
         if not isinstance(self.id, str) or not self.id.strip() or not self.id.isprintable():
@@ -97,7 +97,7 @@ class Soul:
     @property
     def process(self) -> Process:
         """The process that will handle the next perception."""
-        return self._processes.function(self._state.place.process)
+        return self._processes.function(self._state.stay.process)
 
     @property
     def busy(self) -> bool:
@@ -264,7 +264,7 @@ class Soul:
                     await self._commit(thinking.state, turn)
             return turn.said
 
-        name = turn._event.process.__name__ if turn._event else self._state.place.process
+        name = turn._event.process.__name__ if turn._event else self._state.stay.process
         await turn._record(name, self.conversation, work, perception=turn.perception)
 
     async def _commit(self, state: State, turn: Turn) -> None:

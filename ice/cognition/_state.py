@@ -19,7 +19,7 @@ class SoulError(IceError):
 
 
 @dataclass(frozen=True)
-class Place:
+class Stay:
     """A process, by name, and what lasts for as long as the soul stays in it."""
 
     process: str
@@ -34,7 +34,7 @@ class State:
     """A process works on copies of these dicts, so one that fails leaves no mark."""
 
     step: CortexStep[Any]
-    place: Place
+    stay: Stay
     soul_memory: dict[str, Any] = field(default_factory=dict)
     subprocess_memory: dict[str, dict[str, Any]] = field(default_factory=dict)
 

@@ -1,46 +1,175 @@
-"""`CortexStep`: a memory that never changes, and the value of the step that made it."""
+"""`CortexStep`, and the two ways in which it meets a model: through a `Mind`, or a `Stream`."""
 
-import dataclasses
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+import asyncio
+from collections.abc import (
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Coroutine,
+    Generator,
+    Mapping,
+    Sequence,
+)
+from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any, Generic, Self, TypeAlias, TypeVar, Unpack, overload
+from typing import Any, Generic, TypedDict, TypeVar, Unpack, cast
 
 from ice.agents import Probabilities
-from ice.cognition._entry import (
-    DEFAULT_REGION,
-    Entries,
-    Entry,
-    EntryLike,
-    as_entries,
-    brief,
-    new_id,
-)
-from ice.cognition._mind import CognitiveStep, Mind, StepOptions
-from ice.cognition._stream import Stream
+from ice.cognition._entry import Entries, Entry, EntryLike, as_entries, brief
+from ice.cognition._memory import Memory
+from ice.cognition._speech import bare, bare_so_far
 from ice.errors import UsageError
-from ice.utils import map_async
+from ice.recipe import recipe
 
 T = TypeVar("T")
 V = TypeVar("V", covariant=True)
 
-# Ids only, newest first, so that a step shares its parent's list and keeps no old memory alive.
-_Lineage: TypeAlias = "tuple[str, _Lineage] | None"
+
+class StepOptions(TypedDict, total=False):
+    """What can be set for one step."""
+
+    model: str
+    temperature: float
+    max_tokens: int
 
 
-class CortexStep(Generic[V]):
+@dataclass(frozen=True)
+class Thought(Generic[V]):
+    """What a cognitive step gives: its value, and the entries to append."""
+
+    value: V
+    added: EntryLike | Sequence[EntryLike] = ()
+    probabilities: Mapping[str, float] | None = None
+
+
+class Mind:
+    """Asks the model about `step`'s memory. A command is sent last, and is never stored."""
+
+    def __init__(
+        self, step: "CortexStep[Any]", options: StepOptions, on_text: Callable[[str], None] | None
+    ) -> None:
+        if unknown := options.keys() - StepOptions.__optional_keys__:
+            known = ", ".join(StepOptions.__annotations__)
+            raise UsageError(f"A step has no option {min(unknown)!r}. Use: {known}.")
+        self.step = step
+        self.name = step.name
+        self._options: dict[str, Any] = dict(options)
+        self.agent = recipe.agent(self._options.pop("model", None) or step.model)
+        self._on_text = on_text
+
+    def __repr__(self) -> str:
+        return f"<Mind of {self.name}>"
+
+    async def write(self, command: str) -> str:
+        """Return the reply as it came. If the step is streamed, this is its text."""
+        return str((await self._chat(command, on_text=self._on_text)).text)
+
+    async def say(self, command: str = "", *, memory: Entries | None = None) -> str:
+        """Like `write`, without a leading `Name said:` or the quotes around the reply.
+
+        `memory`, such as worked examples, is sent in place of the step's.
+        """
+        reply = sent = ""
+
+        def send(text: str) -> None:
+            nonlocal sent
+            if self._on_text and len(text) > len(sent):
+                self._on_text(text[len(sent) :])
+                sent = text
+
+        def receive(chunk: str) -> None:
+            nonlocal reply
+            reply += chunk
+            send(bare_so_far(self.name, reply))
+
+        whole = await self._chat(command, memory, on_text=self._on_text and receive)
+        text = bare(self.name, whole.text)
+        send(text)
+        return text
+
+    async def fill(self, command: str, returns: type[T]) -> T:
+        """Return a valid value of a type."""
+        return cast(T, (await self._chat(command, returns=returns)).value)
+
+    async def choose(
+        self, lead: str, choices: Sequence[str], *, examples: str = ""
+    ) -> Probabilities:
+        """Return the probability that each choice follows `examples`, the transcript and `lead`."""
+        found, _ = await self.agent.classify(
+            prompt=f"{examples}Conversation:\n{self.step}\n{lead}",
+            choices=[f" {choice}" for choice in choices],
+        )
+        return Probabilities(
+            dict(zip(choices, found.values(), strict=True)),
+            method=found.method,
+            coverage=found.coverage,
+            unseen=[choice[1:] for choice in found.unseen],
+        )
+
+    async def _chat(self, command: str, memory: Entries | None = None, **request: Any) -> Any:
+        entries = self.step.entries if memory is None else as_entries(memory)
+        messages = list(map(_message, entries))
+        if command:
+            messages.append({"role": "system", "content": command})
+        return await self.agent.chat(messages=messages, **request, **self._options)
+
+
+@dataclass(frozen=True)
+class CognitiveStep(Generic[V]):
+    """A step that is ready to be taken, on any memory and any number of times."""
+
+    think: Callable[[Mind], Awaitable[Thought[V]]]
+
+
+class Stream(Generic[V]):
+    """Iterate over it for the text as it comes, any number of times. Await it for the new step."""
+
+    def __init__(
+        self, take: Callable[[Callable[[str], None]], Coroutine[Any, Any, "CortexStep[V]"]]
+    ) -> None:
+        self._chunks: list[str] = []
+        self._changed = asyncio.Event()
+        self._task = asyncio.create_task(take(self._add))
+        self._task.add_done_callback(lambda _: self._changed.set())
+
+    def __await__(self) -> Generator[Any, None, "CortexStep[V]"]:
+        return self._task.__await__()
+
+    async def __aiter__(self) -> AsyncIterator[str]:
+        read = 0
+        while read < len(self._chunks) or not self._task.done():
+            if read < len(self._chunks):
+                yield self._chunks[read]
+                read += 1
+            else:
+                self._changed.clear()
+                await self._changed.wait()
+        if not self._task.cancelled():
+            self._task.result()
+
+    async def next(self, step: CognitiveStep[T], **options: Unpack[StepOptions]) -> "CortexStep[T]":
+        """Wait for the stream to end, then take another step."""
+        return await (await self).next(step, **options)
+
+    def cancel(self) -> None:
+        """Stop the model. The chunks end, and there is no new step."""
+        self._task.cancel()
+
+    def _add(self, chunk: str) -> None:
+        self._chunks.append(chunk)
+        self._changed.set()
+
+
+class CortexStep(Memory, Generic[V]):
     """The memory of the entity called `name`. Every operation returns a new step."""
 
     name: str
-    entries: tuple[Entry, ...]
     value: V
     """What the latest cognitive step gave; None before the first."""
     probabilities: Probabilities | None
     """Of each choice, if the latest cognitive step chose."""
     model: str | None
     tags: Mapping[str, Any]
-    region_order: tuple[str, ...]
-    id: str
-    _lineage: _Lineage
 
     def __init__(
         self: "CortexStep[None]",
@@ -51,29 +180,12 @@ class CortexStep(Generic[V]):
     ) -> None:
         if not isinstance(name, str) or not name.strip():
             raise UsageError(f'A step needs a name, such as "Detective", not {brief(name)}.')
-        vars(self).update(
-            name=name,
-            entries=(),
-            value=None,
-            probabilities=None,
-            model=model,
-            tags=MappingProxyType(dict(tags or {})),
-            region_order=(),
-            id=new_id(),
-            _lineage=None,
-        )
+        fixed_tags = MappingProxyType(dict(tags or {}))
+        super().__init__(name=name, value=None, probabilities=None, model=model, tags=fixed_tags)
 
-    def __setattr__(self, name: str, value: object) -> None:
-        raise AttributeError("A CortexStep never changes. Its methods return new steps.")
-
-    @property
-    def ancestors(self) -> list[str]:
-        """The ids of the steps that this one came from, oldest first."""
-        ids, lineage = [], self._lineage
-        while lineage:
-            ids.append(lineage[0])
-            lineage = lineage[1]
-        return ids[::-1]
+    def __repr__(self) -> str:
+        # This is what a trace holds of a step that is passed to a function, so it must stay small.
+        return f"<CortexStep {self.name}: {len(self)} entries, value {brief(self.value)}>"
 
     async def next(self, step: CognitiveStep[T], **options: Unpack[StepOptions]) -> "CortexStep[T]":
         """Take a cognitive step. `options` hold for this step alone."""
@@ -82,99 +194,6 @@ class CortexStep(Generic[V]):
     def stream(self, step: CognitiveStep[T], **options: Unpack[StepOptions]) -> Stream[T]:
         """Start a cognitive step. Iterate over the result for its text, or await the new step."""
         return Stream(lambda on_text: self._take(step, options, on_text))
-
-    def with_memory(self, entries: Entries) -> Self:
-        """Append entries. One that names a region extends that region."""
-        merged = list(self.entries)
-        added = as_entries(entries)
-        for entry in added:
-            merged.insert(_end_of(entry.region, merged), entry)
-        regional = any(entry.region for entry in added)
-        return self._child(entries=_ordered(merged, self.region_order if regional else ()))
-
-    def with_monologue(self, content: str) -> Self:
-        """Append an assistant entry."""
-        return self.with_memory(Entry("assistant", content))
-
-    def prepend(self, entries: Entries) -> Self:
-        """Put entries before all the others."""
-        return self.splice(0, 0, entries)
-
-    def replace(self, entries: Entries) -> Self:
-        """Hold these entries and no others."""
-        return self._child(entries=as_entries(entries))
-
-    def splice(self, start: int, count: int, entries: Entries = ()) -> Self:
-        """Put `entries` in place of the `count` entries from `start`."""
-        before, rest = self.entries[:start], self.entries[start:]
-        return self.replace([*before, *as_entries(entries), *rest[max(count, 0) :]])
-
-    def filter(self, keep: Callable[[Entry], object]) -> Self:
-        """Keep the entries that pass a test."""
-        return self.replace(entry for entry in self if keep(entry))
-
-    def map(self, change: Callable[[Entry], EntryLike]) -> Self:
-        """Replace each entry. `dataclasses.replace` makes a changed copy of one."""
-        return self.replace(change(entry) for entry in self)
-
-    async def map_async(self, change: Callable[[Entry], Awaitable[EntryLike]]) -> Self:
-        """Replace each entry, all at once."""
-        return self.replace(await map_async(self, change))
-
-    def find(self, test: Callable[[Entry], object]) -> Entry | None:
-        """Return the first entry that passes a test."""
-        return next(filter(test, self), None)
-
-    def with_region(self, region: str, entries: Entries) -> Self:
-        """Replace a region where it stands. A new one goes before the first entry with none."""
-        placed = [dataclasses.replace(entry, region=region) for entry in as_entries(entries)]
-        regions = [_region(entry) for entry in self]
-        start = [*regions, DEFAULT_REGION].index(region if region in regions else DEFAULT_REGION)
-        rest = [entry for entry in self.entries[start:] if _region(entry) != region]
-        return self.replace(_ordered([*self.entries[:start], *placed, *rest], self.region_order))
-
-    def order_regions(self, *regions: str) -> Self:
-        """Put these regions first, once."""
-        return self.replace(_ordered(self.entries, regions))
-
-    def with_regional_order(self, *regions: str) -> Self:
-        """Put these regions first, now and whenever a region is written."""
-        return self._child(entries=_ordered(self.entries, regions), region_order=regions)
-
-    def only_regions(self, *regions: str) -> Self:
-        """Keep these regions. Entries with none are the region `default`."""
-        return self.filter(lambda entry: _region(entry) in regions)
-
-    def without_regions(self, *regions: str) -> Self:
-        """Drop these regions. Entries with none are the region `default`."""
-        return self.filter(lambda entry: _region(entry) not in regions)
-
-    @overload
-    def __getitem__(self, index: int) -> Entry: ...
-    @overload
-    def __getitem__(self, index: slice) -> Self: ...
-    def __getitem__(self, index: int | slice) -> Entry | Self:
-        found = self.entries[index]
-        return found if isinstance(found, Entry) else self.replace(found)
-
-    def __iter__(self) -> Iterator[Entry]:
-        return iter(self.entries)
-
-    def __len__(self) -> int:
-        return len(self.entries)
-
-    def __bool__(self) -> bool:
-        return True
-
-    def __deepcopy__(self, memo: object) -> Self:
-        return self
-
-    def __str__(self) -> str:
-        return "\n".join(map(str, self))
-
-    def __repr__(self) -> str:
-        # This is what a trace holds of a step that is passed to a function, so it must stay small.
-        return f"<CortexStep {self.name}: {len(self)} entries, value {brief(self.value)}>"
 
     async def _take(
         self, step: CognitiveStep[T], options: StepOptions, on_text: Callable[[str], None] | None
@@ -195,27 +214,12 @@ class CortexStep(Generic[V]):
         )
         return child  # type: ignore[no-any-return]
 
-    def _child(self, **changes: object) -> Self:
-        child = object.__new__(type(self))
-        vars(child).update(vars(self), id=new_id(), _lineage=(self.id, self._lineage), **changes)
-        return child
 
-
-def _region(entry: Entry) -> str:
-    return entry.region or DEFAULT_REGION
-
-
-def _end_of(region: str | None, entries: list[Entry]) -> int:
-    if region is None:
-        return len(entries)
-    regions = [entry.region for entry in entries]
-    if region in regions:
-        return len(regions) - regions[::-1].index(region)
-    return [*regions, None].index(None)
-
-
-def _ordered(entries: Iterable[Entry], regions: tuple[str, ...]) -> tuple[Entry, ...]:
-    if not regions:
-        return tuple(entries)
-    rank = {region: index for index, region in enumerate(regions)}
-    return tuple(sorted(entries, key=lambda entry: rank.get(_region(entry), len(regions))))
+def _message(entry: Entry) -> dict[str, str]:
+    # Providers limit or ignore a message's name, and take a function's result only after its call.
+    if entry.role == "function":
+        return {
+            "role": "user",
+            "content": f"{entry.name or 'A function'} returned: {entry.content}",
+        }
+    return {"role": entry.role, "content": f"{entry.name}: " * bool(entry.name) + entry.content}

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar, overload
 
+from ice.cognition._decorator import cognitive_step
 from ice.cognition._entry import Entry, brief
-from ice.cognition._mind import CognitiveStep, Mind, Thought, cognitive_step
-from ice.cognition._step import CortexStep
+from ice.cognition._step import CognitiveStep, CortexStep, Mind, Thought
 from ice.errors import UsageError
 
 T = TypeVar("T")

@@ -9,9 +9,8 @@ from ice.cognition._entry import Entry, brief
 from ice.cognition._handle import report
 from ice.cognition._manager import ProcessManager, Scene
 from ice.cognition._perception import Event, Process
-from ice.cognition._state import Place, SoulError, State, storable
-from ice.cognition._step import CortexStep
-from ice.cognition._stream import Stream
+from ice.cognition._state import SoulError, State, Stay, storable
+from ice.cognition._step import CortexStep, Stream
 
 MAX_HOPS = 10
 CORE = "core"
@@ -44,30 +43,30 @@ class Thinking:
             return False
         move = await self._read("The integrator", returned)
         self.state = replace(self.state, step=move.step)
-        self._transition(self.state.place, move)
-        place, detour = self.state.place, False
+        self._transition(self.state.stay, move)
+        stay, detour = self.state.stay, False
         if event and move.next is None:
             handler = self.scene.processes.name(event.process)
-            detour = handler != place.process
-            place = Place(handler, previous=place.process) if detour else place
-            place = replace(place, params=event.params)
+            detour = handler != stay.process
+            stay = Stay(handler, previous=stay.process) if detour else stay
+            stay = replace(stay, params=event.params)
 
         for hop in range(MAX_HOPS + 1):
-            move, memory, soul_memory = await self._run(place, self._manager(place))
-            hopping = move.execute_now and move.next not in (None, place.process)
+            move, memory, soul_memory = await self._run(stay, self._manager(stay))
+            hopping = move.execute_now and move.next not in (None, stay.process)
             if hopping and hop == MAX_HOPS:
                 raise SoulError(
-                    f"{place.process} asked to run {move.next} at once, after {MAX_HOPS} such hops"
+                    f"{stay.process} asked to run {move.next} at once, after {MAX_HOPS} such hops"
                     " for one perception. Look for processes that hand over in a circle."
                 )
-            stay = self.state.place
+            kept = self.state.stay
             if not detour:
-                stay = replace(stay, count=stay.count + 1, memory=memory)
-            self.state = replace(self.state, step=move.step, place=stay, soul_memory=soul_memory)
-            self._transition(place, move)
+                kept = replace(kept, count=kept.count + 1, memory=memory)
+            self.state = replace(self.state, step=move.step, stay=kept, soul_memory=soul_memory)
+            self._transition(stay, move)
             if not hopping:
                 break
-            place, detour = self.state.place, False
+            stay, detour = self.state.stay, False
         return True
 
     async def reflect(self, subprocesses: Sequence[str]) -> None:
@@ -76,9 +75,9 @@ class Thinking:
             if self.scene.signal.aborted:
                 return
             memories = self.state.subprocess_memory
-            place = Place(name, previous=self.state.place.previous, memory=memories.get(name, {}))
-            manager = self._manager(place)
-            task = asyncio.create_task(self._run(place, manager))
+            stay = Stay(name, previous=self.state.stay.previous, memory=memories.get(name, {}))
+            manager = self._manager(stay)
+            task = asyncio.create_task(self._run(stay, manager))
             stopped = asyncio.create_task(self.scene.signal.wait())
             try:
                 await asyncio.wait([task, stopped], return_when=asyncio.FIRST_COMPLETED)
@@ -94,21 +93,21 @@ class Thinking:
                 report(name, error)
                 continue
             move, memory, soul_memory = task.result()
-            self.state = State(move.step, self.state.place, soul_memory, {**memories, name: memory})
-            self._transition(self.state.place, move)
+            self.state = State(move.step, self.state.stay, soul_memory, {**memories, name: memory})
+            self._transition(self.state.stay, move)
             if move.execute_now:
                 cure = f"{move.next} will handle the next perception."
                 report(name, SoulError(f"A subprocess cannot use execute_now. {cure}"))
 
-    def _manager(self, place: Place) -> ProcessManager:
-        return ProcessManager(self.scene, place, self.state.soul_memory)
+    def _manager(self, stay: Stay) -> ProcessManager:
+        return ProcessManager(self.scene, stay, self.state.soul_memory)
 
     async def _run(
-        self, place: Place, manager: ProcessManager
+        self, stay: Stay, manager: ProcessManager
     ) -> tuple[_Move, dict[str, Any], dict[str, Any]]:
         try:
-            returned = await self.scene.processes.traced[place.process](self.state.step, manager)
-            move = await self._read(place.process, returned, manager._next)
+            returned = await self.scene.processes.traced[stay.process](self.state.step, manager)
+            move = await self._read(stay.process, returned, manager._next)
             await manager._finish_speaking()
         except Exception:
             await manager._break_off()
@@ -144,6 +143,6 @@ class Thinking:
             bool(options.get("execute_now")),
         )
 
-    def _transition(self, origin: Place, move: _Move) -> None:
+    def _transition(self, origin: Stay, move: _Move) -> None:
         if move.next is not None and move.next != origin.process:
-            self.state = replace(self.state, place=Place(move.next, move.params, origin.process))
+            self.state = replace(self.state, stay=Stay(move.next, move.params, origin.process))

@@ -5,7 +5,8 @@ from ice.tools._generate import generate
 from ice.tools._generative import Generative, generative
 from ice.tools._index import Index
 from ice.tools._mcp import mcp_tools
-from ice.tools._tool import Tool, ToolError, tool
+from ice.tools._running import ToolError
+from ice.tools._tool import Tool, tool
 
 __all__ = [
     "Context",

@@ -3,17 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from ice._text import shorten
-from ice.tools._context import Message
-from ice.tools._signature import describe_fields, to_text
-from ice.tools._tool import AnyTool
-
-if TYPE_CHECKING:
-    from ice.agents import Agent
+from ice.agents import Agent
+from ice.tools._scope import Message
+from ice.tools._signature import Schema, describe_fields, to_text
 
 MAX_EXAMPLES = 4
+MAX_TEXT = 4000
+"""Characters of a request, a description or a result that count towards choosing a tool."""
 
 _NEEDS_NO_TOOL = (
     "Good morning! How are you?",
@@ -23,24 +22,32 @@ _NEEDS_NO_TOOL = (
 )
 
 
+class Described(Protocol):
+    """What a model is told of a tool."""
+
+    name: str
+    description: str
+    examples: tuple[str, ...]
+    parameters: Schema | None
+
+
 @dataclass(frozen=True)
 class ToolUse:
     """A call that the model asked for, and the text that it got back."""
 
-    id: str
     name: str
     arguments: Any
-    result: str = ""
+    result: str
 
 
 async def choose_tool(
-    agent: "Agent",
+    agent: Agent,
     request: str,
-    tools: Mapping[str, AnyTool],
+    tools: Mapping[str, Described],
     steps: Sequence[ToolUse] = (),
     earlier: str = "",
-) -> AnyTool | None:
-    """Return the tool to call next, or None when it is time to answer."""
+) -> str | None:
+    """Name the tool to call next, or None when it is time to answer."""
     # At first the word is not "answer", which a small model picks for any question.
     done = "answer" if steps else "chat"
     while done in tools:
@@ -51,18 +58,18 @@ async def choose_tool(
     if not choices:
         return None
     prompt = (_later_menu if steps else _first_menu)(tools, done)
-    prompt += f"Earlier request: {shorten(earlier, 300)}\n\n" if earlier else ""
-    prompt += f"Request: {_ends(request, 1200)}\n"
+    prompt += f"Earlier request: {_ends(earlier)}\n\n" if earlier else ""
+    prompt += f"Request: {_ends(request)}\n"
     for step in steps:
-        prompt += f"Action: {step.name}\nResult: {shorten(step.result, 200)}\n"
+        prompt += f"Action: {step.name}\nResult: {_ends(step.result)}\n"
     probabilities, _ = await agent.classify(
         prompt=prompt + "Action:", choices=[*choices, f" {done}"]
     )
-    return tools.get(probabilities.best.strip())
+    return best if (best := probabilities.best.strip()) in tools else None
 
 
 async def write_arguments(
-    agent: "Agent", tool: AnyTool, request: str, before: Sequence[Message] = ()
+    agent: Agent, tool: Described, request: str, before: Sequence[Message] = ()
 ) -> Any:
     """Return the arguments with which `tool` would serve the request."""
     if not tool.parameters:
@@ -91,7 +98,7 @@ def with_results(prompt: str, steps: Sequence[ToolUse]) -> str:
     return f"Information:\n{lines}\n\nBased on this information: {prompt}"
 
 
-def _first_menu(tools: Mapping[str, AnyTool], done: str) -> str:
+def _first_menu(tools: Mapping[str, Described], done: str) -> str:
     """Show each choice about equally often: a small model leans to the one that it sees most."""
     shown = {name: _examples(tool) for name, tool in tools.items()}
     shown[done] = _NEEDS_NO_TOOL[: max(map(len, shown.values()))]
@@ -100,7 +107,7 @@ def _first_menu(tools: Mapping[str, AnyTool], done: str) -> str:
     return _menu(tools, f"{done}: Small talk or general knowledge, which needs no tool.") + examples
 
 
-def _later_menu(tools: Mapping[str, AnyTool], done: str) -> str:
+def _later_menu(tools: Mapping[str, Described], done: str) -> str:
     """Lean towards stopping, since a call too many can do harm."""
     examples = "".join(
         f"Request: {_examples(tool)[0]}\nAction: {name}\nResult: ...\nAction: {done}\n\n"
@@ -109,17 +116,17 @@ def _later_menu(tools: Mapping[str, AnyTool], done: str) -> str:
     return _menu(tools, f"{done}: Reply, unless part of the request still needs a tool.") + examples
 
 
-def _menu(tools: Mapping[str, AnyTool], last: str) -> str:
-    lines = [f"{name}: {shorten(tool.description, 300)}" for name, tool in tools.items()]
+def _menu(tools: Mapping[str, Described], last: str) -> str:
+    lines = [f"{name}: {_ends(tool.description)}" for name, tool in tools.items()]
     return "\n".join(["Choose the next action for each request.", *lines, last, "", ""])
 
 
-def _examples(tool: AnyTool) -> Sequence[str]:
+def _examples(tool: Described) -> Sequence[str]:
     texts = tool.examples[:MAX_EXAMPLES] or [tool.description or tool.name]
     return [shorten(text, 300) for text in texts]
 
 
-def _ends(text: str, width: int) -> str:
-    """Fit a request on a line. What is asked comes first or last, so the middle goes."""
-    line = " ".join(text.split())
-    return line if len(line) <= width else f"{line[: width // 2]} … {line[-width // 2 :]}"
+def _ends(text: str) -> str:
+    """Fit a text on a line. What matters comes first or last, so the middle goes."""
+    line, half = " ".join(text.split()), MAX_TEXT // 2
+    return line if len(line) <= MAX_TEXT else f"{line[:half]} … {line[-half:]}"

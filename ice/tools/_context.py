@@ -2,45 +2,35 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
-from contextvars import ContextVar
-from typing import Any, Self, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, cast
 
 from ice.errors import UsageError
+from ice.tools._index import Index
+from ice.tools._scope import Scope, current_scope
 from ice.tools._tool import AnyTool, Tool, tool
 
-Message: TypeAlias = dict[str, Any]
 Source: TypeAlias = Callable[..., Any] | Iterable[Any] | Awaitable[Any]
 """A tool, an index, a list or an awaitable of those, or a function of the arguments."""
 
 S = TypeVar("S", bound=Source)
 
-_entered: "ContextVar[tuple[Context, ...]]" = ContextVar("ice.tools", default=())
 
-
-class Context:
+class Context(Scope):
     """Within `with Context():`, prompts share a history and get the tools that were granted.
 
     It holds for this task and those that it starts, and inherits nothing from a context around it.
     """
 
     def __init__(self, tools: Source = ()) -> None:
+        super().__init__()
         self.tools = sources(tools)
-        self.history: list[Message] = []
-
-    def __enter__(self) -> Self:
-        _entered.set((*_entered.get(), self))
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        _entered.set(_entered.get()[:-1])
 
     def __repr__(self) -> str:
         return f"<Context of {len(self.tools)} tools and {len(self.history)} messages>"
 
 
 def current_context() -> Context | None:
-    entered = _entered.get()
-    return entered[-1] if entered else None
+    return cast(Context | None, current_scope())
 
 
 def use_tool(function: S, /) -> S:
@@ -51,7 +41,7 @@ def use_tool(function: S, /) -> S:
 
 def use_tools(source: S, /) -> S:
     """Grant a list of tools, an index, an awaitable or a function that gives tools. Return it."""
-    if (context := current_context()) is None:
+    if (context := current_scope()) is None:
         raise UsageError(
             "There is no context to grant a tool in. Do it inside `with Context():`, or pass"
             " tools=[...] to the prompt."
@@ -73,6 +63,4 @@ def sources(source: Source) -> list[Source]:
 
 def _as_tool(item: Any) -> AnyTool | Any:
     """In a list, a plain function is a tool, not a source of them."""
-    from ice.tools._index import Index
-
     return tool(item) if callable(item) and not isinstance(item, (Tool, Index)) else item

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from ice.tools._context import Source, current_context, sources
+from ice.tools._context import Source, sources
+from ice.tools._scope import current_scope
 from ice.tools._turn import PromptOptions, converse
 from ice.trace import trace
 
@@ -18,6 +19,6 @@ async def generate(
         returns: The type of the answer. By default, text.
         options: `model`, `system`, `max_rounds`, `max_tokens`, `temperature` and `on_text`.
     """
-    context = current_context()
+    context = current_scope()
     granted = sources(tools) if tools is not None else context.tools if context else []
     return await converse(prompt, granted, {"prompt": prompt}, returns, PromptOptions(**options))

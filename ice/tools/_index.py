@@ -9,7 +9,7 @@ from ice._text import split_sentences
 from ice._values import digest
 from ice.errors import UsageError
 from ice.recipe import recipe
-from ice.tools._context import current_context
+from ice.tools._scope import current_scope
 from ice.tools._tool import Tool
 from ice.trace import Effect, Outcome, notice, perform
 
@@ -74,7 +74,7 @@ class Index(Generic[V]):
         """Return the nearest values, each with 1 minus its distance: by default, the cosine."""
         if text is not None:
             return await self._nearest({text: 1.0} if text.strip() else {}, self.limit)
-        context = current_context()
+        context = current_scope()
         said = context.history if context else []
         return await self._rank([m["content"] for m in said if m["role"] == "user"], self.limit)
 

@@ -2,13 +2,15 @@
 
 import asyncio
 import contextlib
+import json
 import os
 from collections.abc import AsyncIterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from ice._values import Plain
 from ice.errors import UsageError, leaves, needs_extra
-from ice.tools._tool import TIMEOUT, AnyTool, Tool, ToolError
+from ice.tools._running import ToolError
+from ice.tools._tool import TIMEOUT, AnyTool, Tool
 
 if TYPE_CHECKING:
     import mcp
@@ -101,6 +103,26 @@ def _cause(error: BaseException | None) -> str:
     return str(error).rstrip(".") or type(error).__name__
 
 
+def _text(part: Any) -> str:
+    match part.type:
+        case "text":
+            return str(part.text)
+        case "resource":
+            return str(getattr(part.resource, "text", f"[resource: {part.resource.uri}]"))
+        case "resource_link":
+            return f"[{part.title or part.name}]({part.uri}) {part.description or ''}".rstrip()
+    return f"[{part.type}]"
+
+
+def _repeats(text: str, value: Plain) -> bool:
+    """Say whether `text` is the copy of a structured result that is sent for older clients."""
+    copies = value if isinstance(value, list) else [value]
+    with contextlib.suppress(ValueError):
+        copy = json.loads(text)
+        return text in copies or copy == value or copy in copies or copy == {"result": value}
+    return text in copies
+
+
 class _Remote(Tool[..., Any]):
     """A tool whose schemas come from a server, and whose body runs there."""
 
@@ -113,17 +135,20 @@ class _Remote(Tool[..., Any]):
                     f"The MCP server did not run {listed.name}: {_cause(error)}. Check that it is"
                     " up, and that the `async with` block is still open."
                 ) from None
-            text = "\n".join(getattr(part, "text", f"[{part.type}]") for part in result.content)
+            texts = list(map(_text, result.content))
             if result.is_error:
-                raise ToolError(text or f"{listed.name} failed.")
-            value = result.structured_content
+                raise ToolError("\n".join(texts) or f"{listed.name} failed.")
+            if (value := result.structured_content) is None:
+                return "\n".join(texts)
             if isinstance(value, dict) and value.keys() == {"result"}:
-                return value["result"]  # How servers wrap what is not an object.
-            return text if value is None else value
+                value = value["result"]  # How servers wrap what is not an object.
+            more = "\n".join(text for text in texts if not _repeats(text, value))
+            return {"result": value, "text": more} if more else value
 
         call_server.__name__ = call_server.__qualname__ = listed.name
         super().__init__(call_server, description=listed.description, timeout=timeout)
         self.id = f"mcp:{self.name}"
+        self._identity = id(client), listed.name
         self._schema = listed.input_schema
         self.parameters = self._schema if self._schema.get("properties") else None
         self.returns = listed.output_schema

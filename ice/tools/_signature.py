@@ -1,5 +1,6 @@
 """Read JSON schemas from a function's annotations and docstring, and check values by them."""
 
+import functools
 import inspect
 import json
 import types
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NotRequired
 from ice._values import Plain, capture, resolve_annotation
 from ice.agents import admit_typed_dicts
 from ice.errors import UsageError
+from ice.tools._docstrings import read_docstring
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
@@ -22,19 +24,29 @@ class Signature:
     """What a model is told about a function, and the way back from its JSON to Python values."""
 
     def __init__(self, function: Callable[..., Any], name: str) -> None:
-        from docstring_parser import parse
+        from pydantic.fields import FieldInfo
 
         self._name = name
         self._signature = inspect.signature(function)
-        inner = inspect.unwrap(getattr(function, "func", function))
         self._function = function
-        docstring = parse(inspect.getdoc(inner) or "")
-        self.description = (docstring.description or "").strip()
-        notes = {each.arg_name.lstrip("\\*"): each.description for each in docstring.params}
+        self._bound: set[str] = set()
+        """The keywords that `functools.partial` has fixed. They are not the model's to give."""
+        inner = function
+        while isinstance(inner := inspect.unwrap(inner, stop=_is_partial), functools.partial):
+            self._bound |= inner.keywords.keys()
+            inner = inner.func
+        docstring = read_docstring(inspect.getdoc(inner) or "")
+        self.description = docstring.description
 
+        parameters = self._signature.parameters
+        self._fields = {
+            k: p.default for k, p in parameters.items() if isinstance(p.default, FieldInfo)
+        }
+        self.has_field_defaults = bool(self._fields)
         fields = {
-            key: self._field(parameter, notes.get(key))
-            for key, parameter in self._signature.parameters.items()
+            key: self._field(parameter, self._note(parameter, docstring.notes))
+            for key, parameter in parameters.items()
+            if key not in self._bound
         }
         self._arguments = _adapter(_typed_dict(name, fields, extra="forbid"))
         self.parameters = _schema(self._arguments) if fields else None
@@ -52,8 +64,8 @@ class Signature:
                 return
             self._result = _adapter(self.result_type)
             self.returns = _schema(self._result)
-            if docstring.returns and docstring.returns.description:
-                self.returns["description"] = docstring.returns.description
+            if docstring.returns:
+                self.returns["description"] = docstring.returns
 
     def name_arguments(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
         """Return the arguments of a Python call by name, defaults included."""
@@ -61,6 +73,11 @@ class Signature:
             bound = self._signature.bind(*args, **kwargs)
         except TypeError as error:
             raise TypeError(f"{self._name}(): {error}") from None
+        for key, field in self._fields.items():
+            if key not in bound.arguments:
+                if field.is_required():
+                    raise TypeError(f"{self._name}(): missing a required argument: {key!r}")
+                bound.arguments[key] = field.get_default(call_default_factory=True)
         bound.apply_defaults()
         return bound.arguments
 
@@ -83,6 +100,10 @@ class Signature:
                 for fault in error.errors()
             )
             raise ValueError("; ".join(faults)) from None
+        named = self._signature.parameters
+        for key in (key for key, each in named.items() if each.kind is each.VAR_KEYWORD):
+            if taken := valid.get(key, {}).keys() & {*self._bound, *named} - {key}:
+                raise ValueError(f"{key}: {min(taken)} cannot be given here")
         return valid
 
     def revive(self, result: Plain) -> Any:
@@ -92,7 +113,15 @@ class Signature:
         except ValueError:
             return result
 
-    def _field(self, parameter: inspect.Parameter, note: str | None) -> Any:
+    def _note(self, parameter: inspect.Parameter, notes: Mapping[str, str]) -> str:
+        """Describe a parameter. `**kwargs` also gets the notes on what may go in it."""
+        lines = [notes.get(parameter.name, "")]
+        if parameter.kind is parameter.VAR_KEYWORD:
+            known = {*self._signature.parameters, *self._bound}
+            lines += [f"{key}: {note}" for key, note in notes.items() if key not in known]
+        return "\n".join(lines).strip()
+
+    def _field(self, parameter: inspect.Parameter, note: str) -> Any:
         from pydantic import Field
 
         if parameter.name == "self" and parameter.annotation is _EMPTY:
@@ -109,6 +138,8 @@ class Signature:
             annotation = types.GenericAlias(dict, (str, annotation))
         if description := " ".join(texts) or note:
             annotation = Annotated[annotation, Field(description=description)]
+        if parameter.name in self._fields:
+            return Annotated[annotation, parameter.default]
         if parameter.default is not _EMPTY:
             default = Field(json_schema_extra={"default": to_plain(parameter.default)})
             return NotRequired[Annotated[annotation, default]]
@@ -158,6 +189,10 @@ def describe_fields(schema: Schema | None) -> dict[str, str]:
     }
 
 
+def _is_partial(function: object) -> bool:
+    return isinstance(function, functools.partial)
+
+
 def _adapter(annotation: Any) -> "TypeAdapter[Any]":
     from pydantic import TypeAdapter
 
@@ -174,8 +209,6 @@ def _typed_dict(name: str, fields: dict[str, Any], **config: Any) -> Any:
 
 def _schema(adapter: "TypeAdapter[Any]") -> Schema:
     """Return a schema in which a class's `Attributes:` describe its fields."""
-    from docstring_parser import parse
-
     schema = adapter.json_schema()
     for part in (schema, *schema.get("$defs", {}).values()):
         part.pop("title", None)
@@ -183,9 +216,9 @@ def _schema(adapter: "TypeAdapter[Any]") -> Schema:
         for field in fields.values():
             field.pop("title", None)
         if fields and "description" in part:
-            docstring = parse(part["description"])
-            part["description"] = (docstring.description or "").strip()
-            for each in docstring.params:
-                if each.arg_name in fields and each.description:
-                    fields[each.arg_name].setdefault("description", each.description)
+            docstring = read_docstring(part["description"])
+            part["description"] = docstring.description
+            for name, note in docstring.notes.items():
+                if name in fields and note:
+                    fields[name].setdefault("description", note)
     return schema

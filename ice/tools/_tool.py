@@ -1,6 +1,5 @@
 """A tool: a function with a schema, whose calls are checked, approved, limited and recorded."""
 
-import asyncio
 import functools
 import inspect
 import re
@@ -9,10 +8,13 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, Generic, ParamSpec, TypeVar, overload
 
 from ice import settings
-from ice._async import in_daemon_thread
 from ice._loading import MAIN
 from ice._values import Plain
 from ice.errors import IceError, UsageError
+from ice.recipe import recipe
+from ice.tools._choosing import write_arguments
+from ice.tools._running import ToolError, failure, limited, plain_result
+from ice.tools._scope import apart
 from ice.tools._signature import Schema, Signature, to_plain, to_text
 from ice.trace import Effect, Outcome, notice, perform, trace
 
@@ -20,10 +22,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 TIMEOUT = 60.0
-
-
-class ToolError(IceError):
-    """A tool was given bad arguments, failed, ran out of time or does not exist."""
+LONGEST_NAME = 64
 
 
 class Tool(Generic[P, R]):
@@ -49,7 +48,8 @@ class Tool(Generic[P, R]):
         functools.update_wrapper(self, function, updated=())
         self.__name__ = name or getattr(inner, "__name__", type(inner).__name__)
         # Providers accept no other characters in a name.
-        self.name = re.sub(r"[^A-Za-z0-9_-]", "_", self.__name__)[:64]
+        self.name = re.sub(r"[^A-Za-z0-9_-]", "_", self.__name__)[:LONGEST_NAME]
+        self._identity: object = self.__name__
         self.id = f"{inner.__module__}:{self.name}"
         self._signature = Signature(function, self.name)
         self.description = description or self._signature.description
@@ -80,14 +80,25 @@ class Tool(Generic[P, R]):
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         """Call it from Python. Only what is awaited can be an effect."""
         call = self._call_directly if self.effect and self._is_async else self._traced
+        if self._signature.has_field_defaults:
+            args, kwargs = self._spread(self._signature.name_arguments(args, kwargs))  # type: ignore[assignment]
         return call(*args, **kwargs)  # type: ignore[return-value]
 
     @functools.cached_property
     def recipe(self) -> Callable[[str], Awaitable[str]]:
         """Answers a question with one call, so that the tool can be an action of `dispatch`."""
-        from ice.tools._action import recipe_for
 
-        return recipe_for(self)
+        async def answer(question: str) -> str:
+            if (self.parameters or {}).get("required") == ["question"]:
+                arguments = {"question": question}
+            else:
+                arguments = await write_arguments(recipe.agent(), self, question)
+            with apart():
+                result = await self.call(arguments)
+            return "" if result is None else result if isinstance(result, str) else to_text(result)
+
+        answer.__name__ = f"use_{self.name}"
+        return trace(answer)
 
     async def call(self, arguments: Mapping[str, Any] | None = None, /, **named: Any) -> Plain:
         """Call it as a model does: JSON in and out, validated, approved and within its time."""
@@ -97,21 +108,22 @@ class Tool(Generic[P, R]):
             raise ToolError(f"Bad arguments for {self.name}: {error}.") from None
         await self._approve(valid)
 
+        args, kwargs = self._spread(valid)
+        call = functools.partial(self._function if self.effect else self._traced, *args, **kwargs)
+        work = functools.partial(
+            plain_result, self.name, self.timeout, call, is_async=self._is_async
+        )
+
         async def run() -> Plain:
             try:
-                return to_plain(
-                    await self._run(self._function if self.effect else self._traced, valid)
-                )
+                return await limited(self.name, self.timeout, work)
             except IceError:
                 raise
             # As one type, which a replay can always raise again. Nor may a tool end the program.
             except (Exception, SystemExit) as error:
-                raise self._failure(error) from error
+                raise failure(self.name, error) from error
 
         return await (self._perform(valid, run) if self.effect else run())
-
-    def _failure(self, error: BaseException) -> ToolError:
-        return ToolError(f"{self.name} raised {type(error).__name__}: {error}")
 
     def _validate(self, arguments: Plain) -> dict[str, Any]:
         return self._signature.validate(arguments)
@@ -121,7 +133,8 @@ class Tool(Generic[P, R]):
         live = []
 
         async def run() -> Any:
-            live.append(await self._run(self._function, arguments))
+            call = functools.partial(self._function, *args, **kwargs)
+            live.append(await limited(self.name, self.timeout, call))
             return live[0]
 
         await self._approve(arguments)
@@ -142,29 +155,6 @@ class Tool(Generic[P, R]):
 
         request = to_plain(arguments)
         return await perform(Effect(kind="tool", function=self, request=request, execute=execute))
-
-    async def _run(self, function: Callable[..., Any], arguments: Mapping[str, Any]) -> Any:
-        args, kwargs = self._spread(arguments)
-
-        def work() -> Any:
-            try:
-                return function(*args, **kwargs)
-            except StopIteration as error:  # A future refuses it, and would never finish.
-                raise self._failure(error) from error
-
-        try:
-            async with asyncio.timeout(self.timeout) as limit:
-                if self._is_async:
-                    return await function(*args, **kwargs)
-                result = await in_daemon_thread(work)
-                return await result if inspect.isawaitable(result) else result
-        except TimeoutError:
-            if not limit.expired():
-                raise
-            raise ToolError(
-                f"{self.name} did not finish within {self.timeout:g} s. If it needs longer, raise"
-                " its timeout."
-            ) from None
 
     def _spread(self, arguments: Mapping[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
         return self._signature.spread(arguments)

@@ -3,25 +3,27 @@
 import asyncio
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
-from contextvars import ContextVar
 from typing import Any
 
+from ice._models import NoToolCallsError
 from ice._text import shorten
+from ice._values import known_keys, scrub
+from ice.agents import Reply, ToolCall
 from ice.errors import IceError, UsageError, leaves
 from ice.recipe import recipe
 from ice.tools._choosing import ToolUse, choose_tool, with_results, write_arguments
-from ice.tools._context import Context, Message, Source, current_context
+from ice.tools._context import Source
 from ice.tools._offer import offer
+from ice.tools._running import ToolError
+from ice.tools._scope import Message, Scope, apart, current_scope, depth
 from ice.tools._signature import to_plain, to_text
-from ice.tools._tool import AnyTool, ToolError
+from ice.tools._tool import AnyTool
 from ice.trace import add_fields, notice
 
 MAX_DEPTH = 3
 MAX_RESULT = 16_000
 MAX_PLAIN_HISTORY = 6_000
 """Characters of history for a model with no native tools, whose context is usually short."""
-
-_depth: ContextVar[int] = ContextVar("ice.tools.depth", default=0)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -46,9 +48,9 @@ async def converse(
     """Take one turn. The history changes only once it has ended well."""
     if not isinstance(prompt, str) or not prompt.strip():
         raise UsageError(f"The prompt must be some text, but it is {prompt!r}.")
-    context = current_context() or Context()
+    context = current_scope() or Scope()
     history = list(context.history)
-    if granted and _depth.get() >= MAX_DEPTH:
+    if granted and depth.get() >= MAX_DEPTH:
         notice(f"Tools are nested {MAX_DEPTH} deep, so this prompt is offered none.")
         granted = []
     prompts = [message["content"] for message in history if message["role"] == "user"]
@@ -79,18 +81,15 @@ class _Turn:
         self.messages: list[Message] = [{"role": "user", "content": prompt}]
 
     async def take(self) -> Any:
+        native = self._agent.native_tools
         for _ in range(self._options.max_rounds if self._tools else 0):
-            if self._agent.native_tools:
-                offered = [_declaration(each) for each in self._tools.values()]
-                reply = await self._chat([*self._history, *self.messages], offered)
-                if not reply.tool_calls:
-                    return self._value(reply)
-                asked = [ToolUse(each.id, each.name, each.arguments) for each in reply.tool_calls]
-                await self._run(asked, reply.text)
-            elif step := await self._choose():
-                await self._run([step], "")
-            else:
+            reply = await self._ask_natively() if native else None
+            if reply and not reply.tool_calls:
+                return self._value(reply)
+            native = reply is not None
+            if not (reply := reply or await self._choose()):
                 break
+            await self._run(reply)
         else:
             if self._tools:
                 notice(
@@ -101,7 +100,14 @@ class _Turn:
         request = {"role": "user", "content": with_results(self._prompt, self._steps)}
         return self._value(await self._chat([*self._plain_history(), request], []))
 
-    async def _chat(self, messages: list[Message], tools: list[dict[str, Any]]) -> Any:
+    async def _ask_natively(self) -> Reply | None:
+        offered = [_declaration(name, each) for name, each in self._tools.items()]
+        try:
+            return await self._chat([*self._history, *self.messages], offered)
+        except NoToolCallsError:
+            return None
+
+    async def _chat(self, messages: list[Message], tools: list[dict[str, Any]]) -> Reply:
         return await self._agent.chat(
             messages=[*self._system, *messages],
             returns=self._returns,
@@ -111,24 +117,26 @@ class _Turn:
             temperature=self._options.temperature,
         )
 
-    def _value(self, reply: Any) -> Any:
+    def _value(self, reply: Reply) -> Any:
         if reply.truncated and self._returns is None:
             notice(f"The reply was cut at {self._options.max_tokens} tokens.", warning=True)
         return reply.text if self._returns is None else reply.value
 
-    async def _choose(self) -> ToolUse | None:
+    async def _choose(self) -> Reply | None:
         before = self._plain_history()[-2:]
         earlier = before[0]["content"] if before else ""
-        chosen = await choose_tool(self._agent, self._prompt, self._tools, self._steps, earlier)
-        if chosen is None:
+        name = await choose_tool(self._agent, self._prompt, self._tools, self._steps, earlier)
+        if name is None:
             return None
-        request = with_results(self._prompt, self._steps)
-        arguments = await write_arguments(self._agent, chosen, request, [*self._system, *before])
-        if any((step.name, step.arguments) == (chosen.name, arguments) for step in self._steps):
+        request, turns = with_results(self._prompt, self._steps), [*self._system, *before]
+        arguments = await write_arguments(self._agent, self._tools[name], request, turns)
+        if any((step.name, step.arguments) == (name, arguments) for step in self._steps):
             return None  # The model is going round in circles.
-        return ToolUse(f"call_{len(self._history) + len(self.messages)}", chosen.name, arguments)
+        call = ToolCall(f"call_{len(self._history) + len(self.messages)}", name, arguments)
+        return Reply("", tool_calls=(call,))
 
-    async def _run(self, asked: list[ToolUse], text: str) -> None:
+    async def _run(self, reply: Reply) -> None:
+        asked = reply.tool_calls
         for step in asked:
             if step.name not in self._tools:
                 raise ToolError(
@@ -140,27 +148,29 @@ class _Turn:
                 tasks = [group.create_task(self._result(step)) for step in asked]
         except ExceptionGroup as failures:
             raise leaves(failures)[0] from None
-        calls = list(map(_tool_call, asked))
-        self.messages.append({"role": "assistant", "content": text, "tool_calls": calls})
+        self.messages.append(reply.message)
         for step, task in zip(asked, tasks, strict=True):
-            self._steps.append(dataclasses.replace(step, result=task.result()))
+            self._steps.append(ToolUse(step.name, step.arguments, task.result()))
             self.messages.append(
                 {"role": "tool", "tool_call_id": step.id, "content": task.result()}
             )
 
-    async def _result(self, step: ToolUse) -> str:
+    async def _result(self, step: ToolCall) -> str:
         try:
             if not isinstance(step.arguments, Mapping):
                 raise ToolError(
                     f"Bad arguments for {step.name}: they must be a JSON object, not"
                     f" {shorten(str(step.arguments), 200)}"
                 )
-            text = to_text(await call_apart(self._tools[step.name], step.arguments))
+            with apart():
+                text = to_text(await self._tools[step.name].call(step.arguments))
         except IceError as error:
             if error.fatal:
                 raise
-            text = f"Error: {error}"
-            notice(f"The model is told: {shorten(str(error), 200)}")
+            known_keys()  # An HTTP error quotes its address, and so perhaps another service's key.
+            said = scrub(str(error))
+            text = f"Error: {said}"
+            notice(f"The model is told: {shorten(said, 200)}")
         if len(text) > MAX_RESULT:
             return f"{text[:MAX_RESULT]} [cut: {len(text) - MAX_RESULT:,} more characters]"
         return text
@@ -179,23 +189,6 @@ class _Turn:
         return said[start:]
 
 
-async def call_apart(chosen: AnyTool, arguments: Mapping[str, Any]) -> Any:
-    """Call a tool one level down, in a context with no tools and no history."""
-    token = _depth.set(_depth.get() + 1)
-    try:
-        with Context():
-            return await chosen.call(arguments)
-    finally:
-        _depth.reset(token)
-
-
-def _tool_call(step: ToolUse) -> dict[str, Any]:
-    # Some servers refuse a whole conversation in which any arguments are not an object.
-    arguments = to_text(step.arguments if isinstance(step.arguments, Mapping) else {})
-    function = {"name": step.name, "arguments": arguments}
-    return {"id": step.id, "type": "function", "function": function}
-
-
-def _declaration(offered: AnyTool) -> dict[str, Any]:
+def _declaration(name: str, offered: AnyTool) -> dict[str, Any]:
     parameters = offered.parameters or {"type": "object", "properties": {}}
-    return {"name": offered.name, "description": offered.description, "parameters": parameters}
+    return {"name": name, "description": offered.description, "parameters": parameters}
