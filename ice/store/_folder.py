@@ -8,7 +8,7 @@ SHARED = "shared"
 
 _IGNORE = ".gitignore"
 _OURS: tuple[str, ...] = ("ice.db*", "cache.db*", "indexes", "processes", "locks")
-_OURS += ("viewer.json", "viewer.secret", "repl_history")
+_OURS += ("viewer.json", "viewer.secret", "repl_history", "tunings")
 
 
 def make_folder(traces: Path, part: str = "") -> Path:

@@ -12,6 +12,7 @@ from typing import Any
 
 import msgspec
 
+from ice._values import dumps
 from ice.errors import IceError
 from ice.store._database import DATABASE, VERSION, explained, open_store, transaction, upgrade
 from ice.store._export import FORMAT, TABLES, seal
@@ -133,8 +134,12 @@ class _Importer:
             self.found.labels += 1
         elif table in _OWNERS and not self._added[row[_OWNERS[table]]]:
             return
-        elif table == "evaluation_rows" and row["run"] not in self._added:
-            raise ValueError("its run is missing")
+        elif table == "evaluation_rows":
+            if row["run"] not in self._added:
+                raise ValueError("its run is missing")
+            # It must not claim a run of the store's own, which would be pruned with it.
+            judged = msgspec.json.decode(row["judged"], type=dict[str, str]).items()
+            row["judged"] = dumps({name: run for name, run in judged if run in self._added})
         _insert(self._connection, table, self._columns[table], row)
 
     def _admit(self, table: str, row: dict[str, Any]) -> bool:
