@@ -1,5 +1,6 @@
 """Run a user's `.py` file as a module: a recipe, a scorer or a toolkit."""
 
+import importlib.util
 import sys
 from pathlib import Path
 from types import ModuleType
@@ -8,18 +9,23 @@ from ice._imports import FOLDER, importable
 from ice._values import digest
 from ice.errors import UsageError
 
+_VERSION = "__ice_version__"
+_loaded: dict[str, str] = {}
+"""The name of the module for each path and contents."""
+
 
 def load_file(path: Path, what: str) -> ModuleType:
     """Return the module in a file that holds a `what`. It runs again only if it was edited."""
     path = path.expanduser().absolute()
     if not path.is_file():
         raise UsageError(f"There is no file {path}. Check the path of the {what}.")
-    # Named by its contents too, so that an edited file is loaded anew and no import is shadowed.
     source = path.read_bytes()
-    name = f"{path.stem.replace('.', '_')}_{digest(str(path), source.hex())[:8]}"
-    if name not in sys.modules:
+    version = digest(str(path), source.hex())[:8]
+    name = _loaded.get(version, "")
+    if vars(sys.modules.get(name, sys)).get(_VERSION) != version:
+        name = _loaded[version] = _name(path, version)
         module = sys.modules[name] = ModuleType(name)
-        vars(module).update({"__file__": str(path), FOLDER: str(path.parent)})
+        vars(module).update({"__file__": str(path), FOLDER: str(path.parent), _VERSION: version})
         try:
             with importable(str(path.parent)):
                 exec(compile(source, path, "exec"), vars(module))
@@ -27,3 +33,13 @@ def load_file(path: Path, what: str) -> ModuleType:
             del sys.modules[name]
             raise
     return sys.modules[name]
+
+
+def _name(path: Path, version: str) -> str:
+    """Use the name that `import` would, which a child process needs, unless it is taken."""
+    if path.stem.isidentifier() and path.stem not in sys.modules:
+        with importable(str(path.parent)):
+            importlib.invalidate_caches()
+            if (found := importlib.util.find_spec(path.stem)) and found.origin == str(path):
+                return path.stem
+    return f"{path.stem.replace('.', '_')}_{version}"

@@ -9,9 +9,14 @@ from ice.trace._effects import (
     perform as perform,
 )
 from ice.trace._fields import Recorder, add_fields, notice, recorder
+from ice.trace._functions import traced_names as traced_names
 from ice.trace._marking import effect
 from ice.trace._owners import same_owner as same_owner
 from ice.trace._recording import Recording as Recording, current as current
-from ice.trace._threads import running_loop as running_loop, wait_for as wait_for
+from ice.trace._threads import (
+    hand_over as hand_over,
+    result_of as result_of,
+    running_loop as running_loop,
+)
 
 __all__ = ["Recorder", "add_fields", "effect", "notice", "recorder", "shared_budget", "trace"]

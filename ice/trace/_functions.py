@@ -13,6 +13,9 @@ from ice.store import Function
 
 _MISSING = inspect.Parameter.empty
 
+traced_names: set[str] = set()
+"""The names of all the functions that have been traced in this process."""
+
 
 class Site:
     """A traced function. Its source is read at its first call in a run, never on import."""
@@ -22,6 +25,7 @@ class Site:
         self.hidden = hidden
         """Whether its arguments, results and error messages are left out."""
         self.name: str = getattr(function, "__name__", type(function).__name__)
+        traced_names.add(self.name)
 
     @functools.cached_property
     def record(self) -> Function:

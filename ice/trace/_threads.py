@@ -67,34 +67,41 @@ def stop_if_cancelled() -> None:
         raise asyncio.CancelledError
 
 
-def wait_for(work: Callable[[], Coroutine[Any, Any, R]]) -> R:
-    """Do async work from sync code, and return its result."""
+def hand_over(work: Callable[[], Coroutine[Any, Any, R]]) -> concurrent.futures.Future[R]:
+    """Start async work from sync code. Wait for it with `result_of`."""
     stop_if_cancelled()
-    home = _home.get()
-    if home is None or home.loop is running_loop() or not home.loop.is_running():
-        # The loop is the one that waits, so another has to do the work.
-        own: concurrent.futures.Future[R] = concurrent.futures.Future()
-        context = contextvars.copy_context()
-        context.run(_blocked.set, running_loop() is not None)
-
-        def run() -> None:
-            try:
-                own.set_result(asyncio.run(work()))
-            except BaseException as error:
-                own.set_exception(error)
-
-        threading.Thread(target=context.run, args=(run,), daemon=True).start()
-        return own.result()
+    home, here = _home.get(), running_loop()
+    if home is None or home.loop is here or not home.loop.is_running():
+        return _on_its_own_loop(work, blocking=here is not None)
     future = asyncio.run_coroutine_threadsafe(work(), home.loop)
     home.handed.add(future)
+    future.add_done_callback(home.handed.discard)
+    if home.cancelled:
+        future.cancel()
+    return future
+
+
+def result_of(future: concurrent.futures.Future[R]) -> R:
     try:
-        if home.cancelled:
-            future.cancel()
         return future.result()
-    except concurrent.futures.CancelledError:  # Unlike this one, `except Exception` lets it by.
+    except concurrent.futures.CancelledError:  # Unlike that one, `except Exception` lets this by.
         raise asyncio.CancelledError from None
-    finally:
-        home.handed.discard(future)
+
+
+def _on_its_own_loop(
+    work: Callable[[], Coroutine[Any, Any, R]], *, blocking: bool
+) -> concurrent.futures.Future[R]:
+    future: concurrent.futures.Future[R] = concurrent.futures.Future()
+
+    def run() -> None:
+        _blocked.set(blocking)
+        try:
+            future.set_result(asyncio.run(work()))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True).start()
+    return future
 
 
 def holds_up_a_loop() -> bool:

@@ -124,6 +124,8 @@ _WRAPPERS: dict[tuple[str, str, str], Callable[[_Method], _Method]] = {
     ("httpx", "AsyncHTTPTransport", "handle_async_request"): _httpx,
     ("httpx2", "HTTPTransport", "handle_request"): _httpx,
     ("httpx2", "AsyncHTTPTransport", "handle_async_request"): _httpx,
+    ("dspy._vendor.lm15.transports._sync", "StdlibTransport", "stream"): _httpx,
+    ("dspy._vendor.lm15.transports._async", "StdlibAsyncTransport", "stream"): _httpx,
     # Beneath `urllib`, `urllib3` and `requests`.
     ("http.client", "HTTPConnection", "putrequest"): _sending(
         lambda method, url, *_, **__: (method, url)

@@ -103,6 +103,6 @@ async def test_outside_a_run_or_with_tracing_off_nothing_is_stored():
     assert not Path("traces").exists()
 
 
-def test_a_recipe_must_be_async():
-    with pytest.raises(TypeError, match="async def"):
-        recipe.main(add)
+def test_a_recipe_must_be_a_function():
+    with pytest.raises(TypeError, match="A recipe is a function"):
+        recipe.main("add")

@@ -1,4 +1,6 @@
 import functools
+import multiprocessing
+import threading
 from pathlib import Path
 
 import pytest
@@ -96,3 +98,29 @@ async def test_an_async_function_under_a_plain_decorator_has_its_result_and_chil
     assert store.call(run.id, 2).result == 21
     assert (await fork(run.id, 2, result=5, recipe=main)).result == 5
     assert (await recipe.run(step)).result == 21
+
+
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+async def test_a_recipe_file_can_use_a_process_pool(method):
+    Path(f"sums_{method}.py").write_text(
+        "import multiprocessing\n"
+        "def square(n): return n * n\n"
+        "def total(method):\n"
+        "    with multiprocessing.get_context(method).Pool(1) as pool:\n"
+        "        return sum(pool.map_async(square, [1, 2]).get(120))\n"
+    )
+    assert (await recipe.run(recipe.load(f"sums_{method}.py:total"), method=method)).result == 5
+
+
+async def test_a_traced_call_on_a_bare_thread_is_warned_of(caplog):
+    Path("bare.py").write_text(
+        "import threading\n"
+        "def work(): pass\n"
+        "def main():\n"
+        "    (thread := threading.Thread(target=work)).start()\n"
+        "    thread.join()\n"
+    )
+    start = threading.Thread.start
+    await recipe.run(recipe.load("bare.py:main"))
+    assert "work was called on a thread that is not part of the run" in caplog.text
+    assert threading.Thread.start is start
