@@ -12,10 +12,16 @@ class Clock:
     def now(self) -> float:
         return time.time()
 
+    def elapsed(self) -> float:
+        """Return seconds since some start, which setting the system's clock does not change."""
+        return time.monotonic()
+
+    async def sleep(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
+
     async def sleep_until(self, when: float) -> None:
-        # In short naps, because the loop's own timer stands still while a laptop sleeps.
-        while (left := when - self.now()) > 0:
-            await asyncio.sleep(min(left, 10))
+        """Sleep until then, or for less: the clock may be set, or a laptop sleep, meanwhile."""
+        await asyncio.sleep(min(when - self.now(), 10))
 
 
 class ManualClock(Clock):
@@ -27,6 +33,12 @@ class ManualClock(Clock):
 
     def now(self) -> float:
         return self._now
+
+    def elapsed(self) -> float:
+        return self._now
+
+    async def sleep(self, seconds: float) -> None:
+        await self.sleep_until(self._now + seconds)
 
     async def sleep_until(self, when: float) -> None:
         while self._now < when:

@@ -8,7 +8,7 @@ from ice.cognition._entry import Entry
 from ice.cognition._step import CortexStep
 from ice.cognition._steps import summarize
 from ice.errors import UsageError
-from ice.trace import trace
+from ice.trace import notice, trace
 
 S = TypeVar("S", bound=CortexStep[Any])
 
@@ -19,8 +19,8 @@ REGION = "summary"
 async def compact(step: S, *, limit: int = 12_000, keep: int = 6) -> S:
     """Once the conversation passes `limit` characters, fold its older part into a summary.
 
-    The last `keep` entries stay, as far as they fit in half the limit. So do system entries and
-    regions, which are not counted. The summary is the region `summary`.
+    The last `keep` entries stay, as far as they fit in half the limit; the latest always does. So
+    do system entries and regions, which are not counted. The summary is the region `summary`.
     """
     if limit < 100 or keep < 0:
         raise UsageError("compact needs a limit of at least 100, and a keep of at least 0.")
@@ -28,11 +28,16 @@ async def compact(step: S, *, limit: int = 12_000, keep: int = 6) -> S:
     if _size(talk) <= limit:
         return step
     recent = talk[-keep:] if keep else []
-    while _size(recent) > limit // 2:
+    while len(recent) > 1 and _size(recent) > limit // 2:
         del recent[0]
+    if len(recent) == len(talk):
+        return step
     summary = step.only_regions(REGION).entries
     for part in _parts(talk[: len(talk) - len(recent)], limit):
         summed = await step.replace([*summary, *part]).next(summarize(), max_tokens=200)
+        if not any(map(str.isalnum, summed.value)):
+            notice("The model's summary was empty, so the memory is kept whole.", warning=True)
+            return step
         summary = (Entry("system", f"Earlier in the conversation: {summed.value}"),)
     old = iter(range(len(talk) - len(recent), 0, -1))
     rest = step.filter(lambda entry: not (_is_talk(entry) and next(old, 0)))

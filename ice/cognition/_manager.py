@@ -90,8 +90,7 @@ class ProcessManager:
     async def wait(self, seconds: float) -> None:
         """Pause. Perceptions that arrive meanwhile wait too."""
         self._check()
-        clock = self._scene.agenda.clock
-        await clock.sleep_until(clock.now() + _seconds(seconds))
+        await self._scene.agenda.clock.sleep(_seconds(seconds))
 
     def schedule_event(
         self,
@@ -117,7 +116,7 @@ class ProcessManager:
             dataclasses.replace(perception, internal=True),
             storable(params or {}, "params"),
         )
-        scene.agenda.add(event)
+        scene.agenda.add(event, after_delay=at is None)
         return event.id
 
     def cancel_event(self, id: str) -> None:

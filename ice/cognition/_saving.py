@@ -1,24 +1,25 @@
 """A soul's state as plain data in the store, and back."""
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from ice.cognition._entry import Entry
 from ice.cognition._perception import Event, Perception
 from ice.cognition._state import Processes, State, Stay
 from ice.cognition._step import CortexStep
-from ice.store import SoulStore, StoredSoul
+from ice.store import SoulChanges, SoulStore, StoredSoul
 
 
 class Saver:
-    """Remembers what the store holds, so that a commit writes only the entries that changed."""
+    """Remembers what the store holds, so that a commit writes only what has changed."""
 
     def __init__(self, store: SoulStore, processes: Processes) -> None:
         self.store = store
         self._processes = processes
         self._entries: tuple[Entry, ...] = ()
         self._finished: list[int] = []
+        self._events: dict[str, Event | None] = {}
 
     def restore(self, stored: StoredSoul, blank: CortexStep[Any]) -> tuple[State, list[Event]]:
         def today(name: str) -> str:
@@ -48,29 +49,50 @@ class Saver:
                     "perception": Perception(**event["perception"]),
                 }
             )
-            for event in plain["events"]
+            for event in stored.events
         ]
+        for event, old in zip(events, stored.events, strict=True):
+            if event.process.__name__ != old["process"]:
+                self._events[event.id] = event
         return state, events
 
-    async def commit(self, state: State, events: Iterable[Event], finished: int | None) -> None:
+    async def commit(
+        self,
+        state: State,
+        finished: int | None,
+        changed_events: Mapping[str, Event | None],
+        all_events: Callable[[], Iterable[Event]],
+    ) -> None:
         """Store the end of a turn. If that fails, the next commit makes up for it."""
         self._finished += [] if finished is None else [finished]
-        entries, old = state.step.entries, self._entries
-        changed = {
-            position: vars(entry)
-            for position, entry in enumerate(entries)
-            if position >= len(old) or old[position] is not entry
-        }
-        plain = {
-            "place": vars(state.stay),
-            "soul_memory": state.soul_memory,
-            "subprocess_memory": state.subprocess_memory,
-            "region_order": state.step.region_order,
-            "events": [
-                vars(event)
-                | {"process": event.process.__name__, "perception": vars(event.perception)}
-                for event in events
-            ],
-        }
-        await self.store.commit(plain, changed, len(entries), self._finished)
-        self._entries, self._finished = entries, []
+        self._events |= changed_events
+        if not await self._write(state, self._entries, self._events, whole=False):
+            await self._write(state, (), {event.id: event for event in all_events()}, whole=True)
+        self._entries, self._finished, self._events = state.step.entries, [], {}
+
+    async def _write(
+        self, state: State, old: tuple[Entry, ...], events: Mapping[str, Event | None], whole: bool
+    ) -> bool:
+        entries = state.step.entries
+        changes = SoulChanges(
+            state={
+                "place": vars(state.stay),
+                "soul_memory": state.soul_memory,
+                "subprocess_memory": state.subprocess_memory,
+                "region_order": state.step.region_order,
+            },
+            entries={
+                position: vars(entry)
+                for position, entry in enumerate(entries)
+                if position >= len(old) or old[position] is not entry
+            },
+            length=len(entries),
+            events={id: event and _plain(event) for id, event in events.items()},
+            finished=self._finished,
+            whole=whole,
+        )
+        return await self.store.commit(changes)
+
+
+def _plain(event: Event) -> dict[str, Any]:
+    return vars(event) | {"process": event.process.__name__, "perception": vars(event.perception)}

@@ -190,6 +190,7 @@ class Soul:
         self._agenda = Agenda(self._agenda.clock, self._fire)
         for event in events:
             self._agenda.add(event)
+        self._agenda.unsaved = {}
         for row, when, perception in stored.perceptions:
             self._waiting.append(Turn(Perception(**perception), when, row))
 
@@ -269,10 +270,14 @@ class Soul:
 
     async def _commit(self, state: State, turn: Turn) -> None:
         self._state = state
+        changed, self._agenda.unsaved = self._agenda.unsaved, {}
+        if turn._event:  # It stays in the store until now, so that a crash cannot lose it.
+            changed[turn._event.id] = None
         if self._saver:
-            # An event stays in the store until its own turn ends, so a crash cannot lose it.
-            fired = [each._event for each in self._waiting if each._event]
-            await self._saver.commit(state, [*fired, *self._agenda.pending], turn._row)
+            await self._saver.commit(state, turn._row, changed, self._unhandled_events)
+
+    def _unhandled_events(self) -> list[Event]:
+        return [*(each._event for each in self._waiting if each._event), *self._agenda.pending]
 
 
 def _closing() -> bool:

@@ -7,9 +7,10 @@ from ice._text import shorten
 from ice.errors import SearchError
 from ice.search._hit import Hit
 
-# The library waits for each of several engines in turn, so it needs a limit of its own.
+# The library asks its engines one after another, and hands over its hits only at the end. So the
+# limit on the whole must leave time for every engine to run out of its own.
 _ENGINE_SECONDS = 4
-_TOTAL_SECONDS = 8
+_TOTAL_SECONDS = 40
 
 
 async def search_ddgs(query: str, limit: int) -> list[Hit]:
@@ -22,10 +23,13 @@ async def search_ddgs(query: str, limit: int) -> list[Hit]:
 
 def _search(query: str, limit: int) -> list[Hit]:
     from ddgs import DDGS
+    from ddgs.engines import ENGINES
     from ddgs.exceptions import DDGSException
 
+    # Grokipedia's articles are written by a model, and so are no source to cite.
+    engines = ",".join(name for name in ENGINES["text"] if name != "grokipedia")
     try:
-        found = DDGS(timeout=_ENGINE_SECONDS).text(query, max_results=limit)
+        found = DDGS(timeout=_ENGINE_SECONDS).text(query, max_results=limit, backend=engines)
     except DDGSException as error:
         if "No results found" in str(error):  # Being blocked looks the same.
             return []

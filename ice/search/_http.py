@@ -1,8 +1,10 @@
 """One JSON request to a search service, with its faults told apart."""
 
+import asyncio
+import contextlib
 import logging
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import httpx2
@@ -14,6 +16,8 @@ from ice._text import shorten
 from ice.errors import SearchError
 
 _SECONDS = 15
+_LONGEST_WAIT = 65
+"""A limit by the minute, such as Wikipedia's, can ask for a minute."""
 
 
 class Service:
@@ -47,15 +51,18 @@ class Service:
             client = loop_local(Service, _client, httpx2.AsyncClient.aclose)
             method = "POST" if "json" in request else "GET"
             try:
-                response = await client.request(method, self._url + path, **request)
-            except httpx2.HTTPError as error:  # Its text may hold the address, and so the key.
+                with _key_unlogged():
+                    async with asyncio.timeout(_SECONDS):
+                        response = await client.request(method, self._url + path, **request)
+            except (httpx2.HTTPError, TimeoutError) as error:
+                # Its text may hold the address, and so the key.
                 cause = f"could not be reached at {self._shown} ({type(error).__name__})"
                 failure = self.error(f"{cause}. Check the network and {self._setting}")
-                slow = isinstance(error, httpx2.TimeoutException)
+                slow = isinstance(error, TimeoutError)
                 raise TransientError(failure, retries=0 if slow else None) from None
             return self._read(response, refusal(response.status_code, response.text))
 
-        return await retrying(attempt, retries=2, patience=20)
+        return await retrying(attempt, retries=2, patience=_LONGEST_WAIT)
 
     def error(self, what: str, *, fatal: bool = False) -> SearchError:
         what = what.replace(self.key, "[key]") if self.key else what
@@ -85,13 +92,22 @@ class Service:
 
 
 def _client() -> httpx2.AsyncClient:
-    logging.getLogger("httpx2").addFilter(_without_key)
     agent = {"User-Agent": f"ice-recipes/{__version__}"}
-    return httpx2.AsyncClient(timeout=_SECONDS, headers=agent, follow_redirects=True)
+    return httpx2.AsyncClient(timeout=None, headers=agent, follow_redirects=True)
 
 
-def _without_key(record: logging.LogRecord) -> bool:
+@contextlib.contextmanager
+def _key_unlogged() -> Iterator[None]:
     """The library logs each address, and SerpAPI takes its key there."""
-    if "api_key=" in (message := record.getMessage()):
-        record.msg, record.args = re.sub(r"api_key=[^&\s]+", "api_key=[key]", message), None
-    return True
+
+    def mask(record: logging.LogRecord) -> bool:
+        if "api_key=" in (message := record.getMessage()):
+            record.msg, record.args = re.sub(r"api_key=[^&\s]+", "api_key=[key]", message), None
+        return True
+
+    logger = logging.getLogger("httpx2")
+    logger.addFilter(mask)
+    try:
+        yield
+    finally:
+        logger.removeFilter(mask)

@@ -14,6 +14,7 @@ from ice.search._words import keywords
 
 _WIKIPEDIA_QUERY_CHARACTERS = 300
 _TAVILY_QUERY_CHARACTERS = 400
+_PUNCTUATION = ".,;!¡¿()[]{}'“”«»。、।؟"
 
 
 async def wikipedia(url: str, query: str, limit: int) -> list[Hit]:
@@ -22,7 +23,7 @@ async def wikipedia(url: str, query: str, limit: int) -> list[Hit]:
     # Wikimedia allows twenty times as many requests from one who can be contacted.
     contact = (settings.variable("ICE_CONTACT") or "").encode("ascii", "ignore").decode()
     agent = f"ice-recipes/{__version__}" + (f" ({' '.join(contact.split())})" if contact else "")
-    words = keywords(query)
+    words = _wikipedia_words(query)
     # It wants every word to match, which a question's often do not.
     for joined in dict.fromkeys([" ".join(words), " OR ".join(words)] if words else []):
         terms = joined[:_WIKIPEDIA_QUERY_CHARACTERS]
@@ -52,6 +53,14 @@ async def wikipedia(url: str, query: str, limit: int) -> list[Hit]:
     return []
 
 
+def _wikipedia_words(query: str) -> list[str]:
+    """Return the words that matter as they were typed, such as AT&T, but with no search syntax."""
+    typed = re.split(r'[\s"*?~\\:]+', query.lower())
+    words = dict.fromkeys(word.lstrip("-").strip(_PUNCTUATION) for word in typed)
+    wanted = set(keywords(query))
+    return [word for word in words if wanted.intersection(keywords(word))]
+
+
 def _article(url: str, item: dict[str, Any], intro: str) -> Hit:
     snippet = html.unescape(re.sub(r"<[^>]*>", "", item.get("snippet") or ""))
     intro, snippet = " ".join(intro.split()), " ".join(snippet.split())
@@ -67,15 +76,23 @@ async def serpapi(url: str, query: str, limit: int) -> list[Hit]:
     service = Service("SerpAPI", url, "SERPAPI_BASE_URL", "SERPAPI_API_KEY")
     body = await service.ask("/search", refusal, params={"q": query, "api_key": service.key})
     # Finding nothing is a success that also carries an error.
-    status = (body.get("search_metadata") or {}).get("status")
-    if status != "Success" and not (body.get("organic_results") or body.get("answer_box")):
+    status = _part(body, "search_metadata").get("status")
+    box, graph = (_part(body, name) for name in ("answer_box", "knowledge_graph"))
+    if status != "Success" and not (body.get("organic_results") or box or graph):
         raise service.error(f"failed: {body.get('error') or status or body}")
-    boxes = [
-        {**box, "snippet": box.get("answer") or box.get("snippet")}
-        for box in [body.get("answer_box")]
-        if isinstance(box, dict) and box.get("link")
+    # Google's own answers often link to nothing, and then their source is its page of results.
+    page = f"https://www.google.com/search?q={quote(query)}"
+    answer = box.get("answer") or box.get("result") or box.get("snippet")
+    panels = [
+        {
+            "title": box.get("title") or box.get("problem"),
+            "snippet": answer,
+            "link": box.get("link"),
+        },
+        {**graph, "snippet": graph.get("description"), "link": _part(graph, "source").get("link")},
     ]
-    return _hits([*boxes, *_items(body, "organic_results")], "snippet", "link")
+    own = [{**panel, "link": panel["link"] or page} for panel in panels if panel["snippet"]]
+    return _hits([*own, *_items(body, "organic_results")], "snippet", "link")
 
 
 async def tavily(url: str, query: str, limit: int) -> list[Hit]:
@@ -103,7 +120,8 @@ async def searxng(url: str, query: str, limit: int) -> list[Hit]:
         return f"blocked the search (HTTP 403). {cure}" if status == 403 else None
 
     service = Service("SearXNG", url.removesuffix("/search"), "--search or SEARXNG_BASE_URL")
-    plain = re.sub(r"(?<!\S)[!:]+", "", query)  # These would choose an engine or a language.
+    # At the start of a word, these would choose an engine, a language or a time limit.
+    plain = re.sub(r"(?<!\S)<(?=\d)", "< ", re.sub(r"(?<!\S)[!:]+", "", query))
     body = await service.ask("/search", refusal, params={"q": plain, "format": "json"})
     if "results" not in body:
         raise service.error(f"failed: {body}")
@@ -111,6 +129,10 @@ async def searxng(url: str, query: str, limit: int) -> list[Hit]:
     if not hits and (engines := body.get("unresponsive_engines")):
         raise service.error(f"was blocked by its engines: {engines}. Wait, or enable others")
     return hits
+
+
+def _part(body: dict[str, Any], name: str) -> dict[str, Any]:
+    return part if isinstance(part := body.get(name), dict) else {}
 
 
 def _items(body: dict[str, Any], name: str) -> list[dict[str, Any]]:

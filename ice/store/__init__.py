@@ -41,6 +41,7 @@ from ice.store._reader import Store
 from ice.store._records import INCOMPLETE as INCOMPLETE, Call, Function, Run, Status
 from ice.store._replaying import descendants as descendants, finishing_order as finishing_order
 from ice.store._souls import (
+    SoulChanges as SoulChanges,
     SoulStore as SoulStore,
     StoredSoul as StoredSoul,
     list_souls as list_souls,

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from ice import __version__
+from ice import __version__, settings
+from ice._text import shorten
 from ice._values import Plain, digest, dumps, known_keys, scrub, without_secrets
 from ice.errors import IceError, UsageError, needs_extra
 from ice.store._export import resolve
@@ -21,6 +22,7 @@ MAX_ATTRIBUTE = 100_000
 
 _KINDS = {"model": "LLM", "search": "RETRIEVER", "program": "TOOL", "tool": "TOOL"}
 _OPERATIONS = {"chat": "chat", "embed": "embeddings"}
+_HEADERS = ("OTEL_EXPORTER_OTLP_TRACES_HEADERS", "OTEL_EXPORTER_OTLP_HEADERS")
 
 
 def send_otlp(
@@ -36,9 +38,11 @@ def send_otlp(
     Without `headers`, those in `OTEL_EXPORTER_OTLP_HEADERS` are sent.
     """
     try:
+        import requests
         from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
         from opentelemetry.sdk.resources import Resource
         from opentelemetry.sdk.trace.export import SpanExportResult
+        from opentelemetry.util.re import parse_env_headers
     except ImportError as error:
         raise IceError(needs_extra("Sending runs", "otel")) from error
 
@@ -49,7 +53,12 @@ def send_otlp(
     spans = (
         _span(run, call, resource) for run in map(store.run, runs) for call in store.calls(run.id)
     )
-    exporter = OTLPSpanExporter(url, headers=headers)
+    # The library looks for headers only in the environment, and does not read the reply.
+    given = next(filter(None, map(settings.variable, _HEADERS)), "")
+    session, replies = requests.Session(), []
+    session.hooks["response"].append(lambda response, **_: replies.append(response.content))
+    headers = headers or dict(parse_env_headers(given, liberal=True))
+    exporter = OTLPSpanExporter(url, headers=headers, session=session)
     sent = 0
     try:
         for batch in _batches(spans):
@@ -59,10 +68,28 @@ def send_otlp(
                     " is running and takes OTLP over HTTP, and that any key it needs is in"
                     " OTEL_EXPORTER_OTLP_HEADERS."
                 )
-            sent += len(batch)
+            rejected, why = _rejected(replies.pop())
+            sent += len(batch) - rejected
+            if rejected:
+                raise IceError(
+                    f"{scrub(url)} rejected {rejected:,} spans, after taking {sent:,}. It said:"
+                    f" {shorten(why, 300) or 'nothing'}"
+                )
     finally:
         exporter.shutdown()  # type: ignore[no-untyped-call]
     return sent
+
+
+def _rejected(reply: bytes) -> tuple[int, str]:
+    """Read how many spans a receiver dropped although it answered with success, and why."""
+    from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
+    from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
+
+    try:
+        part = ExportTraceServiceResponse.FromString(reply).partial_success
+    except DecodeError:  # Some answer in JSON.
+        return 0, ""
+    return part.rejected_spans, part.error_message
 
 
 def _traces_url(endpoint: str) -> str:
@@ -160,7 +187,9 @@ def _attributes(run: Run, call: Call) -> Iterator[tuple[str, Plain]]:
 def _model_attributes(run: Run, call: Call) -> Iterator[tuple[str, Plain]]:
     provider, colon, model = (call.model or str(run.settings.get("model"))).partition(":")
     options = {k: v for k, v in call.args.items() if k not in ("prompt", "messages", "texts")}
-    yield "gen_ai.operation.name", _OPERATIONS.get(call.name, "text_completion")
+    shown = {**(call.fields or {}), **call.args}  # A step's rendering is among its fields.
+    operation = "chat" if "messages" in shown else _OPERATIONS.get(call.name, "text_completion")
+    yield "gen_ai.operation.name", operation
     yield "llm.invocation_parameters", options
     yield "gen_ai.request.temperature", options.get("temperature")
     yield "gen_ai.request.max_tokens", options.get("max_tokens")
@@ -173,17 +202,49 @@ def _model_attributes(run: Run, call: Call) -> Iterator[tuple[str, Plain]]:
     if call.served is None:  # Or the receiver would bill a cache hit again.
         both["llm.token_count.prompt", "gen_ai.usage.input_tokens"] = call.input_tokens
         both["llm.token_count.completion", "gen_ai.usage.output_tokens"] = call.output_tokens
-        both["llm.cost.total", "gen_ai.usage.cost"] = call.cost
+        both["llm.cost.total", "gen_ai.usage.cost"] = call.cost  # The second is Langfuse's own.
     for names, value in both.items():
         yield from dict.fromkeys(names, value).items()
-    prompt = call.args.get("prompt")
-    asked = [{"role": "user", "content": prompt}] if prompt else call.args.get("messages")
-    reply = call.result.get("text") if isinstance(call.result, dict) else call.result
-    replied = [{"role": "assistant", "content": reply}] if isinstance(reply, str) else None
-    for side, messages in (("input", asked), ("output", replied)):
-        for index, message in _dicts(messages):
-            for part in ("role", "content"):
-                yield f"llm.{side}_messages.{index}.message.{part}", message.get(part)
+    if call.name == "embed":
+        yield "embedding.model_name", model
+    prompt = shown.get("prompt")
+    asked = [{"role": "user", "content": prompt}] if prompt else shown.get("messages")
+    yield from _messages("input", asked)
+    yield from _messages("output", _replied(call))
+
+
+def _replied(call: Call) -> list[Plain]:
+    reply = call.result if call.name == "chat" else None
+    if not isinstance(reply, dict):
+        written = isinstance(call.result, str) or (call.name == "write" and call.status == "ok")
+        return [{"role": "assistant", "content": call.result, "finish_reason": "stop"}] * written
+    calls = [
+        {"id": each.get("id"), "function": each} for _, each in _dicts(reply.get("tool_calls"))
+    ]
+    ending = "tool_call" if calls else "length" if reply.get("truncated") else "stop"
+    turn = {"role": "assistant", "content": reply.get("text"), "tool_calls": calls}
+    return [{**turn, "finish_reason": ending}]
+
+
+def _messages(side: str, messages: Plain) -> Iterator[tuple[str, Plain]]:
+    """Write messages in OpenAI's shape as OpenInference's flat names, and as GenAI's parts."""
+    turns = []
+    for index, message in _dicts(messages):
+        prefix, content = f"llm.{side}_messages.{index}.message", message.get("content")
+        for part in ("role", "content", "tool_call_id"):
+            yield f"{prefix}.{part}", message.get(part)
+        parts: list[Plain] = [{"type": "text", "content": content}] if content else []
+        if id := message.get("tool_call_id"):
+            parts = [{"type": "tool_call_response", "id": id, "response": content}]
+        for number, call in _dicts(message.get("tool_calls")):
+            function = {name: call.get("function", {}).get(name) for name in ("name", "arguments")}
+            parts.append({"type": "tool_call", "id": call.get("id"), **function})
+            yield f"{prefix}.tool_calls.{number}.tool_call.id", call.get("id")
+            for name, value in function.items():
+                yield f"{prefix}.tool_calls.{number}.tool_call.function.{name}", value
+        kept = {name: message[name] for name in ("role", "finish_reason") if name in message}
+        turns.append({**kept, "parts": parts})
+    yield f"gen_ai.{side}.messages", turns or None
 
 
 def _dicts(value: Plain) -> list[tuple[int, dict[str, Plain]]]:

@@ -24,8 +24,24 @@ class StoredSoul:
     conversation: str
     state: Plain
     entries: list[Plain]
+    events: list[Plain]
     perceptions: list[tuple[int, float, Plain]]
     """Each one's row, when it was accepted, and itself; oldest first."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SoulChanges:
+    state: Plain
+    entries: Mapping[int, Plain]
+    """By position."""
+    length: int
+    """How many entries there now are."""
+    events: Mapping[str, Plain]
+    """By id; None for one that has gone."""
+    finished: Iterable[int]
+    """The rows of perceptions that have been handled."""
+    whole: bool
+    """Whether these are the entire soul."""
 
 
 class SoulStore:
@@ -36,6 +52,7 @@ class SoulStore:
 
         self.id = id
         self._folder = folder
+        self._conversation = ""
         # The system frees a file's lock when its holder dies, however that happens.
         self._lock = FileLock(folder / "locks" / digest(id), blocking=False, thread_local=False)
 
@@ -46,10 +63,10 @@ class SoulStore:
             def select(query: str) -> list[Plain]:
                 return connection.execute(f"SELECT {query}", (self.id,)).fetchall()
 
-            new = (self.id, conversation, time.time())
-            connection.execute("INSERT OR IGNORE INTO souls VALUES (?, ?, ?, NULL)", new)
+            self._enrol(connection, conversation)
             [(kept, state)] = select("conversation, state FROM souls WHERE id = ?")
             entries = select("entry FROM soul_entries WHERE soul = ? ORDER BY position")
+            events = select("event FROM soul_events WHERE soul = ? ORDER BY rowid")
             waiting = select(
                 "id, accepted, perception FROM soul_perceptions WHERE soul = ? ORDER BY id"
             )
@@ -57,15 +74,18 @@ class SoulStore:
                 kept,
                 state and loads(state),
                 [loads(entry) for (entry,) in entries],
+                [loads(event) for (event,) in events],
                 [(row, when, loads(perception)) for row, when, perception in waiting],
             )
 
         self._take()
         try:
-            return await self._submit(read)
+            stored = await self._submit(read)
         except BaseException:
             self.close()
             raise
+        self._conversation = stored.conversation
+        return stored
 
     def close(self) -> None:
         self._lock.release()
@@ -75,26 +95,57 @@ class SoulStore:
         query = "INSERT INTO soul_perceptions VALUES (NULL, ?, ?, ?)"
         known_keys()
         row = (self.id, when, _cell(perception))
-        return await self._submit(lambda connection: connection.execute(query, row).lastrowid)
 
-    async def commit(
-        self, state: Plain, changed: Mapping[int, Plain], length: int, finished: Iterable[int]
-    ) -> None:
-        """Store the state and the changed entries, and drop finished perceptions, all or none."""
+        def write(connection: sqlite3.Connection) -> int | None:
+            self._enrol(connection, self._conversation)
+            return connection.execute(query, row).lastrowid
+
+        return await self._submit(write)
+
+    async def commit(self, changes: SoulChanges) -> bool:
+        """Store the changes, all or none.
+
+        Return False if the whole soul is needed: it is new, or the store is, because the folder
+        was moved or deleted.
+        """
         known_keys()
-        soul = (time.time(), _cell(state), self.id)
-        entries = [(self.id, position, _cell(entry)) for position, entry in changed.items()]
-        rows = [(row,) for row in finished]
+        id, state, whole = self.id, _cell(changes.state), changes.whole
+        entries = [(id, position, _cell(entry)) for position, entry in changes.entries.items()]
+        events = [(id, key, _cell(event)) for key, event in changes.events.items() if event]
+        gone = [(id, key) for key, event in changes.events.items() if not event]
+        finished = [(id, row) for row in changes.finished]
+        if whole and not Path(self._lock.lock_file).exists():
+            self.close()
+            self._take()
 
-        def write(connection: sqlite3.Connection) -> None:
-            connection.execute("UPDATE souls SET updated = ?, state = ? WHERE id = ?", soul)
-            connection.executemany("REPLACE INTO soul_entries VALUES (?, ?, ?)", entries)
-            connection.execute(
-                "DELETE FROM soul_entries WHERE soul = ? AND position >= ?", (self.id, length)
+        def write(connection: sqlite3.Connection) -> bool:
+            run, run_many = connection.execute, connection.executemany
+            if whole:
+                self._enrol(connection, self._conversation)
+            found = run(
+                "UPDATE souls SET updated = ?, state = ?"
+                " WHERE id = ? AND conversation = ? AND (? OR state IS NOT NULL)",
+                (time.time(), state, id, self._conversation, whole),
             )
-            connection.executemany("DELETE FROM soul_perceptions WHERE id = ?", rows)
+            if not found.rowcount:
+                return False
+            run_many("REPLACE INTO soul_entries VALUES (?, ?, ?)", entries)
+            run("DELETE FROM soul_entries WHERE soul = ? AND position >= ?", (id, changes.length))
+            run_many(
+                "INSERT INTO soul_events VALUES (?, ?, ?)"
+                " ON CONFLICT (soul, id) DO UPDATE SET event = excluded.event",
+                events,
+            )
+            run_many("DELETE FROM soul_events WHERE soul = ? AND id = ?", gone)
+            run_many("DELETE FROM soul_perceptions WHERE soul = ? AND id = ?", finished)
+            return True
 
-        await self._submit(write)
+        if not (written := await self._submit(write)) and whole:
+            raise StoreError(
+                f"{id!r} was not stored: {self._folder} has been replaced, and holds another soul"
+                " of that name. Move the old folder back, or use another name."
+            )
+        return written
 
     async def delete(self) -> None:
         """Remove the soul. Its runs stay."""
@@ -102,6 +153,7 @@ class SoulStore:
         def write(connection: sqlite3.Connection) -> None:
             for rows in (
                 "soul_entries WHERE soul",
+                "soul_events WHERE soul",
                 "soul_perceptions WHERE soul",
                 "souls WHERE id",
             ):
@@ -112,6 +164,10 @@ class SoulStore:
             await self._submit(write)
         finally:
             self.close()
+
+    def _enrol(self, connection: sqlite3.Connection, conversation: str) -> None:
+        row = (self.id, conversation, time.time())
+        connection.execute("INSERT OR IGNORE INTO souls VALUES (?, ?, ?, NULL)", row)
 
     def _take(self) -> None:
         from filelock import Timeout

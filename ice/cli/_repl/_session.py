@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import inspect
+import itertools
 import sys
 import textwrap
 from collections.abc import Awaitable, Callable
@@ -223,9 +224,9 @@ class Repl:
 def _show(name: str, value: object) -> None:
     text = f"<{type(value).__name__}, whose repr fails>"
     with contextlib.suppress(Exception):
-        text = pformat(value, width=max(40, 88 - len(name)), sort_dicts=False)
+        text = pformat(_start_of(value), width=max(40, 88 - len(name)), sort_dicts=False)
     if isinstance(value, str):
-        text = repr(value)
+        text = repr(value[: MAX_SHOWN + 1])
     elif inspect.ismodule(value):
         text = f"<module {value.__name__}>"
     elif isinstance(value, tools.Tool) and not name.startswith("_"):
@@ -240,5 +241,28 @@ def _show(name: str, value: object) -> None:
         print(printable(f"{name}: " + text.replace("\n", "\n  ")))
         return
     if len(text) > MAX_SHOWN:
-        text = f"{text[:MAX_SHOWN]}… ({len(text):,} characters; print({name}) shows all)"
+        text = f"{text[:MAX_SHOWN]}… (print({name}) shows all)"
     print(printable(f"{name}: " + text.replace("\n", "\n" + " " * (len(name) + 2))))
+
+
+def _start_of(value: object) -> object:
+    """Drop the items past those that could be shown, since formatting them would be slow."""
+    room, inside = MAX_SHOWN, set()
+
+    def cut(value: Any) -> Any:
+        nonlocal room
+        room -= 1
+        kind = type(value)
+        if kind in (str, bytes):
+            room -= len(value)
+            return value[: MAX_SHOWN + 1]
+        if kind not in (list, tuple, set, frozenset, dict) or id(value) in inside:
+            return value
+        inside.add(id(value))
+        items = itertools.takewhile(lambda _: room > 0, value)
+        start = {key: cut(value[key]) for key in items} if kind is dict else kind(map(cut, items))
+        inside.remove(id(value))
+        return start
+
+    start = cut(value)
+    return value if room > 0 else start

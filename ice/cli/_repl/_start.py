@@ -44,8 +44,7 @@ async def start(flags: Start) -> bool:
     async with contextlib.AsyncExitStack() as stack:
         granted = [found for path in flags.toolkits for found in _toolkit(path)]
         for server in flags.servers:
-            command = shlex.split(server, posix=os.name != "nt") or [""]
-            granted += await stack.enter_async_context(mcp_tools(*command))
+            granted += await stack.enter_async_context(mcp_tools(*_words(server)))
         many = len(granted) > flags.tool_limit
         repl = Repl(flags.detail, [Index(granted, limit=flags.tool_limit)] if many else granted)
 
@@ -74,6 +73,17 @@ async def start(flags: Start) -> bool:
                 return True
             await _feed(repl, _piped_lines())
         return not repl.failed
+
+
+def _words(command: str) -> list[str]:
+    words = shlex.shlex(command, posix=True)
+    words.whitespace_split, words.commenters = True, ""
+    if os.name == "nt":  # There a backslash is part of a path.
+        words.escape = ""
+    try:
+        return list(words) or [""]
+    except ValueError as error:
+        raise UsageError(f"--mcp cannot be read: {error}. Check its quotes.") from None
 
 
 async def _feed(repl: Repl, lines: AsyncIterator[str]) -> None:
