@@ -1,96 +1,167 @@
-"""A sentence embedding model in this process, on ONNX Runtime."""
+"""Embedding and reranking models in this process, on ONNX Runtime."""
 
 import asyncio
 import functools
 import logging
+import math
+import os
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
-from ice._async import in_daemon_thread
+from ice._async import in_daemon_thread, queued
 from ice._models._protocol import Embeddings, Usage
 from ice._models._threads import threads
 from ice._text import shorten
+from ice._values import digest
 from ice.errors import ModelError
 
-DEFAULT = "Xenova/all-MiniLM-L6-v2"
+EMBEDDER = "ibm-granite/granite-embedding-107m-multilingual"
+RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 MAX_TOKENS = 256
-"""The length that MiniLM is made for. The rest of a text is not read."""
+"""How much of a text is read by a model that does not say."""
 
-_FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
+_ONNX, _CHECKPOINT, _TOKENIZER = "onnx/model_quantized.onnx", "model.safetensors", "tokenizer.json"
+_CONFIGS = ("config.json", "sentence_bert_config.json", "1_Pooling/config.json")
 
 logger = logging.getLogger("ice")
 
-_thread = ThreadPoolExecutor(1, "ice-embedder")
 
+class _LocalEncoder:
+    job: str
+    flag: str
+    default: str
 
-class LocalEmbedder:
     def __init__(self, source: str) -> None:
-        self._source = source or DEFAULT
-        self._encoder: _Encoder | None = None
-        self._loading = threading.Lock()
+        self._source = source or self.default
 
     async def identity(self) -> str:
-        folder = Path(self._source).expanduser()
-        stamps = [(folder / name).stat().st_mtime_ns for name in _FILES if (folder / name).exists()]
-        return f"onnx {self._source} {stamps}"
+        files = (Path(self._source).expanduser() / name for name in (_ONNX, _CHECKPOINT, _TOKENIZER))
+        return f"onnx {self._source} {[file.stat().st_mtime_ns for file in files if file.exists()]}"
+
+    async def _run(self, inputs: Sequence[str | tuple[str, str]]) -> tuple[list[list[float]], Usage]:
+        session = _session(self._source, os.getpid())
+        try:
+            if not session.loaded:
+                with queued():
+                    await in_daemon_thread(lambda: session.load(self.job))
+        except Exception as error:  # The hub and the runtime share no narrower class.
+            raise ModelError(
+                f"Could not load the {self.job} {self._source}: {shorten(str(error), 200)} Check"
+                f" the network, or give {self.flag} local:<folder with {_TOKENIZER}, and"
+                f" {_CHECKPOINT} or {_ONNX}>.",
+                fatal=True,
+            ) from None
+        # One at a time: quantisation is scaled by the batch, and a result must not depend on that.
+        found = [await asyncio.wrap_future(session.thread.submit(session, each)) for each in inputs]
+        usage = Usage(f"local:{self._source}", sum(tokens for _, tokens in found), 0, cost=0.0)
+        return [output for output, _ in found], usage
+
+
+class LocalEmbedder(_LocalEncoder):
+    job, flag, default = "embedding model", "--embedding-model", EMBEDDER
 
     async def embed(self, texts: Sequence[str]) -> Embeddings:
-        encoder = self._encoder or await in_daemon_thread(self._load)
-        # One at a time: quantisation is scaled by the batch, and a vector must not depend on that.
-        found = [await asyncio.wrap_future(_thread.submit(encoder, text)) for text in texts]
-        usage = Usage(f"local:{self._source}", sum(tokens for _, tokens in found), 0, cost=0.0)
-        return Embeddings([vector for vector, _ in found], usage)
-
-    def _load(self) -> "_Encoder":
-        with self._loading:
-            try:
-                self._encoder = self._encoder or _Encoder(*map(self._fetch, _FILES))
-            except Exception as error:  # The hub and the runtime share no narrower class.
-                raise ModelError(
-                    f"Could not load the embedding model {self._source}:"
-                    f" {shorten(str(error), 200)} Check the network, or give --embedding-model"
-                    f" local:<folder with {' and '.join(_FILES)}>.",
-                    fatal=True,
-                ) from None
-            return self._encoder
-
-    def _fetch(self, name: str) -> str:
-        if (folder := Path(self._source).expanduser()).is_dir():
-            return str(folder / name)
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-        if isinstance(cached := try_to_load_from_cache(self._source, name), str):
-            return cached
-        if name == _FILES[0]:
-            logger.warning("Downloading the embedding model %s, once.", self._source)
-        return hf_hub_download(self._source, name)
+        return Embeddings(*await self._run(texts))
 
 
-class _Encoder:
-    def __init__(self, model: str, vocabulary: str) -> None:
-        import onnxruntime  # type: ignore[import-untyped]
+class LocalReranker(_LocalEncoder):
+    job, flag, default = "reranker", "--reranker", RERANKER
+
+    async def relevance(self, query: str, texts: Sequence[str]) -> list[float]:
+        """Return the probability that each text answers the query."""
+        outputs, _ = await self._run([(query, text) for text in texts])
+        if any(len(output) != 1 for output in outputs):
+            raise ModelError(f"{self._source} is not a reranker. Change --reranker.", fatal=True)
+        return [1 / (1 + math.exp(-logit)) for [logit] in outputs]
+
+
+class _Session:
+    def __init__(self, source: str) -> None:
+        self.thread = ThreadPoolExecutor(1, "ice-encoder")
+        self.loaded = False
+        self._source = source
+        self._loading = threading.Lock()
+
+    def load(self, job: str) -> None:
+        import onnxruntime
         from tokenizers import Tokenizer, Truncation
 
-        self._encode = functools.partial(
-            Tokenizer.from_file(vocabulary).compile().encode,
-            padding=None,
-            truncation=Truncation(max_length=MAX_TOKENS),
-        )
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads()
-        # Spinning threads would take the cores from the language model.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        with self._loading:
+            if self.loaded:
+                return
+            folder = _folder(self._source, job)
+            model = folder / _ONNX if (folder / _ONNX).exists() else _converted(folder)
+            options = onnxruntime.SessionOptions()
+            options.intra_op_num_threads = threads()
+            # Spinning threads would take the cores from the language model.
+            options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+            self._model = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+            facts = self._model.get_modelmeta().custom_metadata_map
+            self._truncation = Truncation(int(facts.get("max_tokens", MAX_TOKENS)))
+            self._tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER)).compile()
+            self.loaded = True
 
-    def __call__(self, text: str) -> tuple[list[float], int]:
-        """Return the mean of a text's token vectors, and how many there were."""
-        tokens = self._encode(text[: MAX_TOKENS * 64])
-        inputs = {
+    def __call__(self, text: str | tuple[str, str]) -> tuple[list[float], int]:
+        """Return the mean of the model's outputs for a text or a pair, and the count of tokens."""
+        tokens = self._tokenizer.encode(
+            _readable(text) if isinstance(text, str) else tuple(map(_readable, text)),
+            encode_special_tokens=True,  # "<s>" in a document is text.
+            padding=None,
+            truncation=self._truncation,
+        )
+        inputs: dict[str, Any] = {
             "input_ids": tokens.ids,
             "attention_mask": tokens.attention_mask,
             "token_type_ids": tokens.type_ids,
         }
-        feed = {wanted.name: [inputs[wanted.name]] for wanted in self._session.get_inputs()}
-        return self._session.run(None, feed)[0][0].mean(axis=0).tolist(), len(tokens)
+        feed = {wanted.name: [inputs[wanted.name]] for wanted in self._model.get_inputs()}
+        output = self._model.run(None, feed)[0]
+        return output.reshape(-1, output.shape[-1]).mean(axis=0).tolist(), len(tokens)
+
+
+@functools.cache
+def _session(source: str, process: int) -> _Session:
+    """A fork has none of its parent's threads, so each process has its own session."""
+    return _Session(source)
+
+
+def _readable(text: str) -> str:
+    return text[: MAX_TOKENS * 64].encode(errors="replace").decode()
+
+
+def _folder(source: str, job: str) -> Path:
+    """Find a model's files. After the first time it needs no network."""
+    if (folder := Path(source).expanduser()).is_dir():
+        return folder
+    from huggingface_hub import hf_hub_download, list_repo_files, try_to_load_from_cache
+
+    if isinstance(cached := try_to_load_from_cache(source, _TOKENIZER), str):
+        folder = Path(cached).parent
+        if (folder / _ONNX).exists() or (folder / _CHECKPOINT).exists():
+            return folder
+    offered = list_repo_files(source)
+    logger.warning("Downloading the %s %s, once.", job, source)
+    configs = [name for name in _CONFIGS if name in offered]
+    # The tokenizer comes last, to show that the rest is there.
+    for name in [_ONNX] if _ONNX in offered else [*configs, _CHECKPOINT]:
+        hf_hub_download(source, name)
+    return Path(hf_hub_download(source, _TOKENIZER)).parent
+
+
+def _converted(folder: Path) -> Path:
+    from filelock import FileLock
+    from huggingface_hub import cached_assets_path
+
+    name = digest(str(folder.absolute()), (folder / _CHECKPOINT).stat().st_mtime_ns)
+    target = cached_assets_path("ice-recipes", "encoders") / f"{name}.onnx"
+    if not target.exists():
+        from ice._models._bert import convert
+
+        with FileLock(target.with_suffix(".lock")):
+            if not target.exists():
+                convert(folder, partial := target.with_suffix(".partial"))
+                partial.replace(target)
+    return target
