@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 
 from ice._text import split_sentences
-from ice.paper._paragraph import Block, could_be_heading, heading_level
+from ice.paper._block import Block
+from ice.paper._paragraph import could_be_heading, heading_level
 
 BREAK = "\x02"
 """Stands for a hyphen at the end of a line."""

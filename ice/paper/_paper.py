@@ -1,20 +1,16 @@
 """Load a document from a file."""
 
 import os
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from ice._text import decode_text, shorten
 from ice.errors import IceError
-from ice.paper._paragraph import Block, Paragraph, paragraphs
-from ice.paper._text import markdown_blocks, text_blocks
+from ice.paper._block import Unreadable
+from ice.paper._paragraph import Paragraph, paragraphs
+from ice.paper._readers import read_blocks
 from ice.trace import notice
-
-MAX_FILE_BYTES = 256 * 2**20
-_TEXT_READERS = {".txt": text_blocks, ".md": markdown_blocks, ".markdown": markdown_blocks}
 
 
 class PaperError(IceError, ValueError):
@@ -30,9 +26,13 @@ class Paper:
 
     @classmethod
     def load(cls, file: str | os.PathLike[str]) -> Self:
-        """Read a PDF, Markdown or text file. Raises `PaperError`, which says what is wrong."""
+        """Read a file that a search could. Raises `PaperError`, which says what is wrong."""
         path = Path(file).expanduser()
-        found = list(paragraphs(_blocks(path)))
+        try:
+            blocks = read_blocks(path, lambda loss: notice(f"{path} {loss}.", warning=True))
+            found = list(paragraphs(blocks))
+        except Unreadable as error:
+            raise PaperError(f"{path} {error}.") from None
         if not found:
             raise PaperError(f"{path} holds no paragraphs. Check that it is the right file.")
         if len(found) < 3:
@@ -48,38 +48,3 @@ class Paper:
 
     def nonempty_paragraphs(self) -> list[Paragraph]:
         return [paragraph for paragraph in self.paragraphs if not paragraph.is_empty()]
-
-
-def _blocks(path: Path) -> Iterable[Block]:
-    suffix = path.suffix.lower()
-    if suffix != ".pdf" and suffix not in _TEXT_READERS:
-        raise PaperError(f"Cannot read {path}. Give a .pdf, .md or .txt file.")
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise PaperError(f"{path} is over {MAX_FILE_BYTES >> 20} MB. Split it.")
-        data = path.read_bytes()
-    except OSError as error:
-        raise PaperError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    if suffix == ".pdf":
-        return _pdf_blocks(path, data)
-    text = decode_text(data)
-    if text is None:
-        raise PaperError(f"{path} is not text. Save it as UTF-8.")
-    return _TEXT_READERS[suffix](text)
-
-
-def _pdf_blocks(path: Path, data: bytes) -> list[Block]:
-    from ice.paper._pdf import Unreadable, pdf_blocks
-
-    try:
-        blocks, unread = pdf_blocks(data)
-    except Unreadable as error:
-        raise PaperError(f"{path} {error}.") from None
-    if unread:
-        pages = shorten(", ".join(map(str, unread)), 60)
-        notice(f"{path} has scanned, blank or damaged pages, not read: {pages}.", warning=True)
-    # A font that does not say what its glyphs are gives control characters for stops and digits.
-    text = "".join(block.text for block in blocks)
-    if len(re.findall(r"[\x00-\x08\x0e-\x1f]", text)) > 0.015 * len(text):
-        notice(f"{path} has damaged fonts, so its text is garbled. Run OCR on it.", warning=True)
-    return blocks

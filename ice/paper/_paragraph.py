@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import zip_longest
+from dataclasses import dataclass, replace
+from itertools import chain, pairwise
 from typing import Literal, TypeAlias
 
 from ice._text import split_sentences
+from ice.paper._block import Block
 
 SectionType: TypeAlias = Literal["abstract", "main", "back"]
 
@@ -48,6 +49,7 @@ class Paragraph:
         self.sections = list(sections)
         self.section_type = sectionType or section_type
         self.page = page
+        self._place = Block("", page=page)
 
     def __str__(self) -> str:
         return " ".join(self.sentences)
@@ -61,15 +63,6 @@ class Paragraph:
     def is_body_paragraph(self) -> bool:
         """Say whether it is in the abstract or the main text, and not among the references."""
         return self.section_type != "back"
-
-
-@dataclass(frozen=True)
-class Block:
-    """Text as a reader of some format found it. A heading has a `level`, from 1."""
-
-    text: str
-    level: int | None = None
-    page: int | None = None
 
 
 def could_be_heading(text: str) -> bool:
@@ -88,23 +81,46 @@ def heading_level(text: str) -> int | None:
     return numbered[1].count(".") + 1 if numbered else None
 
 
+def outlined(blocks: Iterable[Block]) -> Iterator[tuple[dict[int, str], Block]]:
+    """Yield each block of text with the headings that are open where it stands, by level."""
+    filled = (block for block in blocks if block.text.strip())
+    opened: dict[int, str] = {}
+    for block, following in pairwise(chain(filled, [None])):
+        assert block
+        if not block.level:
+            yield opened, block
+            continue
+        outer = {level: heading for level, heading in opened.items() if level < block.level}
+        heading = " ".join(block.text.split())
+        # With nothing under it, it is a title or an item of a list, whose words would be lost.
+        heads_something = following and (not following.level or following.level > block.level)
+        if heads_something or re.fullmatch(_USUAL, _section(heading).title, re.IGNORECASE):
+            opened = {**outer, block.level: heading}
+        else:
+            yield opened, block
+
+
 def paragraphs(blocks: Iterable[Block]) -> Iterator[Paragraph]:
-    """Put each block of text under the headings that are open where it stands."""
-    filled = [block for block in blocks if block.text.strip()]
-    opened: dict[int, Section] = {}
-    for block, following in zip_longest(filled, filled[1:]):
-        text = " ".join(block.text.split())
-        if block.level:
-            numbered = _NUMBERED.fullmatch(text)
-            section = Section(numbered[2], numbered[1]) if numbered else Section(text.rstrip(":"))
-            # With nothing under it, it is a title or an item of a list, whose words would be lost.
-            heads_something = following and (not following.level or following.level > block.level)
-            if heads_something or re.fullmatch(_USUAL, section.title, re.IGNORECASE):
-                opened = {level: outer for level, outer in opened.items() if level < block.level}
-                opened[block.level] = section
-                continue
-        sections = list(opened.values()) or [Section("Introduction")]
-        yield Paragraph(split_sentences(text), sections, _type(sections), block.page)
+    for headings, block in outlined(blocks):
+        titles = [block.label] if block.kind == "record" else headings.values()
+        sections = [_section(title) for title in titles if title] or [Section("Introduction")]
+        code = block.kind == "code"
+        text = [block.text.strip("\n")] if code else split_sentences(" ".join(block.text.split()))
+        paragraph = Paragraph(text, sections, _type(sections), block.page)
+        paragraph._place = replace(block, text="", level=None)
+        yield paragraph
+
+
+def blocks_of(paragraphs: Iterable[Paragraph]) -> Iterator[tuple[list[str], Block]]:
+    """Return to blocks, each with the titles of its sections."""
+    for paragraph in paragraphs:
+        block = replace(paragraph._place, text=str(paragraph), page=paragraph.page)
+        yield [section.title for section in paragraph.sections], block
+
+
+def _section(heading: str) -> Section:
+    numbered = _NUMBERED.fullmatch(heading)
+    return Section(numbered[2], numbered[1]) if numbered else Section(heading.rstrip(":"))
 
 
 def _type(sections: list[Section]) -> SectionType:

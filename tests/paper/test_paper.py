@@ -206,7 +206,8 @@ def test_pages_that_could_not_be_read_are_named(caplog):
             "is scanned",
         ),
         ("a.txt", "\n", "no paragraphs"),
-        ("a.docx", "PK", "Give a .pdf"),
+        ("a.docx", "PK", "is damaged"),
+        ("a.doc", "PK", "Give a .pdf"),
     ],
 )
 def test_a_file_that_cannot_be_read_says_why(name, content, cause):

@@ -1,0 +1,59 @@
+"""What the reader of any format gives: blocks of text, in order, each with its place."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, islice, zip_longest
+from typing import Literal, TypeAlias
+
+Warn: TypeAlias = Callable[[str], None]
+"""Is told which part of a file was left out, in words that follow the file's name."""
+
+_TITLE_ROWS = 10
+
+
+class Unreadable(Exception):
+    """Says what is wrong with a file and what to do, in words that follow its name."""
+
+
+@dataclass(frozen=True)
+class Block:
+    """A paragraph, a piece of code, a table's row, or a heading, which has a `level` from 1."""
+
+    text: str
+    level: int | None = None
+    page: int | None = None
+    line: int | None = None
+    part: str | None = None
+    """The place in a file without lines or pages, such as `slide=2`."""
+    kind: Literal["prose", "code", "row", "record"] = "prose"
+    label: str = ""
+    """An item's bullet or number, or the title of a record, which stands under no heading."""
+
+    @property
+    def place(self) -> str:
+        """What follows the file's name in a citation."""
+        if self.page or self.part:
+            return f"#{self.part or f'page={self.page}'}"
+        return f":{self.line}" if self.line else ""
+
+
+Row: TypeAlias = tuple[Sequence[str], Block]
+"""A row's cells, and an empty block that has its place."""
+
+
+def table_blocks(rows: Iterable[Row], *, headed: bool = True) -> Iterator[Block]:
+    """Give each row the names of its columns, since it is found and read alone."""
+    tidied = (([" ".join(cell.split()) for cell in cells], place) for cells, place in rows)
+    filled = ((cells, place) for cells, place in tidied if any(cells))
+    top = list(islice(filled, _TITLE_ROWS))
+    widths = [sum(map(bool, cells)) for cells, _ in top]
+    # A title above the header fills few of its row's cells.
+    start = next((at for at, width in enumerate(widths) if 2 * width > max(widths)), 0)
+    if widths[:1] == [1] and top[0][0][1:2] and not top[0][0][0]:  # Its corner is empty.
+        start = 0
+    header = top[start][0] if headed and len(top) > start + 1 else []
+    for cells, place in top[:start]:
+        yield replace(place, text="; ".join(filter(None, cells)))
+    for cells, place in chain(top[start + bool(header) :], filled):
+        named = (f"{a}: {b}" if a else b for a, b in zip_longest(header, cells) if b)
+        yield replace(place, text=("; " if header else " | ").join(named), kind="row")

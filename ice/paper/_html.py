@@ -1,0 +1,99 @@
+"""Find the blocks of a web page, without its menus and scripts."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import groupby
+
+from lxml import etree
+from lxml.html import HtmlElement, HTMLParser
+
+from ice.paper._block import Block, Row, table_blocks
+
+_UNREAD = etree.XPath(
+    "//head | //script | //style | //noscript | //template | //svg | //nav | //button | //select"
+    " | /html/body/footer | //*[@role='navigation' or @role='search' or @role='contentinfo']"
+    " | //a[normalize-space()='¶' or normalize-space()='#' or contains(@class, 'headerlink')]"
+)
+_HEADINGS = {f"h{level}": level for level in range(1, 7)}
+_APART = {
+    *_HEADINGS,
+    *("address", "article", "aside", "blockquote", "body", "caption", "dd", "details", "div"),
+    *("dl", "dt", "fieldset", "figcaption", "figure", "footer", "form", "header", "hr", "li"),
+    *("main", "ol", "p", "pre", "section", "summary", "table", "td", "th", "tr", "ul"),
+}
+_WIDEST_CELL = 50
+
+
+def html_blocks(text: str) -> Iterator[Block]:
+    parser = HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
+    page = etree.fromstring(text.encode(errors="replace"), parser)
+    if page is None:
+        return
+    for element in _UNREAD(page):
+        element.drop_tree()
+    for element in page.iter("br"):
+        element.tail = f"\n{element.tail or ''}"
+    main = page.xpath("//main | //*[@role='main']")
+    yield from _blocks(main[0] if len(main) == 1 else page)
+
+
+def _blocks(element: HtmlElement) -> Iterator[Block]:
+    line = element.sourceline
+    if element.tag in _HEADINGS:
+        yield Block(element.text_content(), _HEADINGS[element.tag], line=line)
+    elif element.tag == "pre":
+        yield Block(element.text_content(), line=line, kind="code")
+    # A table that holds headings, code or other tables only lays the page out.
+    elif element.tag == "table" and not any(
+        True for _ in element.iterdescendants("table", "pre", "h1", "h2", "h3")
+    ):
+        yield from _table(element)
+    elif element.tag in ("ol", "ul"):
+        for number, item in enumerate(element, 1):
+            label = f"{number}. " if element.tag == "ol" else "- "
+            for position, block in enumerate(_blocks(item)):
+                yield block if position else replace(block, label=label)
+    else:
+        for inline, parts in groupby(_contents(element), lambda part: isinstance(part, str)):
+            if not inline:
+                yield from (block for part in parts for block in _blocks(part))
+            elif (text := "".join(parts)).strip():
+                yield Block(text, line=line)
+
+
+def _contents(element: HtmlElement) -> Iterator[str | HtmlElement]:
+    """Yield the running text, and the elements that break it."""
+    yield element.text or ""
+    for child in element:
+        yield from [child] if child.tag in _APART else _contents(child)
+        yield child.tail or ""
+
+
+def _table(table: HtmlElement) -> Iterator[Block]:
+    for caption in table.iter("caption"):
+        yield from _blocks(caption)
+    if rows := list(table.iter("tr")):
+        # Two plain columns are as often names and values as a header and rows.
+        marked = rows[0].xpath("parent::thead or not(td[not(.//strong or .//b)])")
+        yield from table_blocks(_rows(rows), headed=marked or max(map(len, rows)) > 2)
+
+
+def _rows(rows: Iterable[HtmlElement]) -> Iterator[Row]:
+    """Repeat a cell in each row that it spans, so that the others keep their columns."""
+    hanging: dict[int, tuple[str, int]] = {}
+    for number, row in enumerate(rows):
+        cells: list[str] = []
+        for cell in [*row.iterchildren("td", "th"), None]:
+            while (above := hanging.get(len(cells))) and above[1] > number:
+                cells.append(above[0])
+            if cell is not None:
+                text = " ".join(block.text for block in _blocks(cell))
+                for each in [text] + [""] * (min(_span(cell, "colspan"), _WIDEST_CELL) - 1):
+                    hanging[len(cells)] = each, number + _span(cell, "rowspan")
+                    cells.append(each)
+        yield cells, Block("", line=row.sourceline)
+
+
+def _span(cell: HtmlElement, name: str) -> int:
+    value = cell.get(name, "")
+    return int(value) if value.isdecimal() else 1

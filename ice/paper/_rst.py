@@ -1,0 +1,87 @@
+"""Find the blocks of reStructuredText, Sphinx's included."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from dataclasses import replace
+
+from docutils import nodes
+from docutils.core import publish_doctree
+
+from ice.paper._block import Block, table_blocks
+
+_SETTINGS = {
+    "_disable_config": True,  # A docutils.conf in the folder could undo the next two.
+    "file_insertion_enabled": False,
+    "raw_enabled": False,
+    "warning_stream": False,
+    "halt_level": 5,
+    "doctitle_xform": False,
+    "docinfo_xform": False,
+    "syntax_highlight": "none",
+    "line_length_limit": 10**6,
+}
+_DIRECTIVE = re.compile(r"\.\. +([\w:-]+?) ?::(.*)((?:\n +:[\w-]+:(?: .*)?$)*)((?s:.*))", re.M)
+_ROLE = re.compile(r"(?::[\w:.-]+:)?`[~!]?([^`<]*?)\s*(?:<[^`]*>)?`_*")
+_CODE = re.compile("code|code-block|sourcecode|doctest|test(code|output)|ipython|math")
+_NOT_TEXT = re.compile("toctree|index|(literal)?include|raw|highlight|(current)?module|meta|image")
+
+
+def rst_blocks(text: str) -> Iterator[Block]:
+    yield from _blocks(publish_doctree(text, settings_overrides=_SETTINGS), 0)
+
+
+def _blocks(node: nodes.Element, depth: int) -> Iterator[Block]:
+    if isinstance(node, nodes.system_message):
+        yield from _directive(node)
+    elif isinstance(node, nodes.Invisible | nodes.raw) or "system-messages" in node["classes"]:
+        return
+    elif isinstance(node, nodes.title) and isinstance(node.parent, nodes.section):
+        yield Block(_words(node), depth, line=node.line and node.line - 1)
+    elif isinstance(node, nodes.FixedTextElement):
+        yield Block(node.astext(), line=node.line, kind="code")
+    elif isinstance(node, nodes.TextElement):
+        item = isinstance(node.parent, nodes.list_item) and node.parent[0] is node
+        yield Block(_words(node), line=node.line or node.parent.line, label="- " * item)
+    elif isinstance(node, nodes.tgroup):
+        rows = (
+            ([_words(cell) for cell in row.children], Block("", line=_first_line(row)))
+            for row in node.findall(nodes.row)
+        )
+        yield from table_blocks(rows, headed=node.next_node(nodes.thead) is not None)
+    else:
+        for child in node.children:
+            if isinstance(child, nodes.Element):
+                yield from _blocks(child, depth + isinstance(child, nodes.section))
+
+
+def _directive(message: nodes.system_message) -> Iterator[Block]:
+    """Docutils quotes what it does not know, such as Sphinx's directives. Read that."""
+    if (quoted := message.next_node(nodes.literal_block)) is None or message["level"] < 3:
+        return
+    line = message.get("line") or 1
+    if not (match := _DIRECTIVE.fullmatch(quoted.astext())):
+        yield Block(quoted.astext(), line=line, kind="code")
+        return
+    name, argument, options, body = match.groups()
+    if _CODE.fullmatch(name):
+        yield Block(textwrap.dedent(body), line=line, kind="code")
+    elif not _NOT_TEXT.fullmatch(name):
+        yield Block(f"{name} {argument.strip()}".strip() + ":", line=line)
+        above = line + options.count("\n") - 1
+        for block in rst_blocks(textwrap.dedent(body)):
+            yield replace(block, level=None, line=above + (block.line or 1))
+
+
+def _words(node: nodes.Node) -> str:
+    if isinstance(node, nodes.problematic):
+        return _ROLE.sub(r"\1", node.astext())
+    if isinstance(node, nodes.Text):
+        return node.astext()
+    between = "" if isinstance(node, nodes.TextElement) else " "
+    said = (child for child in node.children if not isinstance(child, nodes.system_message))
+    return between.join(map(_words, said))
+
+
+def _first_line(row: nodes.row) -> int | None:
+    return next((each.line for each in row.findall(nodes.paragraph)), None)
