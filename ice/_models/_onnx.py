@@ -36,6 +36,7 @@ class _LocalEncoder:
 
     def __init__(self, source: str) -> None:
         self._source = source or self.default
+        self.name = f"local:{self._source}"
 
     async def identity(self) -> str:
         files = (Path(self._source).expanduser() / name for name in (_ONNX, _CHECKPOINT, _TOKENIZER))
@@ -56,7 +57,7 @@ class _LocalEncoder:
             ) from None
         # One at a time: quantisation is scaled by the batch, and a result must not depend on that.
         found = [await asyncio.wrap_future(session.thread.submit(session, each)) for each in inputs]
-        usage = Usage(f"local:{self._source}", sum(tokens for _, tokens in found), 0, cost=0.0)
+        usage = Usage(self.name, sum(tokens for _, tokens in found), 0, cost=0.0)
         return [output for output, _ in found], usage
 
 
@@ -86,7 +87,7 @@ class _Session:
         self._loading = threading.Lock()
 
     def load(self, job: str) -> None:
-        import onnxruntime
+        import onnxruntime  # type: ignore[import-untyped]
         from tokenizers import Tokenizer, Truncation
 
         with self._loading:

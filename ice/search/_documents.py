@@ -1,116 +1,134 @@
-"""Split JSONL, Markdown, text and PDF files into passages."""
+"""What is searched: the files under a path, or a paper in memory."""
 
-import itertools
-import json
+import contextlib
+import os
 import re
-from collections.abc import Iterable, Iterator
+import stat
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
+from typing import Protocol
 
-from ice._text import decode_text, shorten
+from ice._values import digest
 from ice.errors import SearchError
-from ice.search._hit import Hit
-from ice.trace import notice
+from ice.paper import MARKUP, SUFFIXES, Paper, Unreadable, Warn, blocks_of, outlined, read_blocks
+from ice.search._passages import Passage, passages
 
-SUFFIXES = (".jsonl", ".md", ".markdown", ".txt", ".pdf")
-MAX_FILE_BYTES = 256 * 2**20
-PASSAGE_CHARACTERS = 2000
-TITLE_CHARACTERS = 200
-"""Every passage under a heading holds a copy of it."""
+OTHER_TYPE = "is of a type that is not read"
 
-_TEXT_FIELDS = ("text", "content", "contents", "body")
-_HEADING = re.compile(r"#{1,6}\s+(.+)")
+_NOT_DOCUMENTS = re.compile(r"\..*|~\$.*|node_modules|__pycache__|__MACOSX", re.DOTALL)
 
 
-def passages(path: Path) -> Iterator[Hit]:
-    """Yield a file's passages, each with the line or the page that it starts on."""
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise SearchError(f"{path} is over {MAX_FILE_BYTES >> 20} MB. Split it.", fatal=True)
-    if path.suffix.lower() == ".pdf":
-        yield from _pages(path)
-        return
-    text = decode_text(path.read_bytes())
-    if text is None:
-        raise SearchError(f"{path} is not text. Save it as UTF-8, or move it away.", fatal=True)
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise SearchError(
-            f"{path}, line {line}: a NUL character is not text. Save it as UTF-8, or move it away.",
-            fatal=True,
-        )
-    lines = (match[1] for match in re.finditer(r"([^\r\n]*)(?:\r\n?|\n|\Z)", text))
-    split = _records if path.suffix.lower() == ".jsonl" else _paragraphs
-    for number, title, body in split(path, lines):
-        yield from _hits(title, body, f"{path}:{number}")
+class Documents(Protocol):
+    """Its `str` is for messages. Its methods block."""
+
+    @property
+    def key(self) -> str:
+        """What names its index."""
+
+    def stamps(self) -> dict[str, str]:
+        """Return, by each document's name, a value that changes when it does."""
+
+    def read(self, name: str, warn: Warn) -> Iterator[Passage]:
+        """Yield a document's passages, or raise `Unreadable`."""
+
+    def cited(self, name: str) -> str:
+        """Return what a hit's source starts with."""
 
 
-def _storable(text: str) -> str:
-    """Replace what UTF-8 cannot hold: half an emoji, or a stray byte in a file's name."""
-    return text.encode(errors="replace").decode()
+@dataclass(frozen=True)
+class Files:
+    root: Path
+    traces: Path
 
+    def __str__(self) -> str:
+        return str(self.root)
 
-def _hits(title: str, body: str, source: str) -> Iterator[Hit]:
-    title, source = _storable(shorten(title, TITLE_CHARACTERS)), _storable(source)
-    for piece in _pieces(body):
-        if words := piece.split():
-            yield Hit(title, _storable(" ".join(words)), source)
+    @property
+    def key(self) -> str:
+        return os.path.realpath(self.root)
 
-
-def _pages(path: Path) -> Iterator[Hit]:
-    from ice.paper import Paper, PaperError
-
-    try:
-        paper = Paper.load(path)
-    except PaperError as error:  # One scan among a folder of papers should not stop every search.
-        notice(f"A document is left out of the search. {error}", warning=True)
-        return
-    for paragraph in paper.paragraphs:
-        title = ": ".join([path.stem, *(section.title for section in paragraph.sections[-1:])])
-        yield from _hits(title, str(paragraph), f"{path}#page={paragraph.page}")
-
-
-def _records(path: Path, lines: Iterable[str]) -> Iterator[tuple[int, str, str]]:
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
+    def stamps(self) -> dict[str, str]:
         try:
-            record = {key.strip().lower(): value for key, value in json.loads(line).items()}
-        except (ValueError, AttributeError, RecursionError):
+            top = self.root.stat()
+            return {"": _stamp(top)} if stat.S_ISREG(top.st_mode) else self._walked(top)
+        except (FileNotFoundError, NotADirectoryError):
             raise SearchError(
-                f"{path}, line {number}: {shorten(line, 40)!r} is not a JSON object. Give one"
-                " whole object on each line, and nothing else.",
+                f"There are no documents at {self}. Check the path in --search or ICE_SEARCH.",
                 fatal=True,
             ) from None
-        texts = [record[key] or "" for key in _TEXT_FIELDS if key in record]
-        if not (texts := [text for text in texts if isinstance(text, str)]):
-            raise SearchError(f'{path}, line {number}: there is no "text". Add it.', fatal=True)
-        yield number, str(record.get("title") or path.stem), next(filter(None, texts), "")
+
+    def _walked(self, top: os.stat_result) -> dict[str, str]:
+        """Links are followed last, and only to what has not been seen, so a loop ends."""
+        stamps, waiting = {}, [("", top)]
+        links: list[tuple[str, os.stat_result]] = []
+        seen: set[object] = set()
+        with contextlib.suppress(OSError):
+            if not os.path.samestat(own := self.traces.stat(), top):
+                seen.add((own.st_dev, own.st_ino))
+        while waiting or links:
+            name, facts = (waiting or links).pop()
+            if (identity := (facts.st_dev, facts.st_ino) if facts.st_ino else name) in seen:
+                continue
+            seen.add(identity)
+            if stat.S_ISREG(facts.st_mode):
+                stamps[name] = _stamp(facts)
+            elif stat.S_ISDIR(facts.st_mode):
+                try:
+                    with os.scandir(self.root / name) as listing:
+                        entries = sorted(listing, key=lambda entry: entry.name, reverse=True)
+                except OSError:
+                    stamps[name], entries = _stamp(facts), []  # Reading it will say why.
+                for entry in entries:
+                    if not _NOT_DOCUMENTS.fullmatch(entry.name):
+                        with contextlib.suppress(OSError):  # It has gone, or is a dead link.
+                            found = f"{name}/{entry.name}" if name else entry.name, entry.stat()
+                            (links if entry.is_symlink() else waiting).append(found)
+        return stamps
+
+    def read(self, name: str, warn: Warn) -> Iterator[Passage]:
+        path = self.root / name
+        if os.path.isdir(path):  # noqa: PTH112  # Path.is_dir raises without permission.
+            raise Unreadable("is a folder that cannot be listed. Check its permissions")
+        if path.suffix.lower() not in SUFFIXES:
+            raise Unreadable(OTHER_TYPE)
+        blocks = (block for block in read_blocks(path, warn) if block.text.strip())
+        opening = []
+        for block in blocks:
+            opening.append(block)
+            if not block.level:
+                break
+        else:
+            raise Unreadable("holds no text")
+        # In markup, a first heading is the document's title. Elsewhere it is as often a section's.
+        titled = opening[0].level == 1 and path.suffix.lower() in MARKUP
+        top = [] if titled or opening[0].text.strip().lower() == path.stem.lower() else [path.stem]
+        outline = outlined(chain(opening, blocks))
+        yield from passages(path.stem, (([*top, *open_.values()], b) for open_, b in outline))
+
+    def cited(self, name: str) -> str:
+        return str(self.root / name)
 
 
-def _paragraphs(path: Path, lines: Iterable[str]) -> Iterator[tuple[int, str, str]]:
-    title, fenced = path.stem, False
-    block: list[str] = []
-    for number, line in enumerate(itertools.chain(lines, [""]), 1):
-        fenced ^= line.startswith(("```", "~~~"))
-        heading = None if fenced else _HEADING.match(line)
-        if line.strip() and not heading:
-            block.append(line.strip())
-            continue
-        if block:
-            yield number - len(block), title, " ".join(block)
-            block = []
-        if heading:
-            title = heading[1].strip("# ")
+class OnePaper:
+    def __init__(self, paper: Paper) -> None:
+        self._name, self._outline = paper.document_id, list(blocks_of(paper.paragraphs))
+        contents = [[titles, block.text, block.place] for titles, block in self._outline]
+        self.key = digest(self._name, contents)
+
+    def __str__(self) -> str:
+        return self._name
+
+    def stamps(self) -> dict[str, str]:
+        return {"": self.key}
+
+    def read(self, name: str, warn: Warn) -> Iterator[Passage]:
+        return passages(self._name, self._outline)
+
+    def cited(self, name: str) -> str:
+        return self._name
 
 
-def _pieces(text: str) -> Iterator[str]:
-    """Cut a long paragraph between sentences, so that a few passages fit in any prompt."""
-    start = 0
-    while len(text) - start > PASSAGE_CHARACTERS:
-        limit = start + PASSAGE_CHARACTERS
-        ends = (
-            text.rfind(mark, start + PASSAGE_CHARACTERS // 2, limit) + 1 for mark in (". ", " ")
-        )
-        end = next(filter(None, ends), limit)
-        yield text[start:end]
-        start = end
-    yield text[start:]
+def _stamp(facts: os.stat_result) -> str:
+    return f"{facts.st_size} {facts.st_mtime_ns} {facts.st_mode}"

@@ -1,161 +1,200 @@
-"""A full-text index of local documents, kept beside the store and refreshed file by file."""
+"""One collection's passages, words and vectors, in a SQLite file beside the store."""
 
 import contextlib
+import json
 import os
+import secrets
 import sqlite3
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
-from ice._values import digest
+from filelock import FileLock
+
+from ice._values import digest, known_keys, without_secrets
 from ice.errors import SearchError
-from ice.search._documents import SUFFIXES, passages
-from ice.search._hit import Hit
-from ice.search._words import keywords
+from ice.search._passages import Passage
+from ice.search._words import terms
+from ice.store import make_folder
 
-_FORMAT = 3
+COMMON = 5000
+"""A term in more passages than this says little, and scoring it would cost the most."""
 
+_FORMAT = 4
 _SCHEMA = """
-CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, stamp TEXT, first INTEGER, last INTEGER);
-CREATE VIRTUAL TABLE IF NOT EXISTS passages USING fts5(
-    title, text, source UNINDEXED, tokenize = 'porter unicode61 remove_diacritics 2'
+PRAGMA journal_mode = WAL;
+-- A name is bytes, since it may not be UTF-8. A file is `whole` once it has been read to its end.
+CREATE TABLE files (name BLOB PRIMARY KEY, stamp TEXT, passages INT, whole INT, problem TEXT);
+CREATE TABLE passages (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, file BLOB, key TEXT, title TEXT, text TEXT, place TEXT
 );
--- The key is a hash of the model and the text.
-CREATE TABLE IF NOT EXISTS vectors (passage INTEGER, key TEXT, vector BLOB, UNIQUE (passage, key));
+CREATE INDEX passages_by_file ON passages (file);
+CREATE VIRTUAL TABLE words USING fts5(terms, tokenize = 'ascii');
+-- The key is a hash of the passage, so an edit to a file costs only the passages that it changes.
+CREATE TABLE vectors (model TEXT, key TEXT, vector BLOB, UNIQUE (model, key));
 """
 
 
 @dataclass
-class Candidate:
-    """A passage that may be a hit, with its BM25 score and any embedding that the index has."""
+class Reading:
+    """A run of a file's passages, after the `earlier` ones that the index has."""
 
+    name: str
+    stamp: str
+    earlier: int
+    passages: list[Passage] = field(default_factory=list)
+    whole: bool = False
+    problem: str | None = None
+
+
+class Stored(NamedTuple):
     id: int
-    hit: Hit
-    words: float
-    vector: bytes | None = None
-
-    @property
-    def text(self) -> str:
-        return f"{self.hit.title}. {self.hit.text}"
+    file: bytes
+    key: str
+    title: str
+    text: str
+    place: str
 
 
-class PassageIndex:
-    """The index of the documents under `root`. Its methods block."""
+def storable(text: str) -> str:
+    """Mask keys, and replace what UTF-8 cannot hold: half an emoji, or a stray byte in a name."""
+    return str(without_secrets(text.encode(errors="replace").decode()))
 
-    def __init__(self, root: Path, store: Path) -> None:
-        self._root = root
-        self._path = store / "indexes" / f"{digest(_FORMAT, str(root), str(root.absolute()))}.db"
 
-    def candidates(self, query: str, count: int, model: str = "", few: int = 0) -> list[Candidate]:
-        """Return the best `count` passages by BM25 or, where there are only `few`, all."""
-        # Quoted, so that AND, NEAR and * in a question are only words.
-        match = " OR ".join(f'"{word}"' for word in keywords(query)) or '""'
-        with self._explained():
-            stamps = _stamps(self._root)
-        with self._open() as index:
-            _refresh(index, stamps)
-            [total] = index.execute("SELECT sum(last - first + 1) FROM files").fetchone()
-            if not total:
-                raise SearchError(
-                    f"The documents at {self._root} hold no text. Give some that do.", fatal=True
+class Index:
+    """Its methods block. It keeps no file open, and any number of processes may share one."""
+
+    def __init__(self, key: str, traces: Path) -> None:
+        self._traces = traces
+        self.path = traces / "indexes" / f"{digest(_FORMAT, key)}.db"
+
+    def lock(self, job: str) -> FileLock:
+        """Return the lock that keeps two processes from doing the same job."""
+        return FileLock(self.path.with_suffix(f".{job}.lock"), mode=0o600, thread_local=False)
+
+    def version(self) -> int:
+        """Return a number that changes with every write."""
+        with self._open() as db:
+            return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+    def files(self) -> dict[str, Reading]:
+        """Return how far each file has been read."""
+        with self._open() as db:
+            return {
+                os.fsdecode(name): Reading(os.fsdecode(name), stamp, count, [], whole, problem)
+                for name, stamp, count, whole, problem in db.execute("SELECT * FROM files")
+            }
+
+    def write(self, readings: Sequence[Reading]) -> None:
+        known_keys()
+        with self._writing() as db:
+            for reading in readings:
+                name, count = os.fsencode(reading.name), reading.earlier + len(reading.passages)
+                if not reading.earlier:
+                    _forget(db, name)
+                for passage in reading.passages:
+                    title, text, place = map(storable, passage)
+                    added = db.execute(
+                        "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?)",
+                        (name, digest(title, text), title, text, place),
+                    )
+                    db.execute(
+                        "INSERT INTO words (rowid, terms) VALUES (?, ?)",
+                        (added.lastrowid, terms(f"{title}\n{text}")),
+                    )
+                problem = reading.problem and storable(reading.problem)
+                db.execute(
+                    "REPLACE INTO files VALUES (?, ?, ?, ?, ?)",
+                    (name, reading.stamp, count, reading.whole, problem),
                 )
-            columns = "SELECT rowid, title, text, source"
-            rows = index.execute(
-                f"{columns}, -rank FROM passages(?) ORDER BY rank LIMIT ?",
-                (match, -1 if total <= few else count),
-            ).fetchall()
-            if total <= few:
-                rows += index.execute(f"{columns}, 0.0 FROM passages")
-            found: dict[int, Candidate] = {}
-            for number, title, text, source, score in rows:
-                found.setdefault(number, Candidate(number, Hit(title, text, source), score))
-            for candidate in found.values() if model else ():
-                [candidate.vector] = index.execute(
-                    "SELECT vector FROM vectors WHERE passage = ? AND key = ?",
-                    (candidate.id, digest(model, candidate.text)),
-                ).fetchone() or [None]
-            return list(found.values())
 
-    def keep(self, model: str, embedded: list[Candidate]) -> None:
-        """Store embeddings, so that each passage is embedded once."""
-        if rows := [(each.id, digest(model, each.text), each.vector) for each in embedded]:
-            with self._open() as index, index:
-                index.execute("BEGIN IMMEDIATE")
-                index.executemany("REPLACE INTO vectors VALUES (?, ?, ?)", rows)
+    def forget(self, names: Iterable[str]) -> None:
+        with self._writing() as db:
+            for name in names:
+                _forget(db, os.fsencode(name))
+
+    def drop_unused_vectors(self) -> None:
+        with self._writing() as db:
+            db.execute("DELETE FROM vectors WHERE key NOT IN (SELECT key FROM passages)")
+
+    def matching(self, wanted: Sequence[str], count: int) -> dict[int, float]:
+        """Return the BM25 scores of the best passages, by their ids."""
+        # Quoted, so that AND and NEAR in a question are only words.
+        quoted = [f'"{term}"' for term in wanted]
+        with self._open() as db:
+            nth = "SELECT 1 FROM words(?) LIMIT 1 OFFSET ?"
+            common = [term for term in quoted if db.execute(nth, (term, COMMON)).fetchone()]
+            rare = [term for term in quoted if term not in common]
+            best = "SELECT rowid, -rank FROM words(?) ORDER BY rank LIMIT ?"
+            for some in filter(None, (rare, common)):
+                if found := dict(db.execute(best, (" OR ".join(some), count))):
+                    return found
+        return {}
+
+    def passages(self, ids: Iterable[int]) -> list[Stored]:
+        with self._open() as db:
+            query = "SELECT * FROM passages WHERE id IN (SELECT value FROM json_each(?))"
+            return [Stored(*row) for row in db.execute(query, (json.dumps(list(ids)),))]
+
+    def unembedded(self, model: str, after: int, count: int) -> list[Stored]:
+        with self._open() as db:
+            query = """SELECT * FROM passages AS p WHERE id > ? AND NOT EXISTS (
+                SELECT 1 FROM vectors WHERE model = ? AND key = p.key) ORDER BY id LIMIT ?"""
+            return [Stored(*row) for row in db.execute(query, (after, model, count))]
+
+    def vectors(self, model: str) -> Iterator[tuple[int, bytes]]:
+        """Yield the id and the vector of each passage that has one."""
+        with self._open() as db:
+            yield from db.execute(
+                "SELECT id, vector FROM passages CROSS JOIN vectors USING (key) WHERE model = ?"
+                " ORDER BY id",
+                (model,),
+            )
+
+    def keep(self, model: str, vectors: dict[str, bytes]) -> None:
+        with self._writing() as db:
+            rows = ((model, key, vector) for key, vector in vectors.items())
+            db.executemany("REPLACE INTO vectors VALUES (?, ?, ?)", rows)
+
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[sqlite3.Connection]:
+        with self._open() as db, db:
+            db.execute("PRAGMA synchronous = NORMAL")
+            db.execute("BEGIN IMMEDIATE")
+            yield db
+            db.execute(f"PRAGMA user_version = {secrets.randbits(31)}")
 
     @contextlib.contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
-        with self._explained():
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            index = sqlite3.connect(self._path, timeout=600, isolation_level=None)
-            with contextlib.closing(index):
-                index.executescript(_SCHEMA)
-                yield index
-
-    @contextlib.contextmanager
-    def _explained(self) -> Iterator[None]:
         try:
-            yield
-        except OSError as error:
+            if not self.path.exists():
+                self._create()
+            db = sqlite3.connect(self.path, timeout=120, isolation_level=None)
+            with contextlib.closing(db):
+                yield db
+        except (sqlite3.Error, OSError) as error:
             raise SearchError(
-                f"Cannot search {self._root}: {error}. Check its permissions.", fatal=True
-            ) from None
-        except MemoryError:
-            raise SearchError(
-                f"A document in {self._root} does not fit in memory. Split the largest.", fatal=True
-            ) from None
-        except sqlite3.Error as error:
-            raise SearchError(
-                f"The index {self._path} failed: {error}. Delete it.", fatal=True
+                f"The index {self.path} failed: {error}. Check the free disk space and its"
+                " permissions, or delete it.",
+                fatal=True,
             ) from None
 
-
-def _stamps(root: Path) -> dict[bytes, str]:
-    """Return the size and time of each file, by its name: as bytes, since it may not be UTF-8."""
-    if not root.exists():
-        raise SearchError(
-            f"There are no documents at {root}. Check the path in --search or ICE_SEARCH.",
-            fatal=True,
-        )
-    files = {bytes(file): file.stat() for file in _files(root) if file.suffix.lower() in SUFFIXES}
-    if not files:
-        raise SearchError(
-            f"{root} holds no documents. Give files of these types: {', '.join(SUFFIXES)}.",
-            fatal=True,
-        )
-    return {file: f"{stat.st_size} {stat.st_mtime_ns}" for file, stat in files.items()}
+    def _create(self) -> None:
+        make_folder(self._traces, "indexes")
+        with self.lock("create"):
+            if self.path.exists():
+                return
+            for left_over in (".partial", ".partial-wal", ".db-wal", ".db-shm"):
+                self.path.with_suffix(left_over).unlink(missing_ok=True)
+            (partial := self.path.with_suffix(".partial")).touch(0o600)
+            with contextlib.closing(sqlite3.connect(partial)) as db:
+                db.executescript(_SCHEMA)
+            partial.replace(self.path)
 
 
-def _files(root: Path) -> Iterator[Path]:
-    if root.is_file():
-        yield root
-    for folder, folders, names in os.walk(root):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        visible = (Path(folder, name) for name in sorted(names) if not name.startswith("."))
-        yield from filter(Path.is_file, visible)
-
-
-def _refresh(index: sqlite3.Connection, stamps: dict[bytes, str]) -> None:
-    if dict(index.execute("SELECT path, stamp FROM files")) == stamps:
-        return
-    index.execute("BEGIN IMMEDIATE")
-    with index:
-        known = set()
-        for path, stamp, first, last in index.execute("SELECT * FROM files").fetchall():
-            if stamps.get(path) == stamp:
-                known.add(path)
-            else:
-                index.execute("DELETE FROM passages WHERE rowid BETWEEN ? AND ?", (first, last))
-                index.execute("DELETE FROM vectors WHERE passage BETWEEN ? AND ?", (first, last))
-                index.execute("DELETE FROM files WHERE path = ?", (path,))
-        [last] = index.execute("SELECT coalesce(max(last), 0) FROM files").fetchone()
-        for path in (path for path in stamps if path not in known):
-            first = last + 1
-            for last, hit in enumerate(passages(Path(os.fsdecode(path))), first):
-                index.execute(
-                    "INSERT INTO passages (rowid, title, text, source) VALUES (?, ?, ?, ?)",
-                    (last, hit.title, hit.text, hit.source),
-                )
-            index.execute(
-                "INSERT INTO files VALUES (?, ?, ?, ?)", (path, stamps[path], first, last)
-            )
+def _forget(db: sqlite3.Connection, name: bytes) -> None:
+    if db.execute("DELETE FROM files WHERE name = ?", (name,)).rowcount:
+        ids = db.execute("SELECT id FROM passages WHERE file = ?", (name,)).fetchall()
+        db.executemany("DELETE FROM words WHERE rowid = ?", ids)
+        db.execute("DELETE FROM passages WHERE file = ?", (name,))

@@ -1,77 +1,78 @@
 """Rank local passages by their words and their meaning together."""
 
-import functools
-from collections.abc import Sequence
-from pathlib import Path
+import os
 
 from ice import settings
-from ice._async import in_daemon_thread
-from ice._models import Usage, load_embedder
+from ice._async import in_daemon_thread, queued
+from ice._models import NO_USAGE, Usage, load_embedder
 from ice.agents import embedding_model
 from ice.errors import ModelError
+from ice.search._collection import Collection, collection_of
+from ice.search._documents import Documents
 from ice.search._hit import Hit
-from ice.search._index import Candidate, PassageIndex
+from ice.search._index import storable
+from ice.search._words import query_terms
 from ice.trace import notice
 
-SHORTLIST = 24
-"""In a large collection only the best by words are embedded, so a first search is quick."""
-EMBED_ALL = 200
-"""Up to this many passages all are, so one can be found that shares no word with the query."""
-NEAR = 0.3
-"""The cosine similarity that such a passage needs."""
+POOL = 50
+"""How many passages words put forward, and how many meaning does."""
+MEANING = 0.6
+"""Its share of a score. Words have the rest."""
 
 _unavailable: set[str] = set()
 
 
-async def search_documents(root: Path, query: str, limit: int) -> tuple[list[Hit], Usage | None]:
-    """Return the best passages under `root`, and what embedding them took."""
-    index, name = PassageIndex(root, settings.current().traces), embedding_model()
-    if name != "fake" and name not in _unavailable:  # The fake model knows no meanings.
+async def search_documents(documents: Documents, query: str, count: int) -> tuple[list[Hit], Usage]:
+    """Return the best passages, with scores from 0 to 1, and what embedding took."""
+    collection, pool = collection_of(documents, settings.current().traces), max(POOL, count)
+    with queued():
+        await in_daemon_thread(lambda: collection.renew(documents))
+    words = await in_daemon_thread(lambda: collection.index.matching(query_terms(query), pool))
+    best = max(words.values(), default=0.0)
+    scores = {number: score / best for number, score in words.items()}
+    name, usage = embedding_model(), NO_USAGE
+    # The fake model knows no meanings.
+    if name != "fake" and name not in _unavailable:
         try:
-            return await _by_both(index, name, query, limit)
+            cosines, usage = await _cosines(collection, documents, name, query, list(words), pool)
+            scores = _fused(scores, cosines)
         except ModelError as error:
             if name not in _unavailable:
                 notice(f"Documents are ranked by words alone. {error}", warning=True)
             if error.fatal:
                 _unavailable.add(name)
-    found = await in_daemon_thread(lambda: index.candidates(query, limit))
-    return [candidate.hit for candidate in found], None
+    found = await in_daemon_thread(lambda: collection.index.passages(scores))
+    hits: dict[str, Hit] = {}  # By key, so that a copy takes no second place.
+    for each in sorted(found, key=lambda each: (-scores[each.id], each.file, each.id)):
+        if len(hits) < count and each.key not in hits:
+            source = storable(documents.cited(os.fsdecode(each.file))) + each.place
+            hits[each.key] = Hit(each.title, each.text, source, round(scores[each.id], 4))
+    return list(hits.values()), usage
 
 
-async def _by_both(
-    index: PassageIndex, name: str, query: str, limit: int
-) -> tuple[list[Hit], Usage | None]:
+async def _cosines(
+    collection: Collection, documents: Documents, name: str, query: str, ids: list[int], pool: int
+) -> tuple[dict[int, float], Usage]:
+    """Return the query's similarity to the nearest passages, and to those with these `ids`."""
+    from ice.search._vectors import Embedding
+
     embedder = load_embedder(name)
-    model = await embedder.identity()
-    few = settings.number("ICE_EMBED_ALL", EMBED_ALL, least=0)
-    shortlist = max(SHORTLIST, limit)
-    found = await in_daemon_thread(lambda: index.candidates(query, shortlist, model, few))
-    if not found:
-        return [], None
-    new = [candidate for candidate in found if candidate.vector is None]
-    embedded = await embedder.embed([query, *(candidate.text for candidate in new)])
-    rank = functools.partial(_rank, index, model, found, new, embedded.vectors)
-    return (await in_daemon_thread(rank))[:limit], embedded.usage
+    embedding = Embedding(embedder, await embedder.identity(), collection.index)
+    [asked] = await embedding.of([query])
+    vectors = await collection.vectors(documents, embedding)
+    cosines = await in_daemon_thread(lambda: vectors.similarities(asked, pool, ids))
+    waiting = [number for number in ids if number not in cosines]
+    if waiting and (late := await in_daemon_thread(lambda: collection.index.passages(waiting))):
+        found = await embedding.store(late) @ asked
+        cosines |= zip((each.id for each in late), found.tolist(), strict=True)
+    return cosines, embedding.usage
 
 
-def _rank(
-    index: PassageIndex,
-    model: str,
-    found: list[Candidate],
-    new: list[Candidate],
-    embedded: Sequence[Sequence[float]],
-) -> list[Hit]:
-    import numpy as np
-
-    vectors = np.array(embedded, np.float32)
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    for candidate, vector in zip(new, vectors[1:], strict=True):
-        candidate.vector = vector.tobytes()
-    index.keep(model, new)
-    best = max(candidate.words for candidate in found) or 1.0
-    scored = []
-    for candidate in found:
-        meaning = float(np.frombuffer(candidate.vector or b"", np.float32) @ vectors[0])
-        if candidate.words or meaning >= NEAR:
-            scored.append((candidate.words / best + meaning, candidate.hit))
-    return [hit for _, hit in sorted(scored, key=lambda pair: -pair[0])]
+def _fused(words: dict[int, float], cosines: dict[int, float]) -> dict[int, float]:
+    """Each model has its own range of cosines, so they are stretched from 0 to 1."""
+    low, high = min(cosines.values(), default=0), max(cosines.values(), default=0)
+    return {
+        number: MEANING * ((cosine - low) / (high - low) if high > low else 1)
+        + (1 - MEANING) * words.get(number, 0)
+        for number, cosine in cosines.items()
+    }

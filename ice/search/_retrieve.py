@@ -3,27 +3,34 @@
 import os
 import re
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from ice import settings
-from ice._values import digest
+from ice._values import Plain, digest
 from ice.errors import UsageError
 from ice.search._hit import Hit
-from ice.search._words import keywords
-from ice.trace import Effect, Outcome, perform
+from ice.search._reranking import CANDIDATES, rerank, reranker
+from ice.trace import Effect, Outcome, notice, perform
 
 if TYPE_CHECKING:
     from ice.paper import Paper
+    from ice.search._documents import Documents, Files
 
 WEB_CACHE_SECONDS = 3600
 
-_WEB = ("ddgs", "wikipedia", "serpapi", "tavily", "searxng")
+_WEB = {
+    "ddgs": "ddgs, which asks DuckDuckGo and other engines",
+    "wikipedia": "Wikipedia",
+    "serpapi": "SerpAPI",
+    "tavily": "Tavily",
+    "searxng": "SearXNG",
+}
 
 OwnSearch: TypeAlias = Callable[[str, int], Awaitable[Sequence[Hit]]]
 
 _own: dict[str, OwnSearch] = {}
+_announced: set[tuple[str, str]] = set()
 
 
 def register_search(name: str, search: OwnSearch) -> None:
@@ -44,9 +51,13 @@ def fingerprint() -> str | None:
     name, place = _split(settings.current().search)
     if name != "docs" or not place:
         return None
-    from ice.search._index import _stamps
+    return digest(sorted(files_at(place).stamps().items()))
 
-    return digest(sorted(map(str, _stamps(Path(place).expanduser()).items())))
+
+def files_at(place: str | os.PathLike[str]) -> "Files":
+    from ice.search._documents import Files
+
+    return Files(Path(place).expanduser(), settings.current().traces)
 
 
 async def retrieve(
@@ -54,37 +65,34 @@ async def retrieve(
 ) -> list[Hit]:
     """Return up to `limit` passages, best first. The query is plain words, with no operators.
 
-    It looks `within` a paper, file or folder, or else where the `search` setting says.
+    It looks `within` a paper, file or folder, or else where the `search` setting says. With a
+    reranker, a hit's score is that model's probability that the passage answers the query, and so
+    means the same in every search. Without one, it only orders the hits of one search.
     """
     if limit < 1:
         raise UsageError(f"limit must be at least 1, but it is {limit}.")
-    if isinstance(within, str | os.PathLike):
-        service = f"docs:{os.fspath(within)}"
-    elif within is not None:
-        words = set(keywords(query))
-        hits = [Hit(within.document_id, str(p), within.document_id) for p in within.paragraphs]
-        return sorted(hits, key=lambda hit: -len(words & set(keywords(hit.text))))[:limit]
-    else:
-        service = settings.current().search
+    service, documents = _looked_in(within)
     name, place = _split(service)
+    reranked = reranker() is not None
+    count = max(limit, CANDIDATES) if reranked else limit
 
     async def execute(seed: int) -> Outcome:
-        if name == "docs" and place and query.strip():
+        if (name, place) == ("none", "") or (documents and not query.strip()):
+            return Outcome([], model=service)
+        if documents:
             from ice.search._ranking import search_documents
 
-            hits, usage = await search_documents(Path(place).expanduser(), query, limit)
-            if usage and usage.cost != 0:  # A hosted embedding model is paid for.
+            hits, usage = await search_documents(documents, query, count)
+            if usage.cost != 0:  # A hosted embedding model is paid for.
                 return Outcome(_plain(hits), **{**vars(usage), "model": service})
-        elif (name == "docs" and place) or (name, place) == ("none", ""):
-            hits = []
         elif name in _own:
-            hits = list(await _own[name](query, limit))[:limit]
+            hits = _checked(name, await _own[name](query, count))[:count]
         else:
-            hits = await _search_web(name, _url(service, name, place), query, limit)
+            hits = await _search_web(name, _url(service, name, place), query, count)
         return Outcome(_plain(hits), model=service)
 
     async def identity() -> str:
-        return _url(service, name, place)
+        return _url(service, name, place) + (f" {count}" if reranked else "")
 
     found = await perform(
         Effect(
@@ -97,7 +105,29 @@ async def retrieve(
             cache_seconds=WEB_CACHE_SECONDS,
         )
     )
-    return [Hit(**hit) for hit in found]
+    # Hits without scores are no candidates: a fork has dictated them, or a run stored them so.
+    if reranked and found and all(hit.get("score") is not None for hit in found):
+        found = await rerank(query, found, limit)
+    return [Hit(**hit) for hit in found[:limit]]
+
+
+def _looked_in(within: "Paper | str | os.PathLike[str] | None") -> "tuple[str, Documents | None]":
+    """Return the service as a trace names it, and its documents if they are local."""
+    if within is None:
+        name, place = _split(service := settings.current().search)
+        return service, files_at(place) if name == "docs" and place else None
+    if isinstance(within, str | os.PathLike):
+        return f"docs:{os.fspath(within)}", files_at(within)
+    from ice.search._documents import OnePaper
+
+    paper = OnePaper(within)
+    return f"paper:{paper} {paper.key[:8]}", paper
+
+
+def _checked(name: str, hits: object) -> list[Hit]:
+    if not (isinstance(hits, Sequence) and all(isinstance(hit, Hit) for hit in hits)):
+        raise UsageError(f"The search {name!r} must return a list of ice.search.Hit.", fatal=True)
+    return list(hits)
 
 
 def _split(service: str) -> tuple[str, str]:
@@ -105,13 +135,21 @@ def _split(service: str) -> tuple[str, str]:
     return name.strip().lower(), place.strip()
 
 
-def _plain(hits: list[Hit]) -> list[dict[str, str]]:
-    return [asdict(hit) for hit in hits]
+def _plain(hits: list[Hit]) -> Plain:
+    """Where a service gives no scores, its order does."""
+    return [
+        {"title": hit.title, "text": hit.text, "source": hit.source}
+        | {"score": round(1 / rank, 4) if hit.score is None else float(hit.score)}
+        for rank, hit in enumerate(hits, 1)
+    ]
 
 
 async def _search_web(name: str, url: str, query: str, limit: int) -> list[Hit]:
     if not query.strip():
         return []
+    if (name, url) not in _announced:
+        _announced.add((name, url))
+        notice(f"Searching the web with {_WEB[name]}. To keep queries here: --search none.")
     if name == "ddgs":
         from ice.search._ddgs import search_ddgs
 
