@@ -39,10 +39,14 @@ class _LocalEncoder:
         self.name = f"local:{self._source}"
 
     async def identity(self) -> str:
-        files = (Path(self._source).expanduser() / name for name in (_ONNX, _CHECKPOINT, _TOKENIZER))
+        files = (
+            Path(self._source).expanduser() / name for name in (_ONNX, _CHECKPOINT, _TOKENIZER)
+        )
         return f"onnx {self._source} {[file.stat().st_mtime_ns for file in files if file.exists()]}"
 
-    async def _run(self, inputs: Sequence[str | tuple[str, str]]) -> tuple[list[list[float]], Usage]:
+    async def _run(
+        self, inputs: Sequence[str | tuple[str, str]]
+    ) -> tuple[list[list[float]], Usage]:
         session = _session(self._source, os.getpid())
         try:
             if not session.loaded:

@@ -80,7 +80,7 @@ def workbook_blocks(data: bytes) -> Iterator[Block]:
         book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
     with contextlib.closing(book):
         for sheet in book.worksheets:
-            sheet.reset_dimensions()  # type: ignore[attr-defined]  # Some programs state it wrongly.
+            sheet.reset_dimensions()  # Some programs state it wrongly.
             rows = (
                 (list(map(_shown, row)), Block("", part=f"{sheet.title}!A{number}"))
                 for number, row in enumerate(sheet.iter_rows(values_only=True), 1)

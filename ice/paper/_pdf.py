@@ -110,7 +110,9 @@ def _upright_text(page: pdfium.PdfPage) -> pdfium.PdfTextPage:
     """Turn the page so that most of its text runs from left to right, and return that text."""
     text = page.get_textpage()
     count = text.count_chars()
-    rotation = statistics.mode([_rotation(text, i) for i in range(0, count, count // 25 + 1)] or [0])
+    rotation = statistics.mode(
+        [_rotation(text, i) for i in range(0, count, count // 25 + 1)] or [0]
+    )
     if rotation == page.get_rotation():
         return text
     page.set_rotation(rotation)

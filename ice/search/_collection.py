@@ -10,8 +10,6 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from filelock import Timeout
-
 from ice._async import in_daemon_thread, loop_local, queued
 from ice.errors import SearchError
 from ice.paper import SUFFIXES
@@ -65,7 +63,7 @@ class Collection:
 
     def _read(self, documents: Documents, stamps: dict[str, str], seconds: float) -> None:
         deadline = time.monotonic() + seconds
-        with contextlib.suppress(Timeout), self.index.lock("read").acquire(LATER_SECONDS):
+        with contextlib.suppress(TimeoutError), self.index.lock("read").acquire(LATER_SECONDS):
             for _ in read_changes(documents, stamps, self.index):
                 if time.monotonic() > deadline:
                     break
@@ -87,10 +85,8 @@ class Collection:
         with queued():
             async with loop_local(self.index.path, asyncio.Lock):
                 # Where another process is at it, this one goes ahead with what is there.
-                with contextlib.suppress(Timeout), self.index.lock("embed").acquire(0):
-                    batches = embedding.store_missing()
-                    while time.monotonic() < deadline and await anext(batches, 0):
-                        pass
+                with contextlib.suppress(TimeoutError), self.index.lock("embed").acquire(0):
+                    await embedding.store_missing(deadline=deadline)
         if len((vectors := await in_daemon_thread(load)).ids) < self.passages:
             self._say("embedding", _unfinished(documents, "embedded"))
         return vectors

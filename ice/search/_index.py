@@ -8,15 +8,16 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
-
-from filelock import FileLock
+from typing import TYPE_CHECKING, NamedTuple
 
 from ice._values import digest, known_keys, without_secrets
 from ice.errors import SearchError
 from ice.search._passages import Passage
 from ice.search._words import terms
 from ice.store import make_folder
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 COMMON = 5000
 """A term in more passages than this says little, and scoring it would cost the most."""
@@ -34,6 +35,9 @@ CREATE VIRTUAL TABLE words USING fts5(terms, tokenize = 'ascii');
 -- The key is a hash of the passage, so an edit to a file costs only the passages that it changes.
 CREATE TABLE vectors (model TEXT, key TEXT, vector BLOB, UNIQUE (model, key));
 """
+_UNEMBEDDED = """FROM passages WHERE NOT EXISTS (
+    SELECT 1 FROM vectors WHERE model = ? AND key = passages.key
+)"""
 
 
 @dataclass
@@ -69,8 +73,10 @@ class Index:
         self._traces = traces
         self.path = traces / "indexes" / f"{digest(_FORMAT, key)}.db"
 
-    def lock(self, job: str) -> FileLock:
+    def lock(self, job: str) -> "BaseFileLock":
         """Return the lock that keeps two processes from doing the same job."""
+        from filelock import FileLock
+
         return FileLock(self.path.with_suffix(f".{job}.lock"), mode=0o600, thread_local=False)
 
     def version(self) -> int:
@@ -139,9 +145,12 @@ class Index:
 
     def unembedded(self, model: str, after: int, count: int) -> list[Stored]:
         with self._open() as db:
-            query = """SELECT * FROM passages AS p WHERE id > ? AND NOT EXISTS (
-                SELECT 1 FROM vectors WHERE model = ? AND key = p.key) ORDER BY id LIMIT ?"""
-            return [Stored(*row) for row in db.execute(query, (after, model, count))]
+            query = f"SELECT * {_UNEMBEDDED} AND id > ? ORDER BY id LIMIT ?"
+            return [Stored(*row) for row in db.execute(query, (model, after, count))]
+
+    def count_unembedded(self, model: str) -> int:
+        with self._open() as db:
+            return int(db.execute(f"SELECT count(*) {_UNEMBEDDED}", (model,)).fetchone()[0])
 
     def vectors(self, model: str) -> Iterator[tuple[int, bytes]]:
         """Yield the id and the vector of each passage that has one."""

@@ -117,7 +117,9 @@ def _pieces(block: Block) -> Iterator[Block]:
 
 def _break(text: str, near: int, reach: int, breaks: Sequence[str]) -> int:
     for pattern in breaks:
-        if ends := [m.end() for m in re.compile(pattern).finditer(text, near - reach, near + reach)]:
+        if ends := [
+            m.end() for m in re.compile(pattern).finditer(text, near - reach, near + reach)
+        ]:
             return min(ends, key=lambda end: abs(end - near))
     return near
 
@@ -131,4 +133,6 @@ def _tidied(text: str, kind: str) -> str:
 def _size(*blocks: Block) -> int:
     """A Chinese, Japanese or Korean character says about as much as three letters."""
     texts = (block.text for block in blocks)
-    return sum(len(text) + (0 if text.isascii() else 2 * len(_WIDE.findall(text))) for text in texts)
+    return sum(
+        len(text) + (0 if text.isascii() else 2 * len(_WIDE.findall(text))) for text in texts
+    )

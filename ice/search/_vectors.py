@@ -1,6 +1,8 @@
 """Embed an index's passages, and find those nearest to a query."""
 
-from collections.abc import AsyncIterator, Sequence
+import math
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -70,10 +72,15 @@ class Embedding:
         await in_daemon_thread(lambda: self._index.keep(self.model, kept))
         return vectors
 
-    async def store_missing(self) -> AsyncIterator[int]:
-        """Yield the size of each batch once it is stored. Stop it at any point."""
-        after, missing = 0, partial(self._index.unembedded, self.model, count=_BATCH)
-        while batch := await in_daemon_thread(partial(missing, after)):
+    async def store_missing(
+        self, *, deadline: float = math.inf, progress: Callable[[int], None] = lambda done: None
+    ) -> int:
+        """Embed the passages that have no vector, in batches, and return how many there were."""
+        done, after, missing = 0, 0, partial(self._index.unembedded, self.model, count=_BATCH)
+        while time.monotonic() < deadline:
+            if not (batch := await in_daemon_thread(partial(missing, after))):
+                break
             await self.store(batch)
-            after = batch[-1].id
-            yield len(batch)
+            done, after = done + len(batch), batch[-1].id
+            progress(done)
+        return done

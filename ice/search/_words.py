@@ -52,9 +52,11 @@ def _forms(word: str) -> str:
     if re.match(f"[{_UNSPACED}]", word):
         pairs = [word[at : at + 2] for at in range(len(word) - 1)]
         return " ".join(pairs + re.findall(f"[{_HAN}]", word)) or word
-    word = word.replace("ß", "ss")
-    if language := _STEMMERS.get(unicodedata.name(word[0], "?").split()[0]):
-        from Stemmer import Stemmer
+    script = unicodedata.name(word[0], "?").split()[0]
+    if script == "LATIN":
+        word = _OPTIONAL.sub("", unicodedata.normalize("NFD", word.casefold()))
+    if script not in _STEMMERS:
+        return word
+    from Stemmer import Stemmer
 
-        word = Stemmer(language, 0).stemWord(word)  # One cannot be shared between threads.
-    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", word))
+    return str(Stemmer(_STEMMERS[script], 0).stemWord(word))  # Threads cannot share one.
