@@ -75,12 +75,12 @@ class LocalEmbedder(_LocalEncoder):
 class LocalReranker(_LocalEncoder):
     job, flag, default = "reranker", "--reranker", RERANKER
 
-    async def relevance(self, query: str, texts: Sequence[str]) -> list[float]:
-        """Return the probability that each text answers the query."""
+    async def odds(self, query: str, texts: Sequence[str]) -> list[float]:
+        """Return the odds that each text answers the query."""
         outputs, _ = await self._run([(query, text) for text in texts])
         if any(len(output) != 1 for output in outputs):
             raise ModelError(f"{self._source} is not a reranker. Change --reranker.", fatal=True)
-        return [1 / (1 + math.exp(-logit)) for [logit] in outputs]
+        return [math.exp(logit) for [logit] in outputs]
 
 
 class _Session:

@@ -26,7 +26,7 @@ def read_blocks(path: Path, warn: Warn) -> Iterator[Block]:
     except Unreadable:
         raise
     except MemoryError:
-        raise Unreadable("does not fit in memory. Split it") from None
+        raise Unreadable("does not fit in memory. Split the largest files") from None
     except Exception as error:  # Each library has its own ways to fail on a damaged file.
         if isinstance(error, OSError) and error.filename:
             raise Unreadable(f"cannot be opened: {error.strerror}. Check the path") from error

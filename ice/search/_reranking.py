@@ -9,7 +9,7 @@ from ice.agents import embedding_model
 from ice.errors import ModelError, UsageError
 from ice.trace import Effect, Outcome, notice, perform
 
-CANDIDATES = 16
+CANDIDATES = 12
 
 _unavailable: set[str] = set()
 
@@ -27,7 +27,7 @@ def reranker() -> str | None:
 
 
 async def rerank(query: str, hits: list[dict[str, Any]], limit: int) -> Plain:
-    """Return the best `limit` hits, each scored by the probability that it answers the query."""
+    """Return the best `limit` hits, each scored from 0 to 1 by how well it answers the query."""
     name = reranker() or "local"
     model = LocalReranker(name.partition(":")[2].strip())
     unscored = [{key: hit[key] for key in ("title", "text", "source")} for hit in hits]
@@ -36,7 +36,9 @@ async def rerank(query: str, hits: list[dict[str, Any]], limit: int) -> Plain:
         try:
             if name not in _unavailable:
                 texts = [f"{hit['title']}\n{hit['text']}" for hit in hits]
-                scores = await model.relevance(query, texts)
+                odds = enumerate(await model.odds(query, texts), 1)
+                # The order that they came in is evidence too: the odds are divided by the rank.
+                scores = [each / (each + rank) for rank, each in odds]
                 ranked = sorted(zip(scores, unscored, strict=True), key=lambda pair: -pair[0])
                 found = [{**hit, "score": round(score, 6)} for score, hit in ranked[:limit]]
                 return Outcome(found, model=model.name)

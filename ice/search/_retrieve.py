@@ -66,8 +66,8 @@ async def retrieve(
     """Return up to `limit` passages, best first. The query is plain words, with no operators.
 
     It looks `within` a paper, file or folder, or else where the `search` setting says. With a
-    reranker, a hit's score is that model's probability that the passage answers the query, and so
-    means the same in every search. Without one, it only orders the hits of one search.
+    reranker, a hit's score is from 0 to 1, and means much the same in every search: under 0.01,
+    a passage seldom helps. Without one, it only orders the hits of one search.
     """
     if limit < 1:
         raise UsageError(f"limit must be at least 1, but it is {limit}.")

@@ -23,7 +23,7 @@ def documents(isolated, monkeypatch):
 async def test_a_hit_has_its_title_and_line():
     source = f"{Path('docs/birds.md')}:6"
     assert (await retrieve("What does a heron eat?"))[0] == Hit(
-        "Waders", "Herons eat fish.", source
+        "Birds > Waders", "Herons eat fish.", source
     )
     assert (await retrieve("nile"))[0].text == "It flows north."
 
@@ -51,10 +51,10 @@ async def test_only_changed_files_are_read_again():
     assert (await retrieve("bats"))[0].text == "Bats hunt at night."
 
 
-async def test_a_broken_line_or_missing_path_is_named(monkeypatch):
-    Path("docs/rivers.jsonl").write_text('\n{"title": "Nile"}')
-    with pytest.raises(SearchError, match=r"rivers\.jsonl, line 2"):
-        await retrieve("nile")
+async def test_a_broken_line_or_missing_path_is_named(monkeypatch, caplog):
+    Path("docs/rivers.jsonl").write_text('\n{"title": "Nile"}\n{"text": "The Nile is long."}')
+    assert [hit.text for hit in await retrieve("nile")] == ["The Nile is long."]
+    assert "rivers.jsonl has lines that were not read (1); line 2" in caplog.text
     monkeypatch.setenv("ICE_SEARCH", "docs:nowhere")
     with pytest.raises(SearchError, match="no documents at nowhere"):
         await retrieve("nile")
@@ -82,7 +82,7 @@ async def test_a_record_with_no_words_is_passed_over_and_an_array_is_named():
     assert [hit.text for hit in await retrieve("nile")] == ["The Nile flows north."]
     Path("docs/rivers.jsonl").write_text('[{"text": "The Nile"}]')
     with pytest.raises(SearchError, match="one whole object on each line"):
-        await retrieve("nile")
+        await retrieve("nile", within="docs/rivers.jsonl")
 
 
 async def test_half_an_emoji_does_not_stop_the_search():
@@ -97,19 +97,24 @@ async def test_a_file_whose_name_is_not_utf8_is_searched():
 
 
 async def test_a_long_heading_and_a_long_paragraph_are_cut():
-    Path("docs/long.md").write_text(f"# {'word ' * 999}\n" + "Moles \t dig.\n" * 300)
-    hits = await retrieve("moles")
-    assert [len(hit.title) for hit in hits] == [200, 200]
-    assert " ".join(hit.text for hit in hits) == " ".join(["Moles dig."] * 300)
+    Path("docs/long.md").write_text(
+        f"# {'word ' * 999}\n" + "".join(f"Moles \t dig {n}.\n" for n in range(200))
+    )
+    hits = sorted(await retrieve("moles"), key=lambda hit: int(hit.source.split(":")[1]))
+    assert [len(hit.title) for hit in hits] == [200] * 4
+    assert " ".join(hit.text for hit in hits) == " ".join(f"Moles dig {n}." for n in range(200))
+    assert [int(hit.source.split(":")[1]) - 2 for hit in hits] == [
+        int(hit.text.split()[2][:-1]) for hit in hits
+    ]
 
 
 async def test_what_cannot_be_read_as_text_is_refused():
     Path("docs/wide.txt").write_bytes("Moles dig.".encode("utf-16-le"))
-    with pytest.raises(SearchError, match=r"wide\.txt, line 1: .* Save it as UTF-8"):
-        await retrieve("moles")
+    with pytest.raises(SearchError, match=r"wide\.txt is not text. Save it as UTF-8"):
+        await retrieve("moles", within="docs/wide.txt")
     os.truncate("docs/wide.txt", 256 * 2**20 + 1)
     with pytest.raises(SearchError, match="is over 256 MB"):
-        await retrieve("moles")
+        await retrieve("moles", within="docs/wide.txt")
 
 
 async def test_documents_with_no_text_are_not_taken_for_finding_nothing():
