@@ -228,7 +228,7 @@ def _replied(call: Call) -> list[Plain]:
 
 def _messages(side: str, messages: Plain) -> Iterator[tuple[str, Plain]]:
     """Write messages in OpenAI's shape as OpenInference's flat names, and as GenAI's parts."""
-    turns = []
+    turns: list[Plain] = []
     for index, message in _dicts(messages):
         prefix, content = f"llm.{side}_messages.{index}.message", message.get("content")
         for part in ("role", "content", "tool_call_id"):
@@ -242,7 +242,9 @@ def _messages(side: str, messages: Plain) -> Iterator[tuple[str, Plain]]:
             yield f"{prefix}.tool_calls.{number}.tool_call.id", call.get("id")
             for name, value in function.items():
                 yield f"{prefix}.tool_calls.{number}.tool_call.function.{name}", value
-        kept = {name: message[name] for name in ("role", "finish_reason") if name in message}
+        kept: dict[str, Plain] = {
+            name: message[name] for name in ("role", "finish_reason") if name in message
+        }
         turns.append({**kept, "parts": parts})
     yield f"gen_ai.{side}.messages", turns or None
 
