@@ -1,6 +1,7 @@
 """Print an evaluation, for `ice eval`, `ice report` and `ice score`."""
 
 import json
+import math
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,18 +13,28 @@ from ice.cli._output import preview, print_table, say
 from ice.errors import IceError, UsageError
 
 if TYPE_CHECKING:
-    from ice.evals import Classification, Interval, Summary
+    from ice.evals import Classification, Coverage, Interval, Summary
     from ice.store import Store
 
-EvalReference = Annotated[str, Argument(metavar="EVAL", help="An id, a unique prefix, or `last`.")]
+EvalReference = Annotated[
+    str, Argument(metavar="EVAL", help="An id, a unique prefix, a name, or `last`.")
+]
 AnswerColumn = Annotated[str | None, Option(metavar="COLUMN", help="Holds the expected answers.")]
-ScorerName = Annotated[
-    str | None,
+Scorers = Annotated[
+    list[str] | None,
     Option(
         metavar="NAME",
-        help="auto, exact, f1, squad_f1, numeric, choice, contains, judge[:model]"
-        " or file.py:function.",
+        help="auto, exact, f1, squad_f1, numeric, choice, contains, math, recall, judge[:model],"
+        " supported[:model] or file.py:function; then any of ,field= ,step= ,column= ,rubric="
+        " ,name=. Repeat it for more scores.",
     ),
+]
+ShowCoverage = Annotated[
+    bool, Option("--coverage", help="Show accuracy against coverage, by confidence.")
+]
+Accuracy = Annotated[
+    float | None,
+    Option(min=0.01, max=1, metavar="SHARE", help="Find the confidence that gives this accuracy."),
 ]
 By = Annotated[
     list[str] | None, Option(metavar="COLUMN", help="Give a score for each value of a column.")
@@ -48,6 +59,8 @@ def report(
     label: str | None = None,
     output: Path | None = None,
     fail_under: float | None = None,
+    coverage: bool = False,
+    accuracy: float | None = None,
     wrong: bool = False,
     limit: int | None = None,
 ) -> None:
@@ -59,10 +72,12 @@ def report(
         summary = evals.summarize(store, id)
         groups = {column: evals.breakdown(store, summary.id, column) for column in by or ()}
         steps = evals.classifications(store, summary.id, label) if label else []
+        curve = evals.coverage(store, summary.id, accuracy) if coverage or accuracy else None
         if output:
             evals.write_rows(store, summary.id, output, wrong=wrong)
         if as_json:
-            _print_json(store, summary, {"by": groups, "classifications": steps}, wrong, limit)
+            more = {"by": groups, "classifications": steps, "coverage": curve}
+            _print_json(store, summary, more, wrong, limit)
         else:
             _print_rows(store, summary, wrong, limit or SHOWN_ROWS)
             for column, scores in groups.items():
@@ -71,7 +86,12 @@ def report(
                 print()
             for step in steps:
                 _print_classification(step)
+            if curve:
+                _print_coverage(curve)
             print(headline(summary))
+            for name, score in list(summary.scores.items())[1:]:
+                rows = f" on {score.n:,} rows" if score and score.n < summary.n else ""
+                print(f"  {percent(score) or 'no score'} by {preview(name, 80)}{rows}")
         _say_notes(store, summary)
     if label and not steps:
         say(f"No classify step has the values of {label!r} among its choices.")
@@ -79,21 +99,27 @@ def report(
         _check_score(summary, fail_under)
 
 
+def pairs(flag: str, given: list[str] | None) -> dict[str, str]:
+    """Read the values of a flag that takes name=value."""
+    found: dict[str, str] = {}
+    for text in given or ():
+        name, equals, value = text.partition("=")
+        if not (name and equals):
+            raise UsageError(f"{flag} takes name=value, but it was given {text!r}.")
+        if name in found:
+            raise UsageError(f"{flag} gives {name} twice. Write a list as JSON: {name}='[1, 2]'.")
+        found[name] = value
+    return found
+
+
 def percent(score: "Interval | None") -> str:
-    return f"{score.mean:.1%} [{score.low:.1%}, {score.high:.1%}]" if score else ""
+    return str(score or "")
 
 
-def headline(summary: "Summary") -> str:
-    repeats = summary.options["repeats"]
-    count = f"{summary.n:,}" + (f" of {summary.total:,}" if summary.n < summary.total else "")
-    facts = [
-        f"{count} {'runs' if repeats > 1 else 'rows'}" + f" ({repeats} a row)" * (repeats > 1),
-        f"{summary.errors:,} failed",
-        f"{summary.tokens_per_row:,.0f} tokens each",
-        *([f"${summary.cost:,.4f}"] if summary.cost else []),
-    ]
-    score = f"{percent(summary.score)} by {preview(summary.scorer, 80)}" if summary.score else ""
-    return f"{preview(summary.name, 40)}: {score or 'no score'}; {', '.join(facts)}"
+def headline(summary: "Summary", scorer: str | None = None) -> str:
+    name = preview(scorer or next(iter(summary.scores), ""), 80)
+    score = f"{summary.score} by {name}" if summary.score else "no score"
+    return f"{preview(summary.name, 40)}: {score}; {summary.counts}"
 
 
 def _print_json(
@@ -114,21 +140,57 @@ def _print_json(
 def _print_rows(store: "Store", summary: "Summary", wrong: bool, limit: int) -> None:
     from ice.evals import read_rows
 
+    rows = list(read_rows(store, summary.id, wrong=wrong, limit=limit))
+    judged = any(row.judged for row in rows)
     cells = [
         [
             preview(row.id, 16),
             row.run[:8],
             preview(next(iter(row.args.values()), ""), 30),
             preview(row.error or row.answer, 24 if summary.scorer else 48),
-            *([preview(row.expected, 18), f"{row.score:.2g}"] if summary.scorer else []),
+            *([preview(row.expected, 18), _score(row.score)] if summary.scorer else []),
+            *([" ".join(run[:8] for run in row.judged.values())] if judged else []),
         ]
-        for row in read_rows(store, summary.id, wrong=wrong, limit=limit)
+        for row in rows
     ]
     if cells:
         scored = ["EXPECTED", "SCORE"] if summary.scorer else []
-        print_table(["ROW", "RUN", "INPUT", "ANSWER", *scored], cells)
+        print_table(["ROW", "RUN", "INPUT", "ANSWER", *scored, *["JUDGED IN"] * judged], cells)
         more = (summary.wrong if wrong else summary.n) - len(cells)
         print(f"… and {more:,} more\n" if more > 0 else "")
+
+
+def _score(score: float | None) -> str:
+    return "" if score is None else f"{score:.2g}"
+
+
+def _print_coverage(curve: "Coverage") -> None:
+    if not curve.points:
+        say("No scored row has a confidence. Return an Answer with one, or what classify chose.")
+        return
+    points = curve.points[:: -math.ceil(len(curve.points) / SHOWN_ROWS)][::-1]
+    print_table(
+        ["CONFIDENCE FROM", "ANSWERS", "COVERAGE", "ACCURACY"],
+        [
+            [_floor(p.threshold), f"{p.n:,}", f"{p.coverage:.1%}", f"{p.accuracy:.1%}"]
+            for p in points
+        ],
+    )
+    if curve.threshold is not None:
+        print(
+            f"For {curve.wanted:.1%}, hand over below {_floor(curve.threshold)}. Half of the rows"
+            f" chose that; on the others it answers {curve.checked_coverage:.1%}"
+            + (f", with {curve.checked} right." if curve.checked else ".")
+        )
+    elif curve.wanted:
+        print(f"No threshold gives {curve.wanted:.1%} on the half of the rows that choose one.")
+    print()
+
+
+def _floor(threshold: float) -> str:
+    """Round down, so that the answers at the threshold still pass it, and never up to 1."""
+    scale = 10 ** (3 + min(12, int(-math.log10(1 - threshold)))) if 0 < threshold < 1 else 1000
+    return str(math.floor(threshold * scale + 1e-9) / scale)
 
 
 def _print_classification(step: "Classification") -> None:

@@ -15,7 +15,13 @@ from ice.evals._differences import differences as differences
 from ice.evals._judges import judge, supported
 from ice.evals._labelled import step_accuracy as step_accuracy
 from ice.evals._marking import mark_run as mark_run
-from ice.evals._output import check_output as check_output, row_as_json as row_as_json, write_rows
+from ice.evals._output import (
+    check_output as check_output,
+    records,
+    row_as_json as row_as_json,
+    write_rows,
+)
+from ice.evals._replaying import replay_rows
 from ice.evals._rescoring import rescore
 from ice.evals._results import (
     Summary,
@@ -58,6 +64,8 @@ __all__ = [
     "judge",
     "list_evaluations",
     "read_rows",
+    "records",
+    "replay_rows",
     "rescore",
     "summarize",
     "supported",

@@ -17,7 +17,7 @@ from ice.evals._expected import QUESTIONS, accepted, expected_of
 from ice.evals._results import Summary, find_evaluation, read_rows, summarize
 from ice.evals._scorings import are_alike
 from ice.evals._statistics import Interval, difference_interval, p_value
-from ice.store import Evaluation, Evaluations, Row, Store
+from ice.store import Evaluation, Evaluations, Row, Store, html_table
 
 
 class RowPair(msgspec.Struct):
@@ -54,6 +54,25 @@ class Comparison(msgspec.Struct):
         if self.p_value >= 0.05:
             return None
         return "better" if self.difference.mean > 0 else "worse"
+
+    def __repr__(self) -> str:
+        change, p = self.difference, self.p_value
+        verdict = "The difference could be chance. More rows would narrow the interval."
+        return (
+            f"Difference: {change.mean * 100:+.1f} points [{change.low * 100:+.1f},"
+            f" {change.high * 100:+.1f}], p {'< 0.0001' if p < 1e-4 else f'= {p:.2g}'};"
+            f" {len(self.fixed):,} fixed and {len(self.broken):,} broken of {self.n:,}\n"
+            + (f"The second is {self.verdict}." if self.verdict else verdict)
+        )
+
+    def _repr_html_(self) -> str:
+        rows = [
+            (kind, pair.id, pair.first.expected, pair.first.answer, pair.second.answer)
+            for kind, pairs in (("broken", self.broken), ("fixed", self.fixed))
+            for pair in pairs[:10]
+        ]
+        caption = f"{self.first.name} → {self.second.name}, by {self.scorer}. {self!r}"
+        return html_table(caption, ("", "Row", "Expected", "First", "Second"), rows)
 
 
 def compare(store: Store, first: str, second: str, scorer: str | None = None) -> Comparison:

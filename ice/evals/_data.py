@@ -1,5 +1,6 @@
 """A data set, checked whole and matched to a recipe's parameters."""
 
+import itertools
 import logging
 import os
 from array import array
@@ -10,16 +11,28 @@ from typing import Any, NamedTuple, TypeAlias
 
 from ice._loading import Parameters
 from ice._text import printable
-from ice._values import Plain, as_text, capture, digest
+from ice._values import Plain, as_text, digest
 from ice.errors import IceError, UsageError
 from ice.evals._columns import by_key, column_key, is_blank, missing_column
-from ice.evals._expected import ANSWERS, accepted, expected_in, find_answer
-from ice.evals._files import Records, open_records
-from ice.evals._layouts import flatten
+from ice.evals._doubts import Doubts
+from ice.evals._expected import (
+    ANSWERS,
+    OPTIONS,
+    QUESTIONS,
+    accepted,
+    expected_in,
+    find_answer,
+    options_in,
+    spoken,
+    with_options,
+)
+from ice.evals._files import open_records
+from ice.evals._layouts import with_letters
 from ice.evals._metrics import has_number
-from ice.evals._quantities import reads_either_way, respelled
+from ice.evals._tables import from_python
 
-Data: TypeAlias = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
+Data: TypeAlias = str | os.PathLike[str] | Iterable[Any]
+"""A file, rows, or a table such as a DataFrame."""
 
 _SHEET_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"}
 
@@ -57,10 +70,10 @@ class DataSet:
         mapped = {self._parameter(name, function): column for name, column in columns.items()}
         if isinstance(data, (str, os.PathLike)):
             names = [*self.parameters.types, *mapped.values(), answer_column, id_column]
-            wanted = {*map(column_key, filter(None, names)), *ANSWERS, "id", "input"}
+            wanted = {*map(column_key, filter(None, names)), *ANSWERS, *QUESTIONS, "id"}
             self._records = open_records(Path(data).expanduser(), wanted)
         else:
-            self._records = _from_python(list(data))
+            self._records = from_python(data)
         self.columns = {column_key(name): name for _, row in self._records() for name in row}
         if not self.columns:
             raise UsageError(f"{self._name} has no rows. It needs one for each question.")
@@ -69,6 +82,9 @@ class DataSet:
         found = find_answer(self.columns, [mapped.get(n, n) for n in self.parameters.types])
         self.answer = self.column(answer_column) if answer_column else found
         self._inputs = self._find_inputs(mapped)
+        self._lists_options = not {*OPTIONS, "a"} & {*self._inputs.values()}
+        if self.answer:
+            self._records = with_letters(self._records, self.answer, self._name)
         self._alike: set[int] = set()
         self.size = 0
 
@@ -79,10 +95,9 @@ class DataSet:
         return column_key(name)
 
     def check(self, scorers: list[str]) -> None:
-        """Refuse a broken row or a duplicate id. `numbers` wants a number in every answer."""
+        """Refuse a broken row or a duplicate id, and name what the `scorers` might misread."""
         self.parameters.convert(self.args)
-        hashes = array("q")
-        comma = unclear = None
+        hashes, doubts = array("q"), Doubts()
         blank: dict[str, str] = {}
         for item in self:
             try:
@@ -95,22 +110,17 @@ class DataSet:
             hashes.append(hash(item.id))
             for name in (name for name, cell in item.cells.items() if cell == ""):
                 blank.setdefault(name, item.place)
-            if isinstance(item.expected, str):
-                comma = comma or (item if respelled(item.expected) else None)
-                unclear = unclear or (item if reads_either_way(item.expected) else None)
+            if item.expected is not None and {"auto", "numeric"} & {*scorers}:
+                doubts.add(item.place, item.expected)
         for name, place in blank.items():
             logger.warning(
                 "%s, %s: %r is empty, so the recipe gets no text for it. Check that this is meant.",
                 *(self._name, place, self.columns[self._inputs[name]]),
             )
-        if comma and unclear:
-            logger.warning(
-                "%s, %s: %s is read with a decimal point and commas for thousands, although %s has"
-                " %s. If that is wrong, write it as 1234 or 1,2340.",
-                *(self._name, unclear.place, unclear.expected, comma.place, comma.expected),
-            )
+        for doubt in doubts:
+            logger.warning("%s, %s", self._name, doubt)
         self.size = len(hashes)
-        self._alike = _repeated(hashes)
+        self._alike = {one for one, two in itertools.pairwise(sorted(hashes)) if one == two}
         places: dict[str, str] = {}
         for item in self if self._alike else ():
             if (
@@ -146,11 +156,23 @@ class DataSet:
         cells = {}
         for name, key in self._inputs.items():
             if not is_blank(row.get(key)):
-                cells[name] = row[key]
+                is_text = self.parameters.types[name] is str or name == "question"
+                cells[name] = spoken(row[key]) if is_text else row[key]
+                if key in QUESTIONS and self._lists_options and isinstance(cells[name], str):
+                    cells[name] = with_options(cells[name], self._options(row))
             elif name in self.parameters.required:
                 others = any(not is_blank(row.get(other)) for other in self._inputs.values())
                 cells[name] = "" if key in row and others else self._filled(row, key, place)
         return cells
+
+    def _options(self, row: Mapping[str, Plain]) -> dict[str, str]:
+        """Return a row's options, unless its expected answer shows that they are no such thing."""
+        options = options_in(row)
+        if not (options and self.answer):
+            return options
+        wanted = {text.strip("(). ").casefold() for text in accepted(expected_in(row[self.answer]))}
+        named = {text.strip("(). ").casefold() for text in (*options, *options.values())}
+        return options if wanted & named else {}
 
     def _filled(self, row: Mapping[str, Plain], key: str, place: str) -> Plain:
         if is_blank(row.get(key)):
@@ -179,8 +201,8 @@ class DataSet:
         inputs = {name: self.column(column) for name, column in mapped.items()}
         for name in [each for each in self.parameters.types if each not in {*inputs, *self.args}]:
             key = column_key(name)
-            if key == "question" and key not in self.columns and "input" in self.columns:
-                key = "input"  # BIG-Bench Hard
+            if key == "question":
+                key = next((each for each in QUESTIONS if each in self.columns), key)
             cure = f"Map one with --column {name}=COLUMN, or give a value with --arg {name}=VALUE."
             if key in self.columns and key != self.answer:
                 inputs[name] = key
@@ -195,19 +217,3 @@ class DataSet:
             cure = f"Map one with --column {free[0]}=COLUMN."
             raise missing_column(free[0], self._name, self.columns.values(), cure)
         return inputs
-
-
-def _from_python(rows: list[Mapping[str, Any]]) -> Callable[[], Records]:
-    return lambda: (
-        (f"row {index}", flatten(capture(row, whole=True), f"The data, row {index}"))
-        for index, row in enumerate(rows, 1)
-    )
-
-
-def _repeated(hashes: "array[int]") -> set[int]:
-    # A sixteenth at a time: a set of them all would take ten times the array's memory.
-    repeated: set[int] = set()
-    for part in range(16):
-        counts = Counter(value for value in hashes if value & 15 == part)
-        repeated.update(value for value, count in counts.items() if count > 1)
-    return repeated

@@ -1,43 +1,31 @@
 """Read a data file as records, each with the place to name if it is broken."""
 
 import csv
-import datetime
 import itertools
 import json
-import logging
 import re
-import warnings
-import zipfile
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator
+import threading
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from ice._text import decode_text
 from ice._values import Plain
 from ice.errors import UsageError
-from ice.evals._columns import column_key
-from ice.evals._layouts import flatten, records_in
+from ice.evals._grids import Cells, commonest, find_header, table
+from ice.evals._layouts import MAX_BYTES, Records, check_size, flatten, records_in
 from ice.evals._quantities import number
+from ice.evals._tables import from_parquet
+from ice.evals._workbooks import from_workbook
 
-MAX_BYTES = 1_000_000_000
 MAX_LINE = 10_000_000
 """Characters in a line of CSV or TSV."""
 MAX_DEPTH = 100
-MAX_UNPACKED = 100_000_000
-"""Bytes in a workbook, pictures aside. It is far slower to read than text."""
-MAX_PACKING = 100
-"""How many times its size a workbook may unpack to, once past a tenth of `MAX_UNPACKED`."""
 
-_HEADER_WITHIN = 20
-_HEADER_WITHIN_SHEET = 100
-_LAST_ROW = 2**20  # Excel's
+_TEXTS = (".csv", ".tsv", ".tab", ".txt", ".json", ".jsonl", ".ndjson")
 _TOO_DEEP = f"lists and objects are nested more than {MAX_DEPTH} deep. Flatten them."
 
-logger = logging.getLogger("ice")
-
-Records: TypeAlias = Iterator[tuple[str, dict[str, Plain]]]
-_Cells: TypeAlias = Iterator[tuple[int, list[str]]]
+_csv_lock = threading.Lock()
 
 
 def open_records(path: Path, wanted: Collection[str]) -> Callable[[], Records]:
@@ -58,13 +46,17 @@ def _open(path: Path, wanted: Collection[str]) -> Callable[[], Records]:
     size = path.stat().st_size
     if path.is_dir():
         raise UsageError(f"{path} is a folder. Name one data file in it.")
-    if suffix not in (".csv", ".tsv", ".tab", ".txt", ".json", ".jsonl", ".ndjson", ".xlsx"):
-        raise UsageError(f"Cannot read {path}. Save it as .csv, .tsv, .json, .jsonl or .xlsx.")
+    if suffix not in (*_TEXTS, ".xlsx", ".parquet"):
+        raise UsageError(
+            f"Cannot read {path}. Save it as .csv, .tsv, .json, .jsonl, .xlsx or .parquet."
+        )
     if not path.is_file():  # A pipe or a device may never end.
         raise UsageError(f"{path} is not a file. Save its rows in one.")
-    _check_size(path, size)
+    check_size(path, size)
     if suffix == ".xlsx":
-        return _workbook(path, wanted)
+        return from_workbook(path, wanted)
+    if suffix == ".parquet":
+        return from_parquet(path)
     text = decode_text(path.read_bytes())
     if text and "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
@@ -74,11 +66,6 @@ def _open(path: Path, wanted: Collection[str]) -> Callable[[], Records]:
     if not text or text.isspace():
         raise UsageError(f"{path} is empty. It needs a row for each question.")
     return _json(path, text) if "json" in suffix else _delimited(path, text, wanted)
-
-
-def _check_size(path: Path, size: int) -> None:
-    if size > MAX_BYTES:
-        raise UsageError(f"{path} holds too much: the limit is 1 GB. Split it.")
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -142,19 +129,14 @@ def _starts(text: str) -> Iterator[int]:
 
 def _object(pairs: list[tuple[str, Plain]]) -> dict[str, Plain]:
     if len(found := dict(pairs)) < len(pairs):
-        raise ValueError(f"an object has the key {_commonest(name for name, _ in pairs)!r} twice")
+        raise ValueError(f"an object has the key {commonest(name for name, _ in pairs)!r} twice")
     return found
-
-
-def _commonest(names: Iterable[str]) -> str:
-    return Counter(names).most_common(1)[0][0]
 
 
 _decode = json.JSONDecoder(object_pairs_hook=_object, parse_constant=lambda _: None).decode
 
 
 def _delimited(path: Path, text: str, wanted: Collection[str]) -> Callable[[], Records]:
-    csv.field_size_limit(MAX_BYTES)
     for line, source in enumerate(_lines(text) if len(text) > MAX_LINE else (), 1):
         if len(source) > MAX_LINE:
             raise UsageError(
@@ -162,12 +144,12 @@ def _delimited(path: Path, text: str, wanted: Collection[str]) -> Callable[[], R
                 " Put each row on its own line, or save the rows as JSONL."
             )
 
-    def cells(delimiter: str, **dialect: Any) -> _Cells:
+    def cells(delimiter: str, **dialect: Any) -> Cells:
         pad = delimiter != "\t"  # As typed by hand: a, "b, c"
         reader = csv.reader(_lines(text), delimiter=delimiter, skipinitialspace=pad, **dialect)
         line = 1
         try:
-            for row in reader:
+            while (row := _next_row(reader)) is not None:
                 if any(map(str.strip, row)):
                     yield line, row
                 line = reader.line_num + 1
@@ -178,123 +160,29 @@ def _delimited(path: Path, text: str, wanted: Collection[str]) -> Callable[[], R
             ) from None
 
     order = ",\t;|" if path.suffix.lower() == ".csv" else "\t,;|"
-    headers = {delimiter: _find_header(cells(delimiter), wanted) for delimiter in order}
+    headers = {delimiter: find_header(cells(delimiter), wanted) for delimiter in order}
     delimiter = max(order, key=lambda delimiter: headers[delimiter][:2])
     matches, _, start = headers[delimiter]
     first = next(_lines(text)).rstrip().split("\t")
     if not matches and len(first) == 2 and number(first[1]) is not None:
         # MGSM has no header, and takes quotation marks as they stand.
         header = [(0, ["question", "answer"])]
-        return lambda: _table(path, itertools.chain(header, cells("\t", quoting=csv.QUOTE_NONE)), 0)
+        return lambda: table(path, itertools.chain(header, cells("\t", quoting=csv.QUOTE_NONE)), 0)
+    head = [row for _, row in itertools.islice(cells(","), 2)]
+    if not matches and all(len(row) == 6 and row[5] in ("A", "B", "C", "D") for row in head):
+        header = [(0, ["question", "A", "B", "C", "D", "answer"])]  # Nor has MMLU.
+        return lambda: table(path, itertools.chain(header, cells(",", strict=True)), 0)
     if delimiter == "\t" and re.search(r'(?:^|\t)"[^"\t\n]*"[^"\t\r\n]', text, re.MULTILINE):
         # Most programs quote nothing between tabs, so a cell may start with a quotation.
-        return lambda: _table(path, cells(delimiter, quoting=csv.QUOTE_NONE), start)
-    return lambda: _table(path, cells(delimiter, strict=True), start)
+        return lambda: table(path, cells(delimiter, quoting=csv.QUOTE_NONE), start)
+    return lambda: table(path, cells(delimiter, strict=True), start)
 
 
-def _find_header(rows: _Cells, wanted: Collection[str]) -> tuple[int, int, int]:
-    """Return the likeliest header's number of wanted names, its width and its line."""
-    candidates = [
-        (len({*map(column_key, row)} & {*wanted}), sum(map(bool, map(str.strip, row))), line)
-        for line, row in itertools.islice(rows, _HEADER_WITHIN)
-    ]
-    if not any(matches for matches, _, _ in candidates):
-        return next((each for each in candidates if each[1] > 1), (0, 1, 0))
-    return max(candidates, key=lambda candidate: candidate[0])
-
-
-def _table(path: Path, rows: _Cells, start: int, unit: str = "line") -> Records:
-    rows = itertools.dropwhile(lambda row: row[0] < start, rows)
-    line, header = next(rows, (0, []))
-    names = [name.strip() for name in header]
-    keys = [column_key(name) for name in names if name]
-    if len(set(keys)) < len(keys):
-        key = _commonest(keys)
-        twice = next(name for name in names if name and column_key(name) == key)
-        raise UsageError(f"{path}, {unit} {line}: two columns are called {twice!r}. Rename one.")
-    width = max((index + 1 for index, name in enumerate(names) if name), default=0)
-    for line, row in rows:
-        if row == header:  # Files that were joined end to end.
-            continue
-        if len(row) < width or any(map(str.strip, row[len(names) :])):
-            raise UsageError(
-                f"{path}, line {line}: the header has {width} column{'s' * (width != 1)}, but this"
-                f" row has {len(row)}. Add what is missing, or put quotes round a cell with"
-                " a separator."
-            )
-        record = {name: cell.strip() for name, cell in zip(names, row, strict=False) if name}
-        yield f"{unit} {line}", flatten(record, "")
-
-
-def _workbook(path: Path, wanted: Collection[str]) -> Callable[[], Records]:
-    import openpyxl
-
-    try:
-        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-            _check_unpacked(path, zipfile.ZipFile(file).infolist())
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            shown = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-            headers = [_find_header(_top(sheet), wanted) for sheet in shown]
-            best = max(range(len(shown)), key=lambda index: headers[index][0])
-            rows = list(_sheet(path, shown[best], headers[best][2]))
-    except (UsageError, OSError, MemoryError):
-        raise
-    except Exception as error:  # A damaged workbook fails in many ways, from zip to XML.
-        raise UsageError(
-            f"{path} is not a workbook that can be read ({error}). Save it again, or as CSV."
-        ) from None
-    if sum(header[0] == headers[best][0] > 0 for header in headers) > 1:
-        logger.warning(
-            "Several sheets of %s hold rows. Only %r is read: to read another, move it first.",
-            *(path, shown[best].title),
-        )
-    return lambda: _table(path, iter(rows), headers[best][2], "row")
-
-
-def _check_unpacked(path: Path, parts: list[zipfile.ZipInfo]) -> None:
-    size = sum(part.file_size for part in parts if not part.filename.startswith("xl/media/"))
-    limit = min(max(MAX_PACKING * path.stat().st_size, MAX_UNPACKED // 10), MAX_UNPACKED)
-    if size > limit:
-        raise UsageError(
-            f"{path} unpacks to {size:,} bytes, and the limit for a workbook of its size is"
-            f" {limit:,}. Save the sheet as CSV."
-        )
-
-
-def _top(sheet: Any) -> _Cells:
-    """Yield the rows among which to look for a header."""
-    sheet.reset_dimensions()  # Some programs record a wrong size, which would hide rows.
-    for line, cells in enumerate(sheet.iter_rows(max_row=_HEADER_WITHIN_SHEET), 1):
-        if any(map(str.strip, row := [_shown(cell) for cell in cells])):
-            yield line, row
-
-
-def _sheet(path: Path, sheet: Any, start: int) -> _Cells:
-    """Yield the cells of the columns that have a name: a stray one may be 16,000 columns away."""
-    header = next((row for line, row in _top(sheet) if line >= start), [])
-    named = [index for index, name in enumerate(header) if name.strip()]
-    size = 0
-    for line, cells in enumerate(sheet.iter_rows(), 1):
-        if line > _LAST_ROW:
-            raise ValueError(f"it has a row past {_LAST_ROW:,}")
-        row = [_shown(cells[at]) if at < len(cells) else "" for at in named] if cells else []
-        if any(map(str.strip, row)):
-            size += sum(map(len, row)) + 8 * len(row)  # One stored text may fill many cells.
-            _check_size(path, size)
-            yield line, row
-
-
-def _shown(cell: Any) -> str:
-    """Return a cell as text, keeping the zeros and the per cent sign that its format shows."""
-    value = cell.value
-    if isinstance(value, str):  # Excel writes the carriage return of a line break by its code.
-        return value.replace("_x000D_", "")
-    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
-        return value.date().isoformat()
-    if isinstance(value, bool) or not isinstance(value, (int, float)):
-        return "" if value is None else str(value)
-    style = cell.number_format or ""
-    if style.endswith("%"):
-        return f"{value * 100:.15g}%"
-    text = str(value) if isinstance(value, int) else f"{value:.15g}"
-    return text.zfill(len(style)) if set(style) == {"0"} else text
+def _next_row(reader: Iterator[list[str]]) -> list[str] | None:
+    """Read a row with cells of any length. That limit is the whole process's, so it is put back."""
+    with _csv_lock:
+        limit = csv.field_size_limit(MAX_BYTES)
+        try:
+            return next(reader, None)
+        finally:
+            csv.field_size_limit(limit)

@@ -1,17 +1,34 @@
 """The original layouts of public data sets, as flat rows."""
 
 import contextlib
+import logging
 import re
+import string
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TypeAlias
 
-from ice._values import Plain
+from ice._values import Plain, as_text
 from ice.errors import UsageError
-from ice.evals._columns import by_key
+from ice.evals._columns import by_key, column_key
+from ice.evals._expected import find_answer, is_chat, options_in, spoken
+
+MAX_BYTES = 1_000_000_000
+
+Records: TypeAlias = Iterator[tuple[str, dict[str, Plain]]]
+"""Each row, with the place to name if it is broken."""
+
+logger = logging.getLogger("ice")
 
 _WORKED = re.compile(r"\n#### *([-\d.,]+)\s*$")
 
 
-def records_in(document: Plain, path: Path) -> list[Plain]:
+def check_size(path: Path, size: int) -> None:
+    if size > MAX_BYTES:
+        raise UsageError(f"{path} holds too much: the limit is 1 GB. Split it.")
+
+
+def records_in(document: Plain, path: Path | str) -> list[Plain]:
     """Return the records of a JSON document: itself, a table, or the one list of objects in it."""
     if isinstance(document, dict) and document:
         if (table := _table(document)) is not None:
@@ -32,7 +49,7 @@ def records_in(document: Plain, path: Path) -> list[Plain]:
 
 
 def flatten(record: Plain, place: str) -> dict[str, Plain]:
-    """Return a record with GSM8K's worked solution, or HotpotQA's context, made usable."""
+    """Return a record as GSM8K, HotpotQA, ARC or a chat log has it, made usable."""
     if not isinstance(record, dict):
         raise UsageError(f'{place}: a row must be an object, such as {{"question": "..."}}.')
     for name in ("answer", "Answer"):
@@ -41,7 +58,45 @@ def flatten(record: Plain, place: str) -> dict[str, Plain]:
     if "supporting_facts" in record and _is_hotpot(context := record.get("context")):
         paragraphs = (f"{title}: {''.join(map(str, sentences))}" for title, sentences in context)
         record = {**record, "context": "\n\n".join(paragraphs)}
+    if isinstance(choices := record.get("choices"), dict) and "answerKey" in record:
+        letters = dict(zip(choices.get("label", ()), string.ascii_uppercase, strict=False))
+        record = {**record, "answerKey": letters.get(key := as_text(record["answerKey"]), key)}
+    if is_chat(chat := record.get("messages")) and not find_answer(by_key(record), ()):
+        *asked, last = chat
+        if asked and last["role"] == "assistant":
+            record = {**record, "messages": asked, "answer": spoken([last])}
     return dict(record)
+
+
+def with_letters(records: Callable[[], Records], answer: str, where: str) -> Callable[[], Records]:
+    """Return records whose answers are letters, if all are indexes of options, as in MMLU."""
+    lowest, past_end, all_listed = 1, 0, True
+    for _, record in records():
+        cells = by_key(record)
+        options, text = options_in(cells), as_text(cells.get(answer)).removesuffix(".0")
+        if not (options and len(text) < 3 and text.isdecimal() and int(text) <= len(options)):
+            return records
+        lowest, past_end = min(lowest, int(text)), past_end or int(text) == len(options)
+        all_listed &= text in options.values()
+    if all_listed:
+        logger.warning("%s: each answer is one of its options, so none is read as an index.", where)
+        return records
+    if past_end and not lowest:
+        raise UsageError(f"{where}: the answers count options both from 0 and from 1. Use letters.")
+    if lowest and not past_end:
+        logger.warning(
+            "%s: the answers are read as indexes of the options, with 0 for the first. If 1 is the"
+            " first, write them as letters.",
+            where,
+        )
+
+    def letter(cell: Plain) -> str:
+        return string.ascii_uppercase[int(float(cell)) - past_end]
+
+    return lambda: (
+        (place, {name: letter(c) if column_key(name) == answer else c for name, c in row.items()})
+        for place, row in records()
+    )
 
 
 def _table(document: dict[str, Plain]) -> list[Plain] | None:

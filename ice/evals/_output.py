@@ -1,20 +1,22 @@
-"""Write an evaluation's rows to a file."""
+"""An evaluation's rows as flat records, and as a file."""
 
 import csv
 import dataclasses
 import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ice._values import Plain, as_text
 from ice.errors import IceError, UsageError
 from ice.evals._columns import by_key, column_key
+from ice.evals._coverage import confidence_of, probabilities_of
 from ice.evals._results import find_evaluation, read_rows
 from ice.store import Evaluation, Row, Store
 
 _RESULTS = ("id", "repeat", "expected", "answer", "score", "error", "tokens", "run")
+_DETAILS = ("seconds", "declined", "confidence", "probabilities", "sources", "fields")
 _FIELDS = [field.name for field in dataclasses.fields(Row)]
 _FORMULA = re.compile(r"[\t\r]|\s*[-+=@＝＋－＠]")
 _NUMBER = re.compile(r"-\d+(?:\.\d+)?")
@@ -30,6 +32,32 @@ def check_output(path: Path, data: str | os.PathLike[str] | None = None) -> None
         raise UsageError(f"{path} is the data set itself. Name another file to write.")
 
 
+def records(store: Store, evaluation: str, *, wrong: bool = False) -> Iterator[dict[str, Plain]]:
+    """Yield each row as a flat dict: the data's columns, then the answer, scores and details."""
+    for row in read_rows(store, evaluation, wrong=wrong):
+        record: dict[str, Plain] = {"id": row.id}
+        for name, cell in row.data.items():
+            if (key := column_key(name)) not in ("id", "answer"):
+                record[f"data.{name}" if key in (*_RESULTS, *_DETAILS) else name] = cell
+        record |= {name: getattr(row, name) for name in _RESULTS[1:]} | _details(store, row)
+        if isinstance(row.answer, dict):
+            record |= {f"answer.{name}": part for name, part in row.answer.items()}
+        yield record | {f"score.{name}": score for name, score in row.scores.items()}
+
+
+def _details(store: Store, row: Row) -> dict[str, Plain]:
+    calls = list(store.calls(row.run))
+    attached = (call.fields or {} for call in calls if not call.kind)
+    return {
+        "seconds": row.seconds,
+        "declined": row.declined,
+        "confidence": confidence_of(store, row),
+        "probabilities": probabilities_of(row.answer, calls),
+        "sources": (row.details or {}).get("sources"),
+        "fields": {name: value for fields in attached for name, value in fields.items()} or None,
+    }
+
+
 def write_rows(
     store: Store, evaluation: str, path: str | os.PathLike[str], *, wrong: bool = False
 ) -> None:
@@ -38,22 +66,19 @@ def write_rows(
     check_output(path, found.data)
     is_csv = path.suffix.lower() == ".csv"
     partial = path.with_name(f".{path.name}.{os.getpid()}")
-    rows = read_rows(store, found.id, wrong=wrong)
     try:
         encoding = "utf-8-sig" if is_csv else "utf-8"  # Excel needs the mark to know UTF-8.
         with partial.open("w", encoding=encoding, errors="backslashreplace", newline="") as file:
             if is_csv:
-                names = {name: None for row in read_rows(store, found.id) for name in row.data}
-                kept = [name for name in names if column_key(name) not in ("id", "answer")]
-                header = [f"data.{name}" if column_key(name) in _RESULTS else name for name in kept]
+                names = dict.fromkeys(name for each in records(store, found.id) for name in each)
                 writer = csv.writer(file)
-                writer.writerow(_cells(["id", *header, *_RESULTS[1:]]))
-                for row in rows:
-                    results = (getattr(row, name) for name in _RESULTS[1:])
-                    writer.writerow(_cells([row.id, *map(row.data.get, kept), *results]))
+                writer.writerow(_cells(names))
+                for record in records(store, found.id, wrong=wrong):
+                    writer.writerow(_cells(map(record.get, names)))
             else:
-                for row in rows:
-                    print(json.dumps(row_as_json(found, row), ensure_ascii=False), file=file)
+                for row in read_rows(store, found.id, wrong=wrong):
+                    record = row_as_json(found, row) | _details(store, row)
+                    print(json.dumps(record, ensure_ascii=False), file=file)
         partial.replace(path)
     except OSError as error:
         raise IceError(

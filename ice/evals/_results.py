@@ -10,7 +10,7 @@ import msgspec
 from ice._values import Plain, as_text
 from ice.evals._columns import by_key, column_key, missing_column
 from ice.evals._statistics import Interval, score_interval
-from ice.store import Evaluation, Evaluations, Row, Store
+from ice.store import Evaluation, Evaluations, Row, Store, html_table
 
 
 class Summary(Evaluation, kw_only=True):
@@ -30,6 +30,31 @@ class Summary(Evaluation, kw_only=True):
     tokens_per_row: float
     spent_tokens: int
     cost: float | None
+
+    @property
+    def counts(self) -> str:
+        """How many rows there are, and what became of them, in words."""
+        repeats = self.options["repeats"]
+        count = f"{self.n:,}" + (f" of {self.total:,}" if self.n < self.total else "")
+        mistaken = self.wrong - self.errors - self.declined
+        facts = [
+            f"{count} {'runs' if repeats > 1 else 'rows'}" + f" ({repeats} a row)" * (repeats > 1),
+            *([f"{mistaken:,} wrong"] if self.declined and self.score else []),
+            *([f"{self.declined:,} declined"] if self.declined else []),
+            f"{self.errors:,} failed",
+            f"{self.tokens_per_row:,.0f} tokens each",
+            *([f"${self.cost:,.4f}"] if self.cost else []),
+        ]
+        return ", ".join(facts)
+
+    def __repr__(self) -> str:
+        scores = "".join(f"{name} {score}; " for name, score in self.scores.items() if score)
+        return f"<Evaluation {self.id}, {self.name}: {scores}{self.counts}>"
+
+    def _repr_html_(self) -> str:
+        rows = [(name, str(score), f"{score.n:,}") for name, score in self.scores.items() if score]
+        caption = f"{self.name} ({self.id[:8]}): {self.counts}"
+        return html_table(caption, ("Scorer", "Score [95%]", "Rows"), rows)
 
 
 def find_evaluation(store: Store, evaluation: str) -> Evaluation:

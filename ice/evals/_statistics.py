@@ -18,6 +18,9 @@ class Interval(msgspec.Struct, frozen=True):
     high: float
     n: int
 
+    def __str__(self) -> str:
+        return f"{self.mean:.1%} [{self.low:.1%}, {self.high:.1%}]"
+
 
 def score_interval(scores: Iterable[float]) -> Interval | None:
     """Return Wilson's interval for scores from 0 to 1, or None if there are none.

@@ -34,6 +34,7 @@ from ice.store._labels import (
     write_label as write_label,
 )
 from ice.store._liveness import is_alive as is_alive
+from ice.store._notebook import html_table as html_table, run_html as run_html
 from ice.store._open_runs import OpenRun as OpenRun, Write as Write
 from ice.store._otlp import send_otlp
 from ice.store._prune import Pruned, prune

@@ -8,6 +8,7 @@ from ice.cli._evaluations import SHOWN_ROWS, EvalReference, headline
 from ice.cli._flags import Json, with_settings
 from ice.cli._hints import announce_page
 from ice.cli._output import preview, print_json, print_table, say
+from ice.errors import IceError
 
 if TYPE_CHECKING:
     from ice.evals import Comparison, RowPair
@@ -17,6 +18,12 @@ if TYPE_CHECKING:
 def command(
     first: EvalReference,
     second: EvalReference,
+    scorer: Annotated[
+        str | None, Option(metavar="NAME", help="The score to compare [the first that both have].")
+    ] = None,
+    fail_if_worse: Annotated[
+        bool, Option("--fail-if-worse", help="Exit with 1 if the second is worse beyond chance.")
+    ] = False,
     limit: Annotated[
         int, Option(min=0, help="How many fixed and broken rows to print; --json has all.")
     ] = SHOWN_ROWS,
@@ -29,16 +36,30 @@ def command(
     from ice.store import Store
 
     with Store() as store:
-        comparison = compare(store, first, second)
+        comparison = compare(store, first, second, scorer)
     if json:
-        print_json(to_builtins(comparison))
+        print_json(to_builtins(comparison) | {"verdict": comparison.verdict})
     else:
         _print_pairs("FIXED", comparison.fixed, limit)
         _print_pairs("BROKEN", comparison.broken, limit)
-        _print_verdict(comparison)
+        for summary in (comparison.first, comparison.second):
+            print(f"{summary.id[:8]} {headline(summary, comparison.scorer)}")
+        if comparison.differences:
+            print(f"What differs: {preview('; '.join(comparison.differences), 1000)}")
+        print(comparison)
     for note in comparison.notes:
         say(note)
     announce_page("Comparison", f"/evaluations/{comparison.first.id}/{comparison.second.id}")
+    if fail_if_worse:
+        _check(comparison)
+
+
+def _check(comparison: "Comparison") -> None:
+    second = comparison.second
+    if comparison.verdict == "worse":
+        raise IceError(f"Evaluation {second.id} is worse than {comparison.first.id}.")
+    if second.n < second.total:
+        raise IceError(f"--fail-if-worse needs every row, but only {second.n:,} are stored.")
 
 
 def _print_pairs(title: str, pairs: "list[RowPair]", limit: int) -> None:
@@ -56,19 +77,3 @@ def _print_pairs(title: str, pairs: "list[RowPair]", limit: int) -> None:
     if cells:
         print_table([title, "EXPECTED", "FIRST", "SECOND"], cells)
         print(f"… and {len(pairs) - limit:,} more\n" if len(pairs) > limit else "")
-
-
-def _print_verdict(comparison: "Comparison") -> None:
-    for summary in (comparison.first, comparison.second):
-        print(f"{summary.id[:8]} {headline(summary)}")
-    change, p = comparison.difference, comparison.p_value
-    print(
-        f"Difference: {change.mean * 100:+.1f} points [{change.low * 100:+.1f},"
-        f" {change.high * 100:+.1f}], p {'< 0.0001' if p < 1e-4 else f'= {p:.2g}'};"
-        f" {len(comparison.fixed):,} fixed and {len(comparison.broken):,} broken"
-        f" of {comparison.n:,}"
-    )
-    if p < 0.05:
-        print(f"The second is {'better' if change.mean > 0 else 'worse'}.")
-    else:
-        print("The difference could be chance. More rows would narrow the interval.")

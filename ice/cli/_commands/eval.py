@@ -8,12 +8,15 @@ from typer import Argument, Option
 
 from ice import settings
 from ice.cli._evaluations import (
+    Accuracy,
     AnswerColumn,
     By,
     FailUnder,
     Label,
     Output,
-    ScorerName,
+    Scorers,
+    ShowCoverage,
+    pairs,
     report,
 )
 from ice.cli._flags import Json, with_settings
@@ -22,6 +25,10 @@ from ice.cli._output import say
 from ice.errors import UsageError
 
 _Count = int | None
+_INHERITED = (
+    *("model", "search", "search_chosen", "mode", "cache", "thinking", "tuning"),
+    *("embedding_model", "reranker"),
+)
 
 
 @with_settings()
@@ -31,7 +38,10 @@ def command(
         Argument(metavar="RECIPE", help="A shipped name, file.py[:function] or module:function."),
     ] = None,
     data: Annotated[
-        str | None, Argument(metavar="DATA", help="A CSV, TSV, JSON, JSONL or xlsx file.")
+        str | None, Argument(metavar="DATA", help="A CSV, TSV, JSON, JSONL, xlsx or Parquet file.")
+    ] = None,
+    name: Annotated[
+        str | None, Option(metavar="TEXT", help="What to call it [the recipe's name].")
     ] = None,
     arg: Annotated[
         list[str] | None, Option(metavar="NAME=VALUE", help="Give every row this argument.")
@@ -41,7 +51,7 @@ def command(
     ] = None,
     answer_column: AnswerColumn = None,
     id_column: Annotated[str | None, Option(metavar="COLUMN", help="Holds the rows' ids.")] = None,
-    scorer: ScorerName = None,
+    scorer: Scorers = None,
     limit: Annotated[_Count, Option(metavar="N", help="Run the first N rows.")] = None,
     sample: Annotated[_Count, Option(metavar="N", help="Run N rows, drawn by --seed.")] = None,
     seed: Annotated[_Count, Option(metavar="N", help="Decides the sample [0].")] = None,
@@ -66,6 +76,8 @@ def command(
     ] = None,
     by: By = None,
     label: Label = None,
+    coverage: ShowCoverage = False,
+    accuracy: Accuracy = None,
     output: Output = None,
     fail_under: FailUnder = None,
     json: Json = False,
@@ -89,8 +101,9 @@ def command(
                 evaluate(
                     recipe,
                     data,
-                    args=_pairs("--arg", arg),
-                    columns=_pairs("--column", column),
+                    name=name,
+                    args=pairs("--arg", arg),
+                    columns=pairs("--column", column),
                     answer_column=answer_column,
                     id_column=id_column,
                     scorer=scorer or ("auto" if fail_under is not None and not resume else None),
@@ -113,21 +126,18 @@ def command(
             resuming = command_line(f"eval --resume {progress.id}")
             say(f"Stopped at {progress.done:,} of {progress.total:,}. Go on with: {resuming}")
         raise
-    report(summary.id, as_json=json, by=by, label=label, output=output, fail_under=fail_under)
+    report(
+        summary.id,
+        as_json=json,
+        by=by,
+        label=label,
+        coverage=coverage,
+        accuracy=accuracy,
+        output=output,
+        fail_under=fail_under,
+    )
     if summary.wrong:
         say(f"Wrong rows: {command_line(f'report {summary.id} --wrong')}")
-
-
-def _pairs(flag: str, given: list[str] | None) -> dict[str, str]:
-    pairs: dict[str, str] = {}
-    for text in given or ():
-        name, equals, value = text.partition("=")
-        if not (name and equals):
-            raise UsageError(f"{flag} takes name=value, but it was given {text!r}.")
-        if name in pairs:
-            raise UsageError(f"{flag} gives {name} twice. Write a list as JSON: {name}='[1, 2]'.")
-        pairs[name] = value
-    return pairs
 
 
 def _inherited(reference: str) -> dict[str, Any]:
@@ -137,9 +147,10 @@ def _inherited(reference: str) -> dict[str, Any]:
     from ice.store import Store
 
     with Store() as store:
-        stored = find_evaluation(store, reference).settings
+        found = find_evaluation(store, reference)
+    stored = {} if found.imported else found.settings  # An imported one is about to be refused.
     return {
         name: stored.get(name)
-        for name in ("model", "search", "mode", "cache", "embedding_model")
+        for name in _INHERITED
         if settings.origin(name) == "default" and is_whole(stored.get(name))
     }

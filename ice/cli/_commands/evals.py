@@ -34,7 +34,17 @@ def command(
         say(f"There are no evaluations in {store.folder}. Make one: ice eval dispatch data.csv")
     else:
         print_table(
-            ["EVAL", "STARTED", "RECIPE", "DATA", "STATUS", "ROWS", "TOKENS/ROW", "SCORE [95%]"],
+            [
+                "EVAL",
+                "STARTED",
+                "NAME",
+                "DATA",
+                "STATUS",
+                "ROWS",
+                "TOKENS/ROW",
+                "SCORE [95%]",
+                "SCORER",
+            ],
             [
                 [
                     each.id[:8],
@@ -45,6 +55,8 @@ def command(
                     f"{each.n:,}" + (f"/{each.total:,}" if each.n < each.total else ""),
                     f"{each.tokens_per_row:,.0f}",
                     percent(each.score),
+                    preview(next(iter(each.scores), ""), 24)
+                    + f" +{len(each.scores) - 1}" * (len(each.scores) > 1),
                 ]
                 for each in found
             ],

@@ -1,16 +1,29 @@
 """`ice replay`"""
 
+import contextlib
+import sys
+import textwrap
+from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
-from ice.cli._flags import Json, RunReference, with_settings
+from ice._text import printable
+from ice.cli._evaluations import SHOWN_ROWS
+from ice.cli._flags import Json, with_settings
+from ice.cli._output import count, preview, print_json, say
 from ice.cli._replaying import NamedRecipe, NewId, Strict, run_replay
+from ice.errors import IceError, UsageError
 
 
 @with_settings()
 def command(
-    run: RunReference = "last",
+    run: Annotated[
+        str,
+        Argument(
+            metavar="RUN", help="An id, a unique prefix or `last`; an evaluation, or its export."
+        ),
+    ] = "last",
     strict: Strict = False,
     retry_failed: Annotated[
         bool, Option("--retry-failed", help="Run effects that failed, instead of failing again.")
@@ -20,12 +33,50 @@ def command(
     json: Json = False,
 ) -> None:
     """Run a recipe again, paying only for the steps that have changed."""
-    run_replay(
-        run,
-        None,
-        recipe=recipe,
-        id=id,
-        json=json,
-        strict=strict,
-        retry_failed=retry_failed,
-    )
+    if (evaluation := _evaluation(run)) is None:
+        run_replay(
+            run, None, recipe=recipe, id=id, json=json, strict=strict, retry_failed=retry_failed
+        )
+    elif strict and not (retry_failed or id):
+        _replay_rows(evaluation, recipe, json)
+    else:
+        raise UsageError(
+            "An evaluation is replayed with --strict, and without --retry-failed or --id. To run"
+            " what has changed, use `ice eval` again: replies in the cache cost nothing."
+        )
+
+
+def _evaluation(reference: str) -> str | Path | None:
+    """Return the evaluation or the export that is meant, unless a run is."""
+    from ice.store import Evaluations, Store
+
+    with Store() as store:
+        with contextlib.suppress(IceError):
+            store.run(reference)
+            return None
+        with contextlib.suppress(IceError):
+            return Evaluations(store).find(reference).id
+    return Path(reference) if Path(reference).suffix or Path(reference).is_file() else None
+
+
+def _replay_rows(evaluation: str | Path, recipe: str | None, json: bool) -> None:
+    from msgspec import to_builtins
+
+    from ice.cli._loop import run_async
+    from ice.evals import replay_rows
+
+    with contextlib.redirect_stdout(sys.stderr):  # What a recipe prints is not the result.
+        done = run_async(replay_rows(evaluation, recipe=recipe))
+    if json:
+        print_json(to_builtins(done))
+    else:
+        for row in done.changed[:SHOWN_ROWS]:
+            change = textwrap.indent(printable(row.change), "  ").lstrip()
+            print(f"Row {preview(row.id, 40)}: {change}")
+        if others := dict.fromkeys(preview(row.id, 40) for row in done.changed[SHOWN_ROWS:]):
+            print(f"Also changed: {', '.join(others)}")
+        print(f"{count(done.n, 'row')} replayed, {len(done.changed):,} changed.")
+    if done.skipped:
+        say(f"Left out, as they had been cut short: {count(done.skipped, 'row')}.")
+    if done.changed or not done.n:
+        raise IceError("The evaluation no longer runs as it did." if done.n else "No row ran.")

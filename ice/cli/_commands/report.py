@@ -4,7 +4,17 @@ from typing import Annotated
 
 from typer import Option
 
-from ice.cli._evaluations import SHOWN_ROWS, By, EvalReference, FailUnder, Label, Output, report
+from ice.cli._evaluations import (
+    SHOWN_ROWS,
+    Accuracy,
+    By,
+    EvalReference,
+    FailUnder,
+    Label,
+    Output,
+    ShowCoverage,
+    report,
+)
 from ice.cli._flags import Json, with_settings
 
 
@@ -19,6 +29,8 @@ def command(
     ] = None,
     by: By = None,
     label: Label = None,
+    coverage: ShowCoverage = False,
+    accuracy: Accuracy = None,
     output: Output = None,
     fail_under: FailUnder = None,
     json: Json = False,
@@ -29,6 +41,8 @@ def command(
         as_json=json,
         by=by,
         label=label,
+        coverage=coverage,
+        accuracy=accuracy,
         output=output,
         fail_under=fail_under,
         wrong=wrong,

@@ -3,20 +3,20 @@
 import contextlib
 import sys
 
-from ice.cli._evaluations import AnswerColumn, By, EvalReference, FailUnder, ScorerName, report
+from ice.cli._evaluations import AnswerColumn, By, EvalReference, FailUnder, Scorers, report
 from ice.cli._flags import Json, with_settings
 
 
 @with_settings("traces", "model", "cache")
 def command(
     evaluation: EvalReference = "last",
-    scorer: ScorerName = None,
+    scorer: Scorers = None,
     answer_column: AnswerColumn = None,
     by: By = None,
     fail_under: FailUnder = None,
     json: Json = False,
 ) -> None:
-    """Score a stored evaluation again, without running its recipe."""
+    """Add scores to a stored evaluation, without running its recipe."""
     from ice.cli._loop import run_async
     from ice.evals import rescore
     from ice.store import Store
