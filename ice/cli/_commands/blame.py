@@ -43,7 +43,7 @@ def command(
 ) -> None:
     """Find the step that costs an evaluation the most rows."""
     from ice._loading import load_recipe
-    from ice.cli._commands.eval import _pairs
+    from ice.cli._evaluations import pairs
     from ice.cli._loop import run_async
     from ice.cli._progress import ProgressDisplay
     from ice.evals import blame, find_evaluation, report
@@ -65,7 +65,7 @@ def command(
                     limit=limit,
                     retry_failed=retry_failed,
                     stronger=stronger,
-                    columns=_pairs("--column", column),
+                    columns=pairs("--column", column),
                     on_progress=display,
                 )
                 result = run_async(work)

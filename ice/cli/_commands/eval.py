@@ -22,7 +22,6 @@ from ice.cli._evaluations import (
 from ice.cli._flags import Json, with_settings
 from ice.cli._hints import command_line
 from ice.cli._output import say
-from ice.errors import UsageError
 
 _Count = int | None
 _INHERITED = (
