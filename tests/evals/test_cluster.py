@@ -6,9 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from ice.evals import list_evaluations
+from ice.errors import IceError
+from ice.evals import evaluate, list_evaluations
 from tests.support.command import ROOT, wait_for
 from tests.support.gated import EVERY_ROW, write_gated
+from tests.support.providers import OpenAI
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
@@ -56,13 +58,45 @@ def test_a_lost_worker_loses_and_doubles_no_row(ice, store, tmp_path):
     assert run.recipe == f"{tmp_path / 'gated.py'}:gated"
 
 
-def test_local_workers_keep_to_loopback_and_to_the_budget(ice, store, tmp_path):
-    Path("open").touch()
-    flags = ("--cluster", "local:1", "--concurrency", 1, "--budget-calls", 5)
-    done = ice(*write_gated(tmp_path), *flags)
+LOOPING = """
+import asyncio, os, distributed
+from pathlib import Path
+from distributed.comm import connect
+from ice.recipe import recipe
+
+async def is_refused(address, **options):
+    try:
+        await connect(address, timeout=0.5, **options)
+    except OSError:
+        return True
+
+async def looping(question):
+    if question == "keyless":
+        address = distributed.get_worker().scheduler.address
+        stranger = distributed.Security.temporary().get_connection_args("client")
+        stranger["ssl_context"].verify_mode = 0
+        plain = await is_refused(address.replace("tls:", "tcp:"))
+        refused = plain and await is_refused(address, **stranger)
+        return Path(os.environ["TRIED"]).write_text(str(refused))
+    while not Path(os.environ["TRIED"]).exists():
+        await asyncio.sleep(0.05)
+    for step in range(100):
+        await recipe.agent().complete(prompt=f"{question} {step}")
+"""
+
+
+def test_local_workers_keep_to_loopback_to_their_key_and_to_the_budget(ice, server, monkeypatch):
+    OpenAI().attach(server, monkeypatch)
+    monkeypatch.setenv("TRIED", str(Path("tried").absolute()))
+    Path("looping.py").write_text(LOOPING)
+    Path("rows.csv").write_text("question,answer\nkeyless,refused\na,a\nb,b")
+    done = ice(
+        "eval", "looping.py:looping", "rows.csv", "--cluster", "local:1", "--budget-calls", 5
+    )
     assert (done.returncode, done.stdout) == (1, ""), done.stderr
     assert "The budget of 5 model calls is spent" in done.stderr
-    assert list_evaluations(store)[0].n == 5
+    assert sum(request.method == "POST" for request in server.requests) == 5
+    assert Path("tried").read_text() == "True"
 
 
 def test_a_row_that_kills_every_worker_fails_alone(ice):
@@ -81,10 +115,9 @@ def test_a_row_that_kills_every_worker_fails_alone(ice):
     ]
 
 
-def test_a_port_that_accepts_and_never_answers_is_given_up_on(ice):
-    Path("one.csv").write_text("question,answer\nQ,A\n")
+async def test_a_port_that_accepts_and_never_answers_is_given_up_on(monkeypatch):
+    monkeypatch.setattr("ice.evals._cluster.CONNECT_SECONDS", 0.2)
     with socket.create_server(("127.0.0.1", 0)) as server:
         address = f"tcp://127.0.0.1:{server.getsockname()[1]}"
-        done = ice("eval", "direct", "one.csv", "--cluster", address)
-    assert done.returncode == 1
-    assert done.stderr.endswith("(no answer). Give tcp://HOST:PORT, or local:N.\n")
+        with pytest.raises(IceError, match=r"\. Give tcp://HOST:PORT, or local:N"):
+            await evaluate("direct", [{"question": "Q"}], cluster=address)

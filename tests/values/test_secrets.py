@@ -153,3 +153,48 @@ def test_a_notice_logs_no_key(key, monkeypatch, caplog):
     monkeypatch.setenv("SOME_API_KEY", key)
     notice(f"401 for {key}", warning=True)
     assert "401 for [ice:secret" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["PGPASSWORD", "MYSQL_PWD", "DB_PASS", "SSHPASS", "DATABASE_URL"])
+def test_a_databases_password_is_known(monkeypatch, name):
+    password = f"p{os.urandom(4).hex()}7"
+    monkeypatch.setenv(name, f"postgres://app:{password}@db" if "URL" in name else password)
+    assert password not in redact(f"login app/{password}")
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "mysql://app:tiger@db/x",
+        "host=db user=a password=tiger",
+        "Server=db;Pwd=tiger;",
+        {"db_pass": "tiger"},
+    ],
+)
+def test_a_password_in_a_connection_string_is_removed(value):
+    assert "tiger" not in dumps(redact(value))
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        ["password", "account-locked"],
+        ["authorization", "error-403-denied"],
+        {"token": "state-of-the-art", "first_pass": "done", "next_page_token": "CiAKGjBpNDd2Nmp2"},
+        "postgres://user:password@host, or connect(host=host, password=typed)",
+    ],
+)
+def test_words_are_not_keys(value):
+    assert redact(value) is value
+
+
+async def test_one_runs_data_does_not_change_anothers_record(store):
+    async def echo(**given):
+        await asyncio.sleep(0.01)
+
+    word = "quarterly-report-2024"
+    first, second = await asyncio.gather(
+        recipe.run(echo, password=word, note=word), recipe.run(echo, note=word)
+    )
+    assert not is_whole(store.run(first.id).args["note"])
+    assert store.call(second.id, 1).args == {"given": {"note": word}}

@@ -1,0 +1,152 @@
+"""A replay never serves another call's result, and never repeats a tool."""
+
+import pytest
+
+from ice import settings
+from ice.agents import Probabilities
+from ice.errors import UsageError
+from ice.recipe import recipe
+from ice.replay import ReplayError, fork, replay
+from ice.testing import scripted
+from ice.tools import generative, tool
+from ice.trace import effect, trace
+
+
+class Index:
+    def __init__(self, name):
+        self.name, self.searches = name, []
+
+    @effect
+    async def search(self, query: str) -> str:
+        self.searches.append(query)
+        return str(self.name)
+
+
+def closure(name, wrap):
+    async def search(query: str) -> str:
+        """Search."""
+        return name
+
+    return wrap(search)
+
+
+class Wiki:
+    @staticmethod
+    @effect
+    async def search(query: str) -> str:
+        return "wiki"
+
+
+class Code:
+    @staticmethod
+    @effect
+    async def search(query: str) -> str:
+        return "code"
+
+
+@trace
+async def pick() -> int:
+    return 0
+
+
+@pytest.mark.parametrize(
+    ("searches", "other"),
+    [
+        ([Index("wiki").search, Index("code").search], "code"),
+        ([Index(1).search, Index(2).search], "2"),
+        ([Index(["a"]).search, Index(["b"]).search], "['b']"),
+        ([closure("wiki", effect), closure("code", effect)], "code"),
+        ([closure("wiki", tool), closure("code", tool)], "code"),
+        ([Wiki.search, Code.search], "code"),
+    ],
+)
+async def test_a_fork_tells_effects_of_one_name_apart(searches, other):
+    async def answer():
+        return await searches[await pick()]("Where?")
+
+    run = await recipe.run(answer)
+    assert (await fork(run.id, 2, result=1, recipe=answer)).result == other
+    assert (await fork(run.id, 2, result=0, recipe=answer, strict=True)).result == run.result
+
+
+async def test_a_sample_after_a_fork_is_new():
+    @trace
+    async def draw() -> str:
+        return await recipe.agent().complete(prompt="An idea:", temperature=1)
+
+    async def three():
+        kept = []
+        while len(kept) < 3:
+            kept += filter(None, [await draw()])
+        return kept
+
+    run = await recipe.run(three)
+    first = await fork(run.id, 2, result="", recipe=three)
+    second = await fork(first.id, 3, result="", recipe=three)
+    assert len({*run.result, *first.result, *second.result}) == 5
+
+
+async def test_a_tool_whose_result_held_a_secret_is_not_repeated():
+    done = []
+
+    @tool
+    async def log_in() -> dict:
+        """Log in."""
+        done.append("log in")
+        return {"access_token": "a1b2c3d4e5f6g7h8", "next_page_token": "CiAKGjBpNDd2Nmp2"}
+
+    @tool
+    async def send(header: str, page: str, number: int) -> None:
+        """Send."""
+        done.append(header)
+
+    async def job():
+        given = await log_in()
+        await send(f"Key {given['access_token']}", given["next_page_token"], await pick())
+
+    run = await recipe.run(job)
+    assert (await replay(run.id, recipe=job, strict=True)).replayed == 2
+    with pytest.raises(ReplayError, match="needs a secret"):
+        await fork(run.id, 3, result=1, recipe=job)
+    assert done == ["log in", "Key a1b2c3d4e5f6g7h8"]
+
+
+@pytest.mark.parametrize("then", [False, True])
+async def test_settings_that_were_off_are_restored_too(monkeypatch, then):
+    def use(on):
+        monkeypatch.setenv("ICE_THINKING", str(on))
+        monkeypatch.setenv("ICE_RERANKER", "fake" * on)
+        monkeypatch.setenv("ICE_TUNING", '{"format": "ice-tuning"}' * on)
+
+    async def seen():
+        now = settings.current()
+        return [now.thinking, now.reranker, now.tuning]
+
+    use(then)
+    run = await recipe.run(seen)
+    use(not then)
+    assert (await replay(run.id, recipe=seen)).result == run.result
+
+
+@generative(context=False, choices=["low", "high"])
+async def urgency(ticket: str) -> Probabilities:
+    """How urgent is it?"""
+
+
+@generative(context=False)
+async def year(ticket: str) -> int | None:
+    """In which year?"""
+
+
+async def test_a_step_is_forked_by_its_choices_and_its_schema():
+    async def desk():
+        return [dict(await urgency("Help")), await year("Help")]
+
+    with scripted(urgency="low", year=None):
+        run = await recipe.run(desk)
+    for change in ({"choose": "HIGH"}, {"result": {"high": 2}}):
+        assert (await fork(run.id, 2, recipe=desk, **change)).result[0] == {"low": 0, "high": 1}
+    assert (await fork(run.id, 5, result=1902, recipe=desk)).result[1] == 1902
+    for call, result in [(2, {"middling": 1}), (5, "soon")]:
+        with pytest.raises(UsageError):
+            await fork(run.id, call, result=result, recipe=desk)
