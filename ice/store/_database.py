@@ -164,8 +164,9 @@ def explained(path: Path) -> Iterator[None]:
         denied = code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY) or (
             isinstance(error, OSError) and error.errno not in _DISK_FAULTS
         )
+        cure = "Choose" if denied else "Make room, as with `ice prune`, or choose"
         raise StoreError(
-            f"Cannot write {path}: {cause}. Choose another folder with --traces or ICE_TRACES.",
+            f"Cannot write {path}: {cause}. {cure} another folder with --traces or ICE_TRACES.",
             fatal=denied,
         ) from error
 

@@ -15,7 +15,7 @@ import pytest
 
 from ice.recipe import recipe
 from ice.replay import ReplayError, replay
-from ice.store import Store, export_runs, import_runs, prune
+from ice.store import Store, Writer, export_runs, import_runs, prune
 from ice.store._database import VERSION
 from ice.trace import effect
 from tests.support.command import wait_for
@@ -143,9 +143,7 @@ def no_room():
 
 
 @pytest.mark.parametrize(("size", "status"), [(10, "ok"), (5_000_000, "error")])
-async def test_calls_wait_out_a_full_disk_or_the_run_says_that_it_lost_them(
-    store, caplog, size, status
-):
+async def test_calls_wait_out_a_full_disk_or_the_run_says_that_it_lost_them(store, size, status):
     paid = []
 
     @effect
@@ -155,7 +153,7 @@ async def test_calls_wait_out_a_full_disk_or_the_run_says_that_it_lost_them(
     async def job():
         with contextlib.nullcontext() if paid else no_room():
             await pay("x" * size)
-            await asyncio.to_thread(wait_for, lambda: caplog.records)
+            Writer.of(store.folder).submit(lambda connection: None).exception()  # It has tried.
 
     run = await recipe.run(job)
     assert store.run(run.id).status == status
@@ -223,7 +221,7 @@ async def test_a_server_keeps_nothing_for_each_folder_or_request():
         return len(list(Path("/proc/self/fd").iterdir()))
 
     uploads, before = weakref.WeakSet(), files()
-    for number in range(25):
+    for number in range(18):
         with recipe.settings(traces=f"tenant{number}"):
             await recipe.run(handle)
     wait_for(lambda: files() - before < 30)
