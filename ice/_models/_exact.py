@@ -3,10 +3,15 @@
 A choice's probability is that of its tokens, times the chance that its last word ends there:
 "1" is not the start of "12". Spaces at the join are ignored, so a choice is scored both with and
 without one. Prompt and choice are tokenised together, since a token can span the join.
+
+The choices' tokens make a tree, and each node costs a step of the model. The likeliest node is
+read first, until all that is unread could not move a probability by more than `TOLERANCE`.
 """
 
+import asyncio
+import heapq
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeAlias
 
@@ -14,8 +19,11 @@ from ice.errors import ModelError
 
 Tokens: TypeAlias = tuple[int, ...]
 
-# A spelling this far below the choice's other one, in log-probability, cannot change the result.
-_NEGLIGIBLE = math.log(1e-3)
+TOLERANCE = 0.002
+FEW_CHOICES = 8
+"""Up to this many are all measured, however unlikely: calibration needs the small numbers too."""
+
+_TAIL_CHARACTERS = 100
 
 
 @dataclass(frozen=True)
@@ -25,52 +33,46 @@ class Token:
 
 
 class TokenModel(Protocol):
-    def tokenize(self, text: str) -> Tokens:
-        """Return the tokens of a whole prompt."""
+    @property
+    def branches(self) -> int:
+        """How many nodes it can usefully be asked about at once."""
 
-    def next_tokens(self, context: Tokens, wanted: int | None) -> Mapping[int, Token]:
-        """Return the likeliest tokens after `context`, and `wanted` however unlikely it is."""
+    async def tokenize(self, texts: Sequence[str]) -> list[Tokens]:
+        """Return the tokens of each piece of text, with nothing added at its start."""
+
+    async def next_tokens(self, context: Tokens, wanted: Tokens) -> Mapping[int, Token]:
+        """Return the likeliest tokens after `context`, and the first of `wanted` in any case."""
 
 
 @dataclass(frozen=True)
 class ExactScores:
-    weights: list[float]
+    weights: list[float | None]
+    """None for a choice that was too unlikely to be measured to its end."""
     coverage: float | None
     prompt_tokens: int
     choice_tokens: int
 
 
-def score_exactly(model: TokenModel, prompt: str, choices: Sequence[str]) -> ExactScores:
-    """Weigh each choice as the continuation of `prompt`."""
-    stem = prompt.rstrip(" ")
-    prompt_tokens = model.tokenize(stem)
-    spellings = [_spellings(model, prompt, prompt_tokens, choice) for choice in choices]
-    paths = [path for paths in spellings for path in paths]
-    start = min(_shared(prompt_tokens, path) for path in paths)
-    if start == 0:
+async def score_exactly(
+    model: TokenModel, tokens: Tokens, prompt: str, choices: Sequence[str]
+) -> ExactScores:
+    """Weigh each choice as the continuation of `prompt`.
+
+    `tokens` are the prompt's, less any spaces at its end. After a chat template, `prompt` is empty.
+    """
+    context, paths = await _spell(model, tokens, prompt, choices)
+    if not context:
         raise ModelError("The prompt is too short to score choices after. Add a few words to it.")
+    search = _Search(model, context, paths)
+    await search.run(every_choice=len(choices) <= FEW_CHOICES)
 
-    tree = _Tree(model, start)
-    logprobs: dict[Tokens, float] = {}
-    for choice, alternatives in zip(choices, spellings, strict=True):
-        best = -math.inf
-        for path in sorted(alternatives, key=tree.first_step, reverse=True):
-            logprobs[path] = tree.logprob(path, choice[-1], floor=best + _NEGLIGIBLE)
-            best = max(best, logprobs[path])
-
-    # Relative to the best, because the probability of a long choice can underflow.
-    scale = max(logprobs.values())
-    weights = {path: math.exp(logprob - scale) for path, logprob in logprobs.items()}
-    for path in sorted(weights, key=len, reverse=True):
-        # "No" must not also collect "No way". "10" has already left "1", as a longer word.
-        longer = [other for other in weights if other != path and other[: len(path)] == path]
-        taken = sum(weights[other] for other in longer if tree.starts_word(other, len(path)))
-        weights[path] = max(weights[path] - taken, 0.0)
-
-    totals = [sum(weights[path] for path in alternatives) for alternatives in spellings]
+    scale, shares = search.shares()
+    weights: list[float | None] = [None] * len(choices)
+    for path, share in shares.items():
+        weights[path.choice] = (weights[path.choice] or 0.0) + share
     # Where a token spans the join, the weights include part of the prompt's own probability.
-    coverage = min(sum(totals) * math.exp(scale), 1.0) if start == len(prompt_tokens) else None
-    return ExactScores(totals, coverage, len(prompt_tokens), tree.steps)
+    coverage = min(sum(shares.values()) * math.exp(scale), 1.0) if context == tokens else None
+    return ExactScores(weights, coverage, len(tokens), search.steps)
 
 
 def continues_word(before: str, after: str) -> bool:
@@ -79,60 +81,130 @@ def continues_word(before: str, after: str) -> bool:
     return len(edges) == 2 and all(char.isdigit() or char.lower() != char.upper() for char in edges)
 
 
-def _spellings(model: TokenModel, prompt: str, prompt_tokens: Tokens, choice: str) -> list[Tokens]:
-    stem, text = prompt.rstrip(" "), choice.lstrip(" ")
-    spaced, joined = model.tokenize(f"{stem} {text}"), model.tokenize(stem + text)
-    written, other = (spaced, joined) if (stem, text) != (prompt, choice) else (joined, spaced)
-    rewrites_prompt = other[: len(prompt_tokens)] != prompt_tokens
-    return [written] if rewrites_prompt or other == written else [written, other]
-
-
-def _shared(first: Tokens, second: Tokens) -> int:
+def shared_length(first: Tokens, second: Tokens) -> int:
+    """Count the tokens that both start with."""
     pairs = enumerate(zip(first, second, strict=False))
-    return next((index for index, (a, b) in pairs if a != b), min(len(first), len(second) - 1))
+    return next((index for index, (a, b) in pairs if a != b), min(len(first), len(second)))
 
 
-class _Tree:
-    """The model's predictions along each path, asked for once where paths share a start."""
+@dataclass(eq=False)
+class _Path:
+    """One spelling of a choice, and the log-probability of as much of it as has been read."""
 
-    def __init__(self, model: TokenModel, start: int) -> None:
+    choice: int
+    tokens: Tokens
+    last_letter: str
+    read: int = 0
+    logprob: float = 0.0
+    finished: bool = False
+
+
+async def _spell(
+    model: TokenModel, tokens: Tokens, prompt: str, choices: Sequence[str]
+) -> tuple[Tokens, list[_Path]]:
+    """Return the tokens that all spellings start with, and what follows in each."""
+    stem = prompt.rstrip(" ")
+    # A choice can change only the prompt's last few tokens, and a space always starts a token.
+    tail = stem[max(stem.rfind(" ", 0, -_TAIL_CHARACTERS), 0) :]
+    texts = [f"{tail}{space}{choice.lstrip(' ')}" for choice in choices for space in (" ", "")]
+    alone, *spelt = await model.tokenize([tail, *texts])
+
+    spellings: list[tuple[int, Tokens]] = []
+    for index, choice in enumerate(choices):
+        spaced, joined = spelt[2 * index : 2 * index + 2]
+        has_space = stem != prompt or choice.startswith(" ")
+        written, other = (spaced, joined) if has_space else (joined, spaced)
+        spellings.append((index, written))
+        if other != written and other[: len(alone)] == alone:
+            spellings.append((index, other))
+    kept = min(shared_length(alone, spelling[:-1]) for _, spelling in spellings)
+    paths = [_Path(index, spelling[kept:], choices[index][-1]) for index, spelling in spellings]
+    return tokens[: len(tokens) - (len(alone) - kept)], paths
+
+
+class _Search:
+    def __init__(self, model: TokenModel, context: Tokens, paths: list[_Path]) -> None:
         self._model = model
-        self._start = start
+        self._context = context
+        self._paths = paths
         self._nodes: dict[Tokens, dict[int, Token]] = {}
-        self._last_letters: dict[Tokens, str] = {}
+        self._unlisted: dict[Tokens, float] = {}  # The most that a token not in a node can have.
         self.steps = 0
 
-    def first_step(self, path: Tokens) -> float:
-        return self._token(path, self._start).logprob
+    async def run(self, every_choice: bool) -> None:
+        while wanted := self._worth_reading(every_choice):
+            failures = await asyncio.gather(*map(self._read, wanted), return_exceptions=True)
+            for failure in filter(None, failures):
+                raise failure
+            for path in self._paths:
+                self._advance(path)
 
-    def logprob(self, path: Tokens, last_letter: str, floor: float) -> float:
-        total = 0.0
-        for position in range(self._start, len(path)):
-            total += self._token(path, position).logprob
-            if total < floor:
-                return -math.inf
-        self._last_letters[path] = last_letter
-        if not continues_word(last_letter, last_letter):
-            return total
-        going_on = sum(
-            math.exp(token.logprob)
-            for token in self._node(path, None).values()
-            if continues_word(last_letter, token.text)
-        )
-        return total + math.log(max(1 - going_on, 1e-6))  # Rounding can take the sum past 1.
+    def shares(self) -> tuple[float, dict[_Path, float]]:
+        """Return the best log-probability, and each finished path's probability relative to it."""
+        finished = {path.tokens: path for path in self._paths if path.finished}
+        # Relative, because the probability of a long choice can underflow.
+        scale = max((path.logprob for path in finished.values()), default=-math.inf)
+        shares = {path: math.exp(path.logprob - scale) for path in self._paths if path.finished}
+        for path in sorted(shares, key=lambda path: len(path.tokens), reverse=True):
+            # "No" must not also collect "No way". "10" has already left "1", as a longer word.
+            for length in range(1, len(path.tokens)):
+                if shorter := finished.get(path.tokens[:length]):
+                    after = self._nodes[shorter.tokens][path.tokens[length]].text
+                    if not continues_word(shorter.last_letter, after):
+                        shares[shorter] = max(shares[shorter] - shares[path], 0.0)
+        return scale, shares
 
-    def starts_word(self, path: Tokens, position: int) -> bool:
-        if path not in self._last_letters or path[:position] not in self._last_letters:
-            return False
-        text = self._token(path, position).text
-        return not continues_word(self._last_letters[path[:position]], text)
+    def _worth_reading(self, every_choice: bool) -> list[_Path]:
+        """Return the likeliest paths that still matter, one for each branch."""
+        scale, shares = self.shares()
+        unfinished = [path for path in self._paths if not path.finished]
+        branches = self._branches(unfinished)
+        # Capped, since a branch may be far likelier than anything finished.
+        bounds = [math.exp(min(self._bound(path) - scale, 0.0)) for path in branches]
+        allowed = TOLERANCE * sum(shares.values())
+        while branches and bounds[-1] <= allowed:
+            allowed -= bounds.pop()
+            branches.pop()
+        if every_choice and not branches:
+            measured = {path.choice for path in shares}
+            branches = self._branches(path for path in unfinished if path.choice not in measured)
+        return branches[: self._model.branches]
 
-    def _token(self, path: Tokens, position: int) -> Token:
-        return self._node(path[:position], path[position])[path[position]]
+    def _branches(self, paths: Iterable[_Path]) -> list[_Path]:
+        """Keep one of the paths that wait for the same reading, and put the likeliest first."""
+        waiting: dict[tuple[Tokens, bool], _Path] = {}
+        for path in paths:
+            known = path.tokens[: path.read] in self._nodes
+            waiting.setdefault((path.tokens[: path.read + known], known), path)
+        return sorted(waiting.values(), key=self._bound, reverse=True)
 
-    def _node(self, context: Tokens, wanted: int | None) -> dict[int, Token]:
-        node = self._nodes.setdefault(context[self._start :], {})
-        if not node or (wanted is not None and wanted not in node):
-            self.steps += 1
-            node.update(self._model.next_tokens(context, wanted))
-        return node
+    def _bound(self, path: _Path) -> float:
+        return path.logprob + self._unlisted.get(path.tokens[: path.read], 0.0)
+
+    async def _read(self, path: _Path) -> None:
+        start, rest = path.tokens[: path.read], path.tokens[path.read :]
+        self.steps += 1
+        found = await self._model.next_tokens(self._context + start, rest)
+        if not found or (rest and rest[0] not in found):
+            raise ModelError("The model gave no probability for a token that it was asked about.")
+        self._nodes.setdefault(start, {}).update(found)
+        # The last may be the one that was asked for, and not among the likeliest.
+        self._unlisted[start] = heapq.nsmallest(2, (token.logprob for token in found.values()))[-1]
+
+    def _advance(self, path: _Path) -> None:
+        while not path.finished:
+            node = self._nodes.get(path.tokens[: path.read])
+            if path.read < len(path.tokens):
+                if node is None or (token := node.get(path.tokens[path.read])) is None:
+                    return
+                path.logprob += token.logprob
+                path.read += 1
+            elif not continues_word(path.last_letter, path.last_letter):
+                path.finished = True
+            elif node is None:
+                return
+            else:
+                longer = (t for t in node.values() if continues_word(path.last_letter, t.text))
+                going_on = sum(math.exp(token.logprob) for token in longer)
+                path.logprob += math.log(max(1 - going_on, 1e-6))  # Rounding can take it past 1.
+                path.finished = True

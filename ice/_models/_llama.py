@@ -1,11 +1,11 @@
-"""llama.cpp in this process: a blocking client for one loaded model."""
+"""llama.cpp's server in this process, and a client for it."""
 
+import contextlib
 import json
-import re
+import logging
 import secrets
-import threading
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import CancelledError
+import time
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,123 +13,151 @@ import httpx2
 import xllamacpp
 
 from ice._models._exact import Tokens
+from ice._models._llama_prefixes import Prefixes, private_folder
+from ice._models._llama_slots import SHARED_TOKENS, SLOTS, Slot, Slots
 from ice._models._llama_tokens import LlamaTokens
+from ice._models._machine import graphics_card
 from ice._models._threads import threads
+from ice._models._weights import Weights
+from ice._values import digest
 from ice.errors import ModelError
 
 CONTEXT_TOKENS = 8192
 _LONGEST_TOKEN = 64
-# A template that tells the date would give another prompt, and so another answer, every day.
-_DATE_LINE = re.compile(r"^(Today Date|Current date): .*\n", re.MULTILINE)
+_SECONDS_BETWEEN_NOTICES = 8
+
+logger = logging.getLogger("ice")
 
 
-class Llama(LlamaTokens):
-    """Use it from one thread. Setting `cancelled` stops the work in hand within a second or so."""
+class Llama:
+    """One loaded model. Use it from one event loop."""
 
-    def __init__(self, path: Path) -> None:
-        key = secrets.token_urlsafe()
-        with path.open("rb") as file:
-            is_gguf = file.read(4) == b"GGUF"
-        try:
-            if not is_gguf:
-                raise RuntimeError("it is not a GGUF file")
-            self._server = xllamacpp.Server(_parameters(path, key))
-        except RuntimeError as error:
-            raise ModelError(
-                f"Could not load {path}: {error}. Fetch it again, or change --model.", fatal=True
-            ) from None
+    def __init__(self, weights: Weights) -> None:
+        key, folder = secrets.token_urlsafe(), private_folder()
+        self.server = _start(weights.path, key, folder)
         # Requests go through the port because closing a connection is the only way to cancel one.
-        self._http = httpx2.Client(
-            base_url=self._server.listening_address,
-            headers={"Authorization": f"Bearer {key}"},
-            timeout=None,
-            trust_env=False,
+        options: dict[str, Any] = {
+            "base_url": self.server.listening_address,
+            "headers": {"Authorization": f"Bearer {key}"},
+            "timeout": None,
+            "trust_env": False,
+            "verify": False,  # There is no TLS, and loading the certificates is slow.
             # The server drops a connection after a stream without saying so.
-            limits=httpx2.Limits(max_keepalive_connections=0),
-        )
-        properties = self._http.get("/props").json()
-        self._tells_date = "strftime_now" in properties["chat_template"]
-        self._window: int = properties["default_generation_settings"]["n_ctx"]
-        self.cancelled = threading.Event()
+            "limits": httpx2.Limits(max_keepalive_connections=0),
+        }
+        with httpx2.Client(**options) as client:
+            properties = client.get("/props").json()
+        self._http = httpx2.AsyncClient(**options)
+        self.template: str = properties["chat_template"]
+        self.window: int = min(properties["default_generation_settings"]["n_ctx"], CONTEXT_TOKENS)
+        self.tokens = LlamaTokens(self.send)
+        engine = [xllamacpp.__version__, graphics_card()]
+        name = digest(weights.identity, str(weights.path), engine)
+        self._slots = Slots(self.send, Prefixes(folder, name) if folder else None)
+        self._last_notice = 0.0
 
-    def tokenize(self, text: str) -> Tokens:
-        return self._fitting(self._tokens(text, first=True))
+    @contextlib.asynccontextmanager
+    async def reader(self, prompt: Tokens, more: int) -> AsyncIterator["Reader"]:
+        """Hold a slot for `prompt`, with room for `more` tokens as far as the window allows."""
+        if len(prompt) >= self.window:
+            raise self._too_long(f"{len(prompt):,} tokens")
+        async with self._slots.hold(prompt, min(len(prompt) + more, self.window)) as slot:
+            yield Reader(self, slot)
 
-    def render(self, messages: Sequence[Mapping[str, str]]) -> Tokens:
-        """Return a conversation's tokens under the model's own chat template, thinking off."""
-        # Text that spells a control token goes round the template, and is tokenised apart.
-        mark, aside, shown = secrets.token_hex(8), [], []
-        for message in messages:
-            text = message["content"]
-            if self._tokens(text) != self._tokens(text, controls=True):
-                aside.append(text)
-                text = f"{mark}{len(aside) - 1}{mark}"
-            shown.append({**message, "content": text})
-        request = {"messages": shown, "chat_template_kwargs": {"enable_thinking": False}}
-        reply = self._http.post("/apply-template", json=request).json()
-        if "error" in reply:
-            raise _failure(reply)
-        prompt = _DATE_LINE.sub("", reply["prompt"], 1) if self._tells_date else reply["prompt"]
-        tokens: Tokens = ()
-        for index, part in enumerate(re.split(mark, prompt)):
-            if index % 2:
-                tokens += self._tokens(aside[int(part)])
-            else:
-                tokens += self._tokens(part, first=index == 0, controls=True)
-        return self._fitting(tokens)
+    def check_length(self, *texts: str) -> None:
+        """Refuse text that cannot fit, without the wait for its tokens."""
+        if (length := sum(map(len, texts))) > self.window * _LONGEST_TOKEN:
+            raise self._too_long(f"{length:,} characters")
 
-    def generate(self, prompt: Tokens, **options: Any) -> Iterator[dict[str, Any]]:
-        """Yield the server's events. The last has `stop` set, and the totals."""
-        request = {"prompt": prompt, "stream": True, "return_progress": True, **options}
-        with self._http.stream("POST", "/completion", json=request) as response:
+    async def send(self, path: str, body: Mapping[str, Any] | None) -> dict[str, Any]:
+        if body and path == "/completion":
+            # Streamed, since the server notices a cancellation only when it has something to say.
+            events = [event async for event in self.events(body)]
+            found = [p for event in events for p in event.get("completion_probabilities", ())]
+            return {"completion_probabilities": found}
+        response = await self._http.request("GET" if body is None else "POST", path, json=body)
+        return _checked(response.json())
+
+    async def events(self, request: Mapping[str, Any]) -> AsyncGenerator[dict[str, Any]]:
+        """Yield the server's events for a completion. The last has `stop` set, and the totals."""
+        request = {**request, "stream": True, "return_progress": True}
+        started = time.monotonic()
+        async with self._http.stream("POST", "/completion", json=request) as response:
             if response.is_error:
-                raise _failure(json.loads(response.read()))
+                _checked(json.loads(await response.aread()))
             # An event may list the whole vocabulary, which is past the default size limit.
-            for message in httpx2.EventSource(response, max_event_size=None):
-                if self.cancelled.is_set():
-                    raise CancelledError
-                if "error" in (event := json.loads(message.data)):
-                    raise _failure(event)
+            async for message in httpx2.EventSource(response, max_event_size=None):
+                event = _checked(json.loads(message.data))
+                self._show_progress(event, started)
                 yield event
 
-    def _models(self) -> dict[str, Any]:
-        return dict(self._http.get("/v1/models").json())
-
-    def _events(self, context: Tokens, **options: Any) -> Iterator[dict[str, Any]]:
-        return self.generate(context, **options)
-
-    def _tokens(self, text: str, *, first: bool = False, controls: bool = False) -> Tokens:
-        if len(text) > self._window * _LONGEST_TOKEN:
-            raise self._too_long(f"{len(text):,} characters")
-        # Without `controls`, text that spells one, such as the end of a turn, stays text.
-        request = {"content": text, "add_special": first, "parse_special": controls}
-        return tuple(self._http.post("/tokenize", json=request).json()["tokens"])
-
-    def _fitting(self, tokens: Tokens) -> Tokens:
-        if len(tokens) >= self._window:
-            raise self._too_long(f"{len(tokens):,} tokens")
-        return tokens
+    def _show_progress(self, event: Mapping[str, Any], started: float) -> None:
+        now, read = time.monotonic(), event.get("prompt_progress")
+        # With several requests in hand, as in an evaluation, the caller has more to tell.
+        due = now - max(started, self._last_notice) > _SECONDS_BETWEEN_NOTICES
+        if due and read and read["processed"] < read["total"] and not self._slots.crowded:
+            self._last_notice = now
+            logger.info("The model has read %(processed)d of %(total)d tokens.", read)
 
     def _too_long(self, size: str) -> ModelError:
         return ModelError(
-            f"The prompt has {size}, past the model's context window of {self._window:,} tokens."
+            f"The prompt has {size}, past the model's context window of {self.window:,} tokens."
             " Shorten it, or choose a model with a larger window."
         )
 
 
-def _failure(reply: dict[str, Any]) -> ModelError:
-    return ModelError(f"The local model failed: {reply['error']['message']}")
+class Reader(LlamaTokens):
+    """The model, through one slot."""
+
+    def __init__(self, llama: Llama, slot: Slot) -> None:
+        super().__init__(self._send_to_slot)
+        self._llama, self._slot = llama, slot
+
+    def generate(
+        self, prompt: Tokens, limit: int, **options: Any
+    ) -> contextlib.aclosing[AsyncGenerator[dict[str, Any]]]:
+        """Write up to `limit` tokens, as a stream of the server's events."""
+        self._slot.tokens = prompt
+        limit = max(min(limit, self._llama.window - len(prompt)), 1)
+        request = {"prompt": prompt, "n_predict": limit, "id_slot": self._slot.id, **options}
+        return contextlib.aclosing(self._llama.events(request))
+
+    async def _send_to_slot(self, path: str, body: Mapping[str, Any] | None) -> dict[str, Any]:
+        if body and path == "/completion":
+            self._slot.tokens, body = body["prompt"], {**body, "id_slot": self._slot.id}
+        return await self._llama.send(path, body)
 
 
-def _parameters(path: Path, key: str) -> Any:
+def _checked(reply: dict[str, Any]) -> dict[str, Any]:
+    if "error" in reply:
+        raise ModelError(f"The local model failed: {reply['error']['message']}")
+    return reply
+
+
+def _start(path: Path, key: str, prefixes: Path | None) -> Any:
+    with path.open("rb") as file:
+        is_gguf = file.read(4) == b"GGUF"
+    try:
+        if not is_gguf:
+            raise RuntimeError("it is not a GGUF file")
+        return xllamacpp.Server(_parameters(path, key, prefixes))
+    except RuntimeError as error:
+        raise ModelError(
+            f"Could not load {path}: {error}. Fetch it again, or change --model.", fatal=True
+        ) from None
+
+
+def _parameters(path: Path, key: str, prefixes: Path | None = None) -> Any:
     parameters = xllamacpp.CommonParams()
     parameters.model.path = str(path)
-    parameters.n_ctx = CONTEXT_TOKENS
-    # One slot, with earlier prompts parked in memory: a shared prefix is read once, whatever
-    # runs in between.
-    parameters.n_parallel = 1
-    parameters.cache_ram_mib = 2048
-    parameters.n_batch = 64  # Cancelling takes effect between batches.
+    parameters.n_parallel, parameters.n_ctx = SLOTS, SHARED_TOKENS
+    parameters.kv_unified, parameters.kv_unified_per_slot = True, CONTEXT_TOKENS
+    # `Slots` decides what each slot holds.
+    parameters.cache_ram_mib, parameters.cache_idle_slots = 0, False
+    parameters.slot_save_path = f"{prefixes}/" if prefixes else ""
+    if not graphics_card():
+        parameters.n_batch = 64  # Cancelling takes effect between batches, and more is no faster.
+        parameters.fit_params = False  # It loads the model once more, to share it among cards.
     parameters.cpuparams.n_threads = parameters.cpuparams_batch.n_threads = threads()
     # The library always opens a port, so keep it private.
     parameters.hostnames = ["127.0.0.1"]

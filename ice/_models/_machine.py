@@ -43,6 +43,16 @@ def memory() -> int:
     return min(total, int(limit)) if limit.isdigit() else total
 
 
+def graphics_card() -> str | None:
+    """Name the GPU that llama.cpp will use, if its build has one."""
+    import xllamacpp
+
+    devices = xllamacpp.get_device_info()
+    return next(
+        (card["description"] for card in devices if card["type"].name.endswith("GPU")), None
+    )
+
+
 def require_memory(weights: float, name: str, advice: str) -> None:
     if (needed := weights * _WORKING_MEMORY) > (there := memory()):
         raise ModelError(

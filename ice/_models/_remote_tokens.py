@@ -1,19 +1,14 @@
 """Ask a llama.cpp or vLLM server about any token, so that whole choices can be scored exactly."""
 
-import asyncio
-import threading
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import CancelledError, Future
-from typing import Any, TypeVar
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
-from ice._async import in_daemon_thread, loop_local, turn
 from ice._models._endpoint import Endpoint
-from ice._models._exact import ExactScores, Token, TokenModel, Tokens, score_exactly
-from ice._models._llama_tokens import LlamaTokens
+from ice._models._exact import ExactScores, Token, Tokens, score_exactly
+from ice._models._llama_tokens import LlamaTokens, Send
 from ice.errors import ModelError
-
-R = TypeVar("R")
-Send = Callable[[str, Mapping[str, Any] | None], dict[str, Any]]
+from ice.utils import map_async
 
 _VLLM_TOP_TOKENS = 20
 
@@ -23,100 +18,83 @@ class UnscorableError(ModelError):
 
 
 class RemoteScorer:
+    """`kind` is `llamacpp` or `vllm`."""
+
     def __init__(self, endpoint: Endpoint, kind: str, model: str) -> None:
-        self._server = endpoint, kind, model
+        self._endpoint, self._kind, self._model = endpoint, kind, model
 
     async def score(self, prompt: str, choices: Sequence[str]) -> ExactScores:
-        return await with_remote_tokens(*self._server, lambda m: score_exactly(m, prompt, choices))
+        with self._server() as server:
+            tokens = await server.prompt(prompt.rstrip(" "))
+            return await score_exactly(server, tokens, prompt, choices)
 
     async def choose(
         self, turns: Sequence[Mapping[str, str]], choices: Sequence[str]
     ) -> ExactScores:
-        raise UnscorableError("A reply cannot be scored exactly.")
+        with self._server() as server:
+            return await score_exactly(server, await server.render(turns), "", choices)
 
     async def predict(self, prompt: str) -> tuple[int, list[Token]]:
-        def work(model: TokenModel) -> tuple[int, list[Token]]:
-            context = model.tokenize(prompt)
-            return len(context), list(model.next_tokens(context, None).values())
+        """Return the number of tokens in `prompt`, and the likeliest to follow."""
+        with self._server() as server:
+            tokens = await server.prompt(prompt)
+            return len(tokens), list((await server.next_tokens(tokens, ())).values())
 
-        return await with_remote_tokens(*self._server, work)
-
-
-async def with_remote_tokens(
-    endpoint: Endpoint, kind: str, model: str, work: Callable[[TokenModel], R]
-) -> R:
-    """Run blocking `work` on a thread, while its requests go through this event loop."""
-    loop, cancelled = asyncio.get_running_loop(), threading.Event()
-    requests: list[Future[dict[str, Any]]] = []
-
-    def send(path: str, body: Mapping[str, Any] | None) -> dict[str, Any]:
-        if cancelled.is_set():
-            raise CancelledError
-        request = endpoint.send(
-            endpoint.root + path, body and {"model": model, **body}, model=model
-        )
-        requests[:] = [asyncio.run_coroutine_threadsafe(request, loop)]
-        return requests[0].result()
-
-    def run() -> R:
+    @contextlib.contextmanager
+    def _server(self) -> Iterator["LlamaTokens | _Vllm"]:
         try:
-            return work(_Vllm(send) if kind == "vllm" else _LlamaServer(send))
-        except (LookupError, TypeError, AttributeError):
+            yield _Vllm(self._send) if self._kind == "vllm" else LlamaTokens(self._send)
+        except (LookupError, TypeError, AttributeError, ValueError):
             raise UnscorableError("The server left out the log-probabilities.") from None
 
-    limit = endpoint.concurrency
-    async with turn(loop_local((endpoint, limit, "threads"), lambda: asyncio.Semaphore(limit))):
-        try:
-            return await in_daemon_thread(run)
-        finally:
-            cancelled.set()
-            for request in requests:
-                request.cancel()
-
-
-class _LlamaServer(LlamaTokens):
-    def __init__(self, send: Send) -> None:
-        self._send = send
-
-    def tokenize(self, text: str) -> Tokens:
-        request = {"content": text, "add_special": True, "parse_special": False}
-        return tuple(self._send("/tokenize", request)["tokens"])
-
-    def _models(self) -> dict[str, Any]:
-        return self._send("/v1/models", None)
-
-    def _events(self, context: Tokens, **options: Any) -> list[dict[str, Any]]:
-        return [self._send("/completion", {"prompt": context, **options})]
+    async def _send(self, path: str, body: Mapping[str, Any] | None) -> dict[str, Any]:
+        body = body and {"model": self._model, **body}
+        return await self._endpoint.send(self._endpoint.root + path, body, model=self._model)
 
 
 class _Vllm:
     """A prompt's log-probabilities cover every position, so one request serves a whole choice."""
 
+    branches = 8
+
     def __init__(self, send: Send) -> None:
         self._send = send
-        self._paths: list[Tokens] = []
         self._known: dict[Tokens, dict[int, Token]] = {}
 
-    def tokenize(self, text: str) -> Tokens:
-        self._paths.append(tuple(self._send("/tokenize", {"prompt": text})["tokens"]))
-        return self._paths[-1]
+    async def tokenize(self, texts: Sequence[str]) -> list[Tokens]:
+        requests = [{"prompt": text, "add_special_tokens": False} for text in texts]
+        try:
+            return await map_async(requests, self._tokens)
+        except ExceptionGroup as failures:
+            raise failures.exceptions[0] from None
 
-    def next_tokens(self, context: Tokens, wanted: int | None) -> Mapping[int, Token]:
+    async def prompt(self, text: str) -> Tokens:
+        return await self._tokens({"prompt": text})
+
+    async def render(self, turns: Sequence[Mapping[str, str]]) -> Tokens:
+        template = {
+            "add_generation_prompt": True,
+            "chat_template_kwargs": {"enable_thinking": False},
+        }
+        return await self._tokens({"messages": turns, **template})
+
+    async def next_tokens(self, context: Tokens, wanted: Tokens) -> Mapping[int, Token]:
         known = self._known.get(context, {})
-        if not known or (wanted is not None and wanted not in known):
-            start = context if wanted is None else (*context, wanted)
-            path = next((path for path in self._paths if path[: len(start)] == start), start)
-            self._read(path, len(context))
+        if not known or (wanted and wanted[0] not in known):
+            await self._read(context + wanted, len(context))
         return self._known[context]
 
-    def _read(self, path: Tokens, start: int) -> None:
+    async def _tokens(self, request: Mapping[str, Any]) -> Tokens:
+        return tuple((await self._send("/tokenize", request))["tokens"])
+
+    async def _read(self, path: Tokens, start: int) -> None:
         # One more token, whichever, shows what is likely after the last.
         request = {
             "prompt": (*path, path[-1]),
             "max_tokens": 1,
             "prompt_logprobs": _VLLM_TOP_TOKENS,
         }
-        positions = self._send("/v1/completions", request)["choices"][0]["prompt_logprobs"]
+        positions = (await self._send("/v1/completions", request))["choices"][0]["prompt_logprobs"]
         for index in range(start, len(path) + 1):
             self._known.setdefault(path[:index], {}).update(
                 (int(token), Token(found.get("decoded_token") or "", found["logprob"]))

@@ -3,7 +3,7 @@ import math
 import httpx2
 import pytest
 
-from ice._models._llama import Llama
+from ice._models._llama_thread import engine
 from ice._models._weights import find_weights
 from ice.errors import ModelError
 from ice.recipe import recipe
@@ -45,8 +45,12 @@ async def test_top_logprobs_agree_on_the_same_rendered_prompt(monkeypatch):
     agent = recipe.agent("openai:tiny-by-chat")
     served, _ = await agent.classify(prompt="Is the sky blue?", choices=("Yes", "No"))
 
-    llama = Llama(find_weights(TINY).path)
-    top = llama.next_tokens(llama.render(sent[0]["messages"]), None).values()
+    async def likeliest(llama):
+        tokens = await llama.tokens.render(sent[0]["messages"])
+        async with llama.reader(tokens, 1) as reader:
+            return await reader.next_tokens(tokens)
+
+    top = (await engine.run(find_weights(TINY), likeliest)).values()
     yes, no = (
         sum(math.exp(token.logprob) for token in top if token.text.strip().lower() == word)
         for word in ("yes", "no")
