@@ -14,8 +14,6 @@ import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from huggingface_hub import constants
-
 from ice import settings
 from ice._models._exact import Tokens, shared_length
 
@@ -97,6 +95,8 @@ def forget_prefixes(older_than: float | None = None) -> int:
 
 
 def _folder() -> Path:
+    from huggingface_hub import constants
+
     usual = Path(constants.HF_ASSETS_CACHE) / "ice-recipes" / "prefixes"
     return Path(settings.variable("ICE_PREFIXES") or usual).expanduser().absolute()
 

@@ -65,13 +65,18 @@ class _Engine:
 
     def _stop(self) -> None:
         if self._process != os.getpid():
-            # Freeing a server here would shut the parent's port, and wait for absent threads.
-            for llama in self._models.values():
-                ctypes.pythonapi.Py_IncRef(ctypes.py_object(llama.server))
+            self._abandon()
             return
         with self._loading:  # A model that is loading or working when its library goes will crash.
             for llama in self._models.values():
                 llama.server = None
+
+    def _abandon(self) -> None:
+        """Let a forked child end without the engine's clean-up, which waits for absent threads."""
+        for llama in self._models.values():
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(llama.server))
+        if on_exit := getattr(libc := ctypes.CDLL(None), "on_exit", None):
+            on_exit(libc._exit, None)
 
 
 engine = _Engine()

@@ -3,9 +3,15 @@ import json
 from pathlib import Path
 
 import pytest
+from huggingface_hub import hf_hub_download
 
+from ice._models import Chat, load_model
+from ice._models._convert import convert
+from ice._models._llama_thread import engine
+from ice._models._weights import find_weights
 from ice.errors import ModelError
 from ice.recipe import recipe
+from tests.support.llama_server import TINY
 
 pytestmark = [pytest.mark.model, pytest.mark.usefixtures("tiny_model")]
 
@@ -75,3 +81,93 @@ async def test_a_bare_float_ends_when_it_is_full():
     chance = {"type": "number", "minimum": 0, "maximum": 1}
     reply = await recipe.agent().chat(messages=messages, returns=chance, max_tokens=48)
     assert 0 <= reply.value <= 1 and len(reply.text) < 24 and not reply.truncated
+
+
+async def test_cancelling_one_request_leaves_the_others_running():
+    agent = recipe.agent()
+    endless = asyncio.ensure_future(agent.complete(prompt="1, 2, 3, 4, 5,", max_tokens=5000))
+    other = asyncio.ensure_future(agent.complete(prompt="a, b, c, d,", max_tokens=24))
+    assert await agent.complete(prompt="one, two, three, four,", stop=",") == "five"
+    assert not endless.done()
+    endless.cancel()
+    assert (await other).startswith("e, f, g, h, i")
+
+
+async def test_requests_that_cannot_fit_together_take_turns():
+    asked = [f"{n}, {n + 1}, {n + 2}, {n + 3}," for n in (1, 2, 3)]
+    replies = [recipe.agent().complete(prompt=p, stop=",", max_tokens=8000) for p in asked]
+    assert await asyncio.gather(*replies) == ["5", "6", "7"]
+
+
+async def test_a_forked_child_is_told_what_to_do_and_leaves_its_parent_working(ice):
+    done = ice.python("-W", "ignore", "-c", FORK)
+    assert done.stdout.splitlines() == ["five", "True", "six"]
+
+
+FORK = """
+import asyncio, os, sys
+from ice.errors import ModelError
+from ice.recipe import recipe
+def ask(prompt):
+    with recipe.settings(cache=False, trace=False):
+        print(asyncio.run(recipe.agent().complete(prompt=prompt, stop=",")), flush=True)
+ask("one, two, three, four,")
+if not os.fork():
+    try:
+        ask("a, b, c,")
+    except ModelError as error:
+        print("spawn" in str(error), flush=True)
+    sys.exit()
+os.wait()
+ask("two, three, four, five,")
+"""
+
+THINKER = """Today Date: {{ strftime_now("%d %B %Y") }}
+{% for message in messages %}<|im_start|>{{ message.role }}
+{{ message.content.replace("/think", "") }}<|im_end|>
+{% endfor %}<|im_start|>assistant
+{% if not enable_thinking %}<think></think>{% endif %}"""
+
+
+@pytest.fixture(scope="module")
+def thinker(tmp_path_factory):
+    """The smallest model, under a template like SmolLM3's."""
+    folder = tmp_path_factory.mktemp("thinker")
+    find_weights(TINY)
+    original = Path(hf_hub_download(TINY, "config.json", local_files_only=True)).parent
+    for name in ("config.json", "tokenizer.json", "model.safetensors"):
+        (folder / name).symlink_to(original / name)
+    (folder / "tokenizer_config.json").write_text(json.dumps({"chat_template": THINKER}))
+    convert(folder, folder / "thinker.gguf", "Q8_0")
+    return str(folder / "thinker.gguf")
+
+
+async def test_thoughts_are_apart_from_the_answer_and_its_limit(thinker, monkeypatch):
+    monkeypatch.setattr("ice._models._local.THINKING_TOKENS", 12)
+    heard, question = [], [{"role": "user", "content": "Is ice cold?"}]
+    request = Chat(question, 6, 0, 0, {"type": "boolean"}, on_text=heard.append, thinking=True)
+    reply = await load_model(f"local:{thinker}").chat(request)
+    assert reply.thoughts and reply.usage.output_tokens > 12
+    assert reply.text == "".join(heard) and reply.text in ("true", "false")
+    plain = await load_model(f"local:{thinker}").chat(Chat(question, 2, 0, 0))
+    assert plain.thoughts == ""
+
+
+async def test_a_prompt_has_no_date_and_the_users_text_is_whole(thinker):
+    async def shown(llama):
+        tokens = await llama.tokens.render([{"role": "user", "content": "See ibm.com/thinkpad"}])
+        return (await llama.send("/detokenize", {"tokens": tokens}))["content"]
+
+    prompt = await engine.run(find_weights(thinker), shown)
+    assert prompt.startswith("<|im_start|>user\nSee ibm.com/thinkpad<|im_end|>")
+
+
+async def test_which_models_follow_instructions(thinker):
+    assert await load_model(f"local:{thinker}").follows_instructions()
+    assert not await load_model(f"local:{TINY}").follows_instructions()
+
+
+async def test_a_reply_is_chosen_under_the_chat_template():
+    question = [{"role": "user", "content": "What is the capital of France? Give one word."}]
+    scores = await load_model(f"local:{TINY}").choose(question, ["Rome", "Paris"], seed=0)
+    assert scores.weights[1] > 10 * scores.weights[0] > 0
