@@ -174,9 +174,8 @@ def auto(reply: str, expected: str, options: Mapping[str, str] = {}) -> float:
         )
     if number(wanted) is not None:
         return numeric(reply, wanted)
-    # What can be respelled may also be a list, or a telephone number.
-    if (spelled := respelled(wanted)) and ((score := numeric(reply, wanted)) or spelled[0] == "-"):
-        return score
+    if respelled(wanted) and numeric(reply, wanted):  # It may also be a list.
+        return 1.0
     return float(_says(_uncited(reply), wanted) or _same(reply, wanted))
 
 
@@ -212,7 +211,8 @@ def has_number(text: str) -> bool:
 
 def _in_order(reply: str, expected: str) -> bool:
     """Whether a date that can be read two ways is written in the same order."""
-    return [*numbers(reply)][-3:] == [*numbers(expected)]
+    given, wanted = (re.findall(r"0*(\d+)", text) for text in (reply, expected))
+    return given[-3:] == wanted
 
 
 def _is_texts(answer: Plain) -> bool:
@@ -251,7 +251,7 @@ def _says(reply: str, expected: str) -> bool:
 
 def _same(reply: str, expected: str) -> bool:
     """The same words in any typography, with the same numbers and signs."""
-    texts = plain(reply), plain(expected)
+    texts = [respelled(text) or text for text in (plain(reply), plain(expected))]
     if any(map(_FORMULA.search, texts)):
         one, two = (re.sub(r"[\s$]|\^\{(\w)\}", _exponent, text).strip(".*") for text in texts)
         return one.casefold() == two.casefold()

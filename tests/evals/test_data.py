@@ -1,10 +1,15 @@
+import csv
 import json
 import os
 import zipfile
 from pathlib import Path
 
+import numpy
 import openpyxl
+import pandas
 import pytest
+from arro3.core import Array, DataType, Table
+from arro3.io import write_parquet
 
 from ice.errors import UsageError
 from ice.evals import evaluate, read_rows
@@ -95,6 +100,7 @@ async def test_decimal_commas_are_read_and_an_unclear_number_is_named(read, capl
 
 
 SQUAD = {"context": "C", "qas": [{"id": "a", "question": "Q", "answers": [{"text": "7"}] * 2}]}
+ASKED = {"role": "user", "content": [{"type": "text", "text": "Q"}]}
 HOTPOT = {"_id": "a", "question": "Q", "answer": "7", "supporting_facts": []}
 
 
@@ -106,6 +112,9 @@ HOTPOT = {"_id": "a", "question": "Q", "answer": "7", "supporting_facts": []}
         ("squad.json", {"data": [{"paragraphs": [SQUAD]}]}, "C", ["7"]),
         ("bbh.json", {"canary": "", "examples": [{"input": "Q", "target": "(A)"}]}, None, "(A)"),
         ("mgsm.tsv", "Q\t7\n", None, "7"),
+        ("numpy.csv", "question,answer\nQ,['a' 'b']", None, ["a", "b"]),
+        ("chat.jsonl", {"messages": [ASKED, {"role": "assistant", "content": "7"}]}, None, "7"),
+        ("ideal.jsonl", {"input": [ASKED], "ideal": "7"}, None, "7"),
         ("accepted.csv", 'question,answer\nQ,"[""a"", ""b""]"', None, ["a", "b"]),
     ],
 )
@@ -119,6 +128,7 @@ async def test_a_long_cell_and_equal_rows_survive(read):
     assert [len(row.answer) for row in rows] == [200_000, 4, 4]
     assert len({row.id for row in rows}) == 3
     assert {row.score for row in rows} == {None}
+    assert csv.field_size_limit() < 200_000
 
 
 async def test_cells_take_the_parameters_types_and_the_answer_stays_out(read):
@@ -222,3 +232,83 @@ async def test_an_empty_input_beside_a_filled_one_is_named(read, caplog):
     assert [row.answer for row in rows] == ["Q", "", ""]
     assert caplog.text.count("is empty") == 1
     assert "line 3: 'Question' is empty" in caplog.text
+
+
+async def test_a_merged_cell_belongs_to_each_of_its_rows(read):
+    book = openpyxl.Workbook()
+    for row in (["Title"], ["question", "answer"], ["A", 1], [None, 2], ["B", 3]):
+        book.active.append(row)
+    for cells in ("A1:B1", "A3:A4"):
+        book.active.merge_cells(cells)
+    book.save("book.xlsx")
+    assert [row.answer for row in await read("book.xlsx", None)] == ["A", "A", "B"]
+
+
+async def test_parquet_names_its_class_labels(read):
+    columns = {"question": Array(["a", "b"], DataType.string())}
+    columns["answer"] = Array([1, 0], DataType.int64())
+    about = json.dumps({"info": {"features": {"answer": {"names": ["b", "a"]}}}})
+    write_parquet(Table.from_pydict(columns, metadata={"huggingface": about}), "a.parquet")
+    assert [(row.expected, row.score) for row in await read("a.parquet", None)] == [
+        ("a", 1),
+        ("b", 1),
+    ]
+
+
+async def test_a_frame_goes_in_and_rows_come_out(store):
+    answers = [numpy.array(["x", "a"]), "c"]
+    columns = {"id": [7, 8], "question": ["a", "b"], "context": ["C", None], "answer": answers}
+    await evaluate(echo, pandas.DataFrame(columns).set_index("id"))
+    frame = pandas.DataFrame(list(read_rows(store, "last")))
+    assert frame[["id", "score"]].to_numpy().tolist() == [["7", 1], ["8", 0]]
+    assert frame["args"][1] == {"question": "b"}
+
+
+CHOICES = ["3", "5", "6", "7"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("hub.jsonl", {"question": "Sum?", "choices": CHOICES, "answer": 2}),
+        ("letter.jsonl", {"question": "Sum?", "options": ["3", "5", "6"], "answer": "C"}),
+        ("hub.csv", "question,choices,answer\nSum?,['3' '5' '6' '7'],2"),
+        ("original.csv", "Sum?,3,5,6,7,C"),
+        (
+            "arc.jsonl",
+            {"question": "Sum?", "choices": {"text": CHOICES, "label": [*"1234"]}, "answerKey": "3"},
+        ),
+    ],
+)
+async def test_options_are_shown_and_their_letter_or_text_is_right(read, name, content):
+    replies = ["C", "6", "The answer is (C) 6.", "2", "B"]
+
+    async def pick(question: str):
+        assert "(C) 6" in question
+        return replies.pop(0)
+
+    text = content if isinstance(content, str) else json.dumps(content)
+    rows = await read(name, text, pick, repeats=5, concurrency=1)
+    assert [row.score for row in rows] == [1, 1, 1, 0, 0]
+
+
+async def test_options_that_count_from_one_are_recognised(store):
+    rows = [{"question": "x", "choices": ["x", "y"], "answer": n} for n in (1, 2)]
+    await evaluate(echo, rows)
+    assert [row.expected for row in read_rows(store, "last")] == ["A", "B"]
+    with pytest.raises(UsageError, match="both from 0 and from 1"):
+        await evaluate(echo, [*rows, rows[0] | {"answer": 0}])
+
+
+@pytest.mark.parametrize(
+    ("expected", "message"),
+    [
+        ("Air scatters blue light more than red.", "--scorer judge"),
+        (r"\sqrt{2}", "--scorer math"),
+        ("03/04/2020", "the day or the month first"),
+        ("[Mumbai, Bombay]", "looks like a list"),
+    ],
+)
+async def test_what_the_default_scorer_may_misread_is_named(caplog, expected, message):
+    await evaluate(echo, [{"question": "Q", "answer": expected}])
+    assert message in caplog.text

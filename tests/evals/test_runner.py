@@ -1,6 +1,7 @@
 import asyncio
 import csv
 import logging
+import time
 from pathlib import Path
 
 import pytest
@@ -73,6 +74,50 @@ async def test_the_time_limit_fails_only_the_slow_row(store):
     await evaluate(slow, ROWS, limit=3, timeout=2, concurrency=1)
     errors = [row.error and row.error[:19] for row in read_rows(store, "last")]
     assert errors == ["Timed out after 2 s", None, None]
+
+
+@pytest.mark.parametrize("in_a_task", [False, True])
+async def test_a_row_that_blocks_times_out_alone(store, in_a_task):
+    waiting, blocked = asyncio.Event(), asyncio.Event()
+
+    async def block():
+        await waiting.wait()
+        time.sleep(2.2)
+        blocked.set()
+
+    async def slow(question):
+        if question == "0":
+            await (asyncio.create_task(block()) if in_a_task else block())
+        else:
+            waiting.set()
+            await blocked.wait()
+            await asyncio.sleep(0.01)
+        return question
+
+    await evaluate(slow, ROWS, limit=2, timeout=2, concurrency=2)
+    assert [row.score for row in read_rows(store, "last")] == [0, 1]
+    assert asyncio.get_running_loop().get_task_factory() is None
+
+
+async def test_of_two_resumes_one_is_refused(store):
+    await evaluate(echo, ROWS, limit=2)
+    both = [evaluate(echo, ROWS, resume="last", limit=10) for _ in range(2)]
+    [refusal] = [e for e in await asyncio.gather(*both, return_exceptions=True) if type(e) is IceError]
+    assert ("still running" in str(refusal), len(store.runs())) == (True, 10)
+
+
+async def test_resuming_names_an_edited_scorer_and_edited_documents():
+    Path("notes.txt").write_text("Old.")
+    source = "FULL = 1\ndef weight(): return FULL\ndef score(answer, expected): return weight()\n"
+    Path("mine.py").write_text(source)
+    with recipe.settings(search="docs:notes.txt"):
+        await evaluate(echo, ROWS, limit=1, scorer="mine.py:score")
+        Path("mine.py").write_text(source + "def unused(): ...\n")
+        assert (await evaluate(echo, ROWS, resume="last", limit=2)).n == 2
+        Path("mine.py").write_text(source.replace("1", "0"))
+        Path("notes.txt").write_text("Newer.")
+        with pytest.raises(UsageError, match=r"the documents; the scorer mine\.py:score"):
+            await evaluate(echo, ROWS, resume="last")
 
 
 async def test_the_time_limit_leaves_out_queueing():

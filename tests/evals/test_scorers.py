@@ -51,6 +51,36 @@ async def test_official_metrics(reply, expected, exact, f1, squad_f1):
         ("the Hague.", ["Den Haag", "The Hague"]),
         ("007", "007"),
         (["x", "y"], ["x", "y"]),
+        (r"So the total is $\boxed{12{,}500}$.", "12500"),
+        (r"\boxed{7,\!200}", "7200"),
+        *((reply, r"-\frac{2}{9}") for reply in (r"$\boxed{-\dfrac{2}{9}}$", "-2/9")),
+        *((reply, "1.5") for reply in ("1 1/2", "1½", r"1\frac12", "1,5", "Es sind 1,5 Liter.")),
+        (r"It is \boxed{x^{2} + 1}.", "x^2+1"),
+        (r"$3 \times 10^{8}$ m/s", "300000000"),
+        *(("-7.25", ledger) for ledger in ("(7.25)", "7.25-", "($7.25)", "(7,25)", "$-7.25")),
+        ("0.125", "0,125"),
+        ("100000", "1,00,000"),
+        ("0.15", "15%"),
+        ("3", "three"),
+        *((reply, "-42") for reply in ("答案是-42。", "－４２", "-٤٢")),
+        ("3万", "30000"),
+        *((reply, "南京") for reply in ("南京。", "《南京》", "「南京」")),
+        ("«МОСКВА».", "Москва"),
+        ("The answer is Paris.", "Paris"),
+        ("It shut in 1961 [2].", "1961"),
+        *(
+            (reply, "2020-04-03")
+            for reply in ("3 April 2020", "It was on April 3rd, 2020.", "3.4.2020", "2020年4月3日")
+        ),
+        ("2020-04-13", "04/13/2020"),
+        ("3/4/2020", "03/04/2020"),
+        ("2020-04-03", "2020-04-03T00:00:00"),
+        ("I don’t know.", ["I don't know", ""]),
+        ("(B)", "The anvil"),
+        ({"yes": 0.8, "no": 0.2}, "Yes"),
+        (False, 0),
+        ({"City": "paris", "n": 2.0, "why": "?"}, {"city": "Paris", "n": 2}),
+        ([1, 2], "[1, 2]"),
     ],
 )
 async def test_auto_gives_credit(reply, expected):
@@ -76,6 +106,26 @@ async def test_auto_gives_credit(reply, expected):
         *((reply, "(A)") for reply in ("", "(A) or (B)", "A or B", "A, B", "A cup", "not A", None)),
         *((reply, "no") for reply in ("yes or no", "no or yes", "I don't know", "No idea", "now")),
         ("Paris or Rome", ["Paris", "Rome"]),
+        (r"\boxed{12{,}500}", "500"),
+        (r"\frac{2}{9}", r"-\frac{2}{9}"),
+        *((reply, r"\sqrt{6}") for reply in (r"-\sqrt{6}", "6")),
+        *((reply, "6") for reply in (r"\sqrt{6}", r"6\pi", "6^2", "x > 6", "≤ 6", "±6", "(6.0)")),
+        ("x < 4", "x > 4"),
+        ("x - 1", "x + 1"),
+        ("(0, 1]", "[0, 1)"),
+        *(("18.5", ledger) for ledger in ("18.5-", "(18.5)")),
+        ("375", "0,375"),
+        ("答案是-5", "5"),
+        ("北京。", "南京"),
+        ("vitamin", "vitamin A"),
+        ("B", "B-"),
+        *((reply, "2020-04-03") for reply in ("4 March 2020", "03/04/2020", "2020")),
+        ("04/03/2020", "03/04/2020"),
+        ("See a.md:9", "9"),
+        ({"text": "I don't know.", "sources": ["a.md:9"]}, "9"),
+        ({"yes": 0.2, "no": 0.8}, "yes"),
+        ({"city": "Paris", "n": 3}, {"city": "Paris", "n": 2}),
+        (["Paris", "Rome"], "Paris"),
     ],
 )
 async def test_auto_gives_none(reply, expected):
@@ -87,6 +137,14 @@ async def test_contains_wants_whole_words_and_signs():
     assert await contains("It is in Paris, France.", "paris", {}) == 1
     assert await contains("A comparison", "paris", {}) == 0
     assert await contains("It fell to -5", "5", {}) == 0
+    assert await contains({"text": "No idea", "sources": ["a.md:9"]}, "9", {}) == 0
+    assert await contains("他住在南京。", "南京", {}) == 1
+
+
+async def test_math_knows_equal_formulas():
+    math = load_scorer("math")
+    assert await math(r"So it is $\boxed{\frac{\sqrt{2}}{2}}$.", r"\frac{1}{\sqrt{2}}", {}) == 1
+    assert await math(r"-\frac{\sqrt{2}}{2}", r"\frac{1}{\sqrt{2}}", {}) == 0
 
 
 async def test_a_scorer_in_a_file(tmp_path):
