@@ -3,6 +3,7 @@
 import ast
 import asyncio
 import warnings
+from typing import ClassVar
 
 from ice._text import shorten
 from ice.errors import ProgramError
@@ -29,6 +30,20 @@ def _show(value, float=float, print=print):
         value = float(f"{{value:.15g}}")  # Without binary rounding noise: 0.1 + 0.2 is 0.3.
     if value is not None:
         print(value)
+
+from decimal import Decimal as _Decimal
+
+def _exact(apply, a, b, divides, type=type, int=int, float=float, repr=repr, abs=abs):
+    if type(a) is int and type(b) is int:
+        whole = divides and b and a % b == 0 and abs(a // b) > 2**53
+        return a // b if whole else apply(a, b)
+    kinds = (type(a), type(b))
+    numbers = kinds[0] in (int, float) and kinds[1] in (int, float)
+    if numbers or _Decimal in kinds:
+        x, y = [_Decimal(repr(n)) if type(n) is float else n for n in (a, b)]
+        if b != 0 or not divides:
+            return apply(x, y) if _Decimal in kinds else float(apply(x, y))
+    return apply(a, b)
 """
 _LIMITS = (
     f"A program may take {MAX_SECONDS} seconds and {MAX_MEMORY >> 20} MB,"
@@ -36,25 +51,26 @@ _LIMITS = (
 )
 
 
-async def run_program(code: str) -> str:
+async def run_program(code: str, *, exact: bool = False) -> str:
     """Return what `code` prints, then the value of its last expression, as a REPL would.
 
-    `math`, its common names, `datetime` and `statistics` need no import. Raises `ProgramError`.
+    `math`, its common names, `datetime` and `statistics` need no import. With `exact`, arithmetic
+    is decimal, as people do it, and a whole quotient keeps every digit. Raises `ProgramError`.
     """
     output: str = await perform(
         Effect(
             kind="program",
             function=run_program,
-            request={"code": code},
-            execute=lambda seed: _execute(code),
+            request={"code": code, **({"exact": True} if exact else {})},
+            execute=lambda seed: _execute(code, exact),
         )
     )
     return output
 
 
-async def _execute(code: str) -> Outcome:
+async def _execute(code: str, exact: bool) -> Outcome:
     # Monty's async interface has threads of its own, which can abort Python as it exits.
-    return Outcome(await asyncio.to_thread(_output, _showing_its_value(str(code))))
+    return Outcome(await asyncio.to_thread(_output, _prepared(str(code), exact)))
 
 
 def _output(source: str) -> str:
@@ -76,13 +92,45 @@ def _output(source: str) -> str:
     return printed.output.strip()
 
 
-def _showing_its_value(code: str) -> str:
+def _prepared(code: str, exact: bool) -> str:
     """Print the last expression inside the limits. Copied out, a small value can be a huge one."""
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(code, "program")
+        if exact:
+            tree = _Decimals(code).visit(tree)
         if tree.body and isinstance(last := tree.body[-1], ast.Expr):
             last.value = ast.Call(ast.Name("_show"), [last.value], [])
         return ast.unparse(tree)
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise ProgramError(f"The program failed: SyntaxError: {shorten(str(error), 300)}") from None
+
+
+class _Decimals(ast.NodeTransformer):
+    """Send the four operations through `_exact`, and keep digits that a float would lose."""
+
+    _SIGNS: ClassVar = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
+
+    def __init__(self, code: str) -> None:
+        self._code = code
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
+        if not (sign := self._SIGNS.get(type(node.op))):
+            return ast.BinOp(self.visit(node.left), node.op, self.visit(node.right))
+        apply = ast.parse(f"lambda a, b: a {sign} b", mode="eval").body
+        operands = map(self._operand, (node.left, node.right))
+        return ast.Call(ast.Name("_exact"), [apply, *operands, ast.Constant(sign == "/")], [])
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> ast.stmt:
+        if not isinstance(node.target, ast.Name):
+            return node
+        value = self.visit_BinOp(ast.BinOp(node.target, node.op, node.value))
+        return ast.Assign([node.target], value, lineno=node.lineno)
+
+    def _operand(self, node: ast.expr) -> ast.expr:
+        if isinstance(node, ast.Constant) and type(node.value) is float:
+            written = ast.get_source_segment(self._code, node) or ""
+            if 15 < len(written.replace(".", "").strip("0")) <= 28:
+                return ast.Call(ast.Name("_Decimal"), [ast.Constant(written)], [])
+        visited: ast.expr = self.visit(node)
+        return visited

@@ -5,6 +5,8 @@ import contextlib
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from typing import TypeVar
 
+from ice._text import split_sentences as split_sentences
+
 __all__ = ["map_async"]
 
 T = TypeVar("T")

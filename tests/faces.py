@@ -19,4 +19,7 @@ class Faces(Contract):
 
 
 def _goes_past_a_face(importer, imported):
-    return len(imported) > 2 and importer[:2] != imported[:2]
+    # Shipped recipes can be copied out, so they import only what users can.
+    if importer[1:2] == ["recipes"] and imported[1:2] != ["recipes"]:
+        return any(part.startswith("_") for part in imported)
+    return importer[:2] != imported[:2] and any(part.startswith("_") for part in imported[2:])

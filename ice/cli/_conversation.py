@@ -17,7 +17,7 @@ from ice.cognition import Soul, Turn
 from ice.errors import IceError, UsageError
 
 NAME = "Assistant"
-CORE = "You are a helpful assistant. You reply in a sentence or two."
+CORE = "You are a helpful assistant."
 RECAP_ENTRIES = 6
 _NOT_TEXT = "The input is not UTF-8 text. Save it as that, with a message on each line."
 

@@ -50,6 +50,7 @@ def run_command(function: Callable[..., Awaitable[Any]], args: Sequence[str], na
             )
         else:
             print_result(result)
+            print_sources(result)
 
     try:
         parameters = recipe_flags(function)
@@ -67,3 +68,13 @@ def run_command(function: Callable[..., Awaitable[Any]], args: Sequence[str], na
         with_settings()(with_parameters(command, parameters))
     )
     invoke(app, args, name)
+
+
+def print_sources(result: object) -> None:
+    """Name an answer's sources under it, on standard error."""
+    if isinstance(result, Answer) and result.sources:
+        from ice.recipes import citation
+
+        sys.stdout.flush()
+        for hit in result.sources:
+            say(citation(hit))

@@ -1,78 +1,75 @@
 """Answer by running a short program."""
 
+import ast
 import re
-
-from fvalues import F
 
 from ice.errors import ProgramError
 from ice.recipe import recipe
-from ice.recipes._answer import UNKNOWN, checked
-from ice.recipes._formula import as_formula, with_powers
+from ice.recipes.answers import require_question, unknown
+from ice.recipes.formulas import as_formula
 from ice.sandbox import run_program
+from ice.tools import generative
 
-EXAMPLES = """Turn each question into one Python expression that computes its answer. Use only the numbers that it needs.
-
-Question: What is 15% of 240?
-Python: 240 * 15 / 100
-
-Question: A ferry left with 86 passengers and 9 crew. At the first stop 27 passengers got off. How many passengers are still on board?
-Python: 86 - 27
-
-Question: Nadia plants 12 rows with 8 tulips and 5 roses in each row. How many tulips does she plant?
-Python: 12 * 8
-
-Question: What is the square root of 7 cubed?
-Python: sqrt(7 ** 3)
-
-Question: A baker packs 96 rolls equally into 8 boxes. How many rolls go in each box?
-Python: 96 / 8
-
-Question: Omar read 45 pages on Monday, 62 on Tuesday and 30 on Friday. How many more pages did he read on Tuesday than on Monday?
-Python: 62 - 45
-
-Question: How many letters are in the word harbour?
-Python: len("harbour")
-
-Question: Who painted the ceiling of the Sistine Chapel?
-Python: None
-
-Question: Tickets cost $14 for adults and $9 for children. What do 2 adults and 3 children pay in all?
-Python: 2 * 14 + 3 * 9
-
-Question: A bus seats 40 people, and its ticket costs $3. How many buses do 280 people need?
-Python: 280 / 40
-
-Question: After spending $18, Lea has $57 left. How much did she have at first?
-Python: 57 + 18
-
-Question: A library had 310 books. It bought 58 more and gave away 25. How many books does it have now?
-Python: 310 + 58 - 25"""
+# fmt: off
+EXAMPLES = [
+    ({"question": "What is 15% of 240?"}, "240 * 15 / 100"),
+    ({"question": "When was the Louvre opened?"}, None),
+    (
+        {"question": "A hall has 9 rows of 14 seats and 3 doors. 30 seats are empty. Each ticket cost $5. How much was paid?"},
+        "seats = 9 * 14\ntaken = seats - 30\ntaken * 5",
+    ),
+    ({"question": "how many days from 3 March 2021 to 9 June 2022"}, "(datetime.date(2022, 6, 9) - datetime.date(2021, 3, 3)).days"),
+    ({"question": "7 ounces in grams"}, "grams_per_ounce = 28.3495\nround(7 * grams_per_ounce, 2)"),
+]
+EXTRA_EXAMPLES = [
+    ({"question": "A ferry left with 86 passengers and 9 crew. Then 27 passengers got off. How many passengers are still on board?"}, "86 - 27"),
+    ({"question": "Nadia plants 12 rows with 8 tulips and 5 roses in each row. How many tulips does she plant?"}, "12 * 8"),
+    ({"question": "A baker packs 96 rolls equally into 8 boxes. How many rolls go in each box?"}, "96 / 8"),
+    ({"question": "Omar read 45 pages on Monday, 62 on Tuesday and 30 on Friday. How many more pages did he read on Tuesday than on Monday?"}, "62 - 45"),
+    ({"question": "After spending $18, Lea has $57 left. How much did she have at first?"}, "57 + 18"),
+    ({"question": "A library had 310 books. It bought 58 more and gave away 25. How many books does it have now?"}, "310 + 58 - 25"),
+]
+# fmt: on
 
 
-async def write_program(question: str, failure: str = "") -> str:
-    """Translate the question into Python, knowing how an earlier try failed."""
-    retry = F(f"\n({failure} Write a different expression.)") if failure else ""
-    prompt = F(f"{EXAMPLES}\n\nQuestion: {question}{retry}\nPython:")
-    reply = await recipe.agent().complete(prompt=prompt, stop="\nQuestion", max_tokens=256)
-    # A chat model may write several lines, in a fence, with remarks around it.
-    fenced = re.search(r"```\w*\n(.*?)```", reply, re.DOTALL)
-    return with_powers(fenced[1].strip() if fenced else reply.strip("`"))
+@generative(context=False, examples=EXAMPLES, extra_examples=EXTRA_EXAMPLES)
+async def write_program(question: str) -> str | None:
+    """Write a short Python program whose last line is an expression for the answer, and no more.
+
+    Leave all arithmetic to Python. Use ** for a power. `math`, `datetime` and `statistics` are
+    imported already. If the question asks for a fact or an opinion, not a calculation, give none.
+    """
+
+
+async def run(reply: str | None) -> str:
+    """Run the program in a reply, and return what it shows."""
+    fenced = re.search(r"```\w*\n(.*?)```", reply or "", re.DOTALL)
+    code = (fenced[1] if fenced else reply or "").strip().strip("`")
+    return await run_program(code, exact=True) if code and not is_literal(code) else ""
+
+
+def is_literal(code: str) -> bool:
+    """A program that only states a value has computed nothing: it is a guess."""
+    try:
+        return isinstance(ast.parse(code, mode="eval").body, ast.Constant)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
 
 
 async def computation(question: str) -> str:
     """Answer by computing in the sandbox."""
-    question = checked(question)
+    question = require_question(question)
     if formula := as_formula(question):
         # Not retried: a model asked to mend 1/0 would answer some other question.
-        return await run_program(formula)
-    code = await write_program(question)
-    if re.fullmatch(r"\"[^\"]*\"|'[^']*'", code):  # It computes nothing, so it is a guess.
-        return UNKNOWN
+        return await run_program(formula, exact=True)
+    program = await write_program(question)
     try:
-        return await run_program(code) or UNKNOWN
+        output = await run(program)
     except ProgramError as error:
-        code = await write_program(question, f"Already tried: {code}. {error}.")
-        return await run_program(code) or UNKNOWN
+        output = await run(
+            await write_program(f"{question}\n\nDo better than:\n{program}\n{error}")
+        )
+    return output or unknown("There is nothing to compute.")
 
 
 recipe.main(computation)

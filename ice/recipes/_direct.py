@@ -1,27 +1,22 @@
-"""The baseline: one model call."""
-
-from fvalues import F
+"""The baseline: one plain chat call."""
 
 from ice.recipe import recipe
-from ice.recipes._answer import UNKNOWN, checked
+from ice.recipes.answers import require_question, unknown
+from ice.tools import generative
 
-EXAMPLES = """Answer each question in as few words as possible.
 
-Question: Which planet is closest to the Sun?
-Answer: Mercury
+@generative(context=False, max_tokens=1024)
+async def answer(question: str) -> str | None:
+    """Answer the question, in its language.
 
-Question: A shelf holds 4 rows of 6 jars. How many jars is that?
-Answer: 24
-
-Question: Can a fish climb a ladder?
-Answer: no"""
+    If a name, a number, a short phrase, yes or no, or one of the question's options answers it,
+    give only that. If you cannot know the answer, give none.
+    """
 
 
 async def direct(question: str) -> str:
     """Answer with one model call."""
-    question = checked(question)
-    prompt = F(f"{EXAMPLES}\n\nQuestion: {question}\nAnswer:")
-    return await recipe.agent().complete(prompt=prompt, stop="\n", max_tokens=64) or UNKNOWN
+    return await answer(require_question(question)) or unknown("The model does not know.")
 
 
 recipe.main(direct)

@@ -1,36 +1,56 @@
 """Reason several times over, and go with the majority."""
 
-import re
 from collections import Counter
 
 from ice.recipe import recipe
-from ice.recipes._answer import UNKNOWN, Answer, checked, within
-from ice.recipes._reasoning import work_out
+from ice.recipes.answers import UNKNOWN, Answer, require_question, require_range, unknown
+from ice.recipes.citations import as_typed
+from ice.recipes.thinking import think
+from ice.tools import generative
 from ice.trace import notice
 from ice.utils import map_async
 
-_DRESSING = "\"'“”‘’*`"
+# An answer is compared with this many of the commonest, so that the cost grows linearly.
+LEADERS = 3
+
+EXAMPLES = [
+    ({"first": "the Nile", "second": "Nile River"}, True),
+    ({"first": "yes", "second": "no"}, False),
+    ({"first": "18", "second": "19"}, False),
+    ({"first": "1,200", "second": "1200.0"}, True),
+]
 
 
-def ballot(answer: str) -> str:
-    """Spell an answer so that "The **Nile**." counts with "nile", and "1,200.0" with "1200"."""
-    text = re.sub(r"(?<=\d),(?=\d{3}\b)|(?<=\d)\.0+\b(?!\.\d)", "", answer.casefold())
-    words = (word.lstrip(_DRESSING).rstrip(f".!{_DRESSING}") or word for word in text.split())
-    return re.sub(r"^(the|an?) ", "", " ".join(words))
+@generative(context=False, examples=EXAMPLES)
+async def agree(first: str, second: str) -> bool:
+    """Do these two answers say the same thing?"""
+
+
+async def tally(answers: list[str]) -> Counter[str]:
+    """Count the votes for each answer, under its commonest wording."""
+    votes: Counter[str] = Counter()
+    for answer, count in Counter(answers).most_common():
+        for leader, _ in votes.most_common(LEADERS):
+            if as_typed(leader) == as_typed(answer) or await agree(leader, answer):
+                votes[leader] += count
+                break
+        else:
+            votes[answer] = count
+    return votes
 
 
 async def vote(question: str, samples: int = 5, temperature: float = 0.7) -> str:
     """Sample several lines of reasoning, and give the commonest answer."""
-    question, samples = checked(question), within("samples", samples, 1, 1000)
-    temperature = within("temperature", temperature, 0, 2)
-    attempts = await map_async(range(samples), lambda _: work_out(question, temperature))
-    answers = [answer for _, answer in attempts if answer]
-    if not answers:
-        return UNKNOWN
-    votes = Counter(map(ballot, answers))
-    winner = max(answers, key=lambda answer: votes[ballot(answer)])
-    notice(f"Agreement: {votes[ballot(winner)]} of {samples} samples.")
-    return Answer(winner, confidence=votes[ballot(winner)] / samples)
+    question, samples = require_question(question), require_range("samples", samples, 1, 1000)
+    sample = think.using(temperature=require_range("temperature", temperature, 0, 2))
+    attempts = await map_async(range(samples), lambda _: sample(question))
+    votes = await tally([attempt.answer for attempt in attempts if attempt.answer])
+    votes[UNKNOWN] += samples - votes.total()
+    [(winner, count)] = votes.most_common(1)
+    if winner == UNKNOWN:
+        return unknown(f"{count} of {samples} samples did not know.")
+    notice(f"Agreement: {count} of {samples} samples.")
+    return Answer(winner, confidence=count / samples)
 
 
 recipe.main(vote)

@@ -15,15 +15,14 @@ from ice.errors import UsageError
 def command(
     text: Annotated[str | None, Argument(metavar="QUESTION", show_default=False)] = None,
     question: Annotated[str | None, Option(help="The question, as a flag.")] = None,
-    document: Annotated[
-        Path | None, Option(metavar="FILE", help="Also offer to look in this PDF or text.")
-    ] = None,
+    document: Annotated[Path | None, Option(metavar="FILE", help="A document to look in.")] = None,
     debate: Annotated[bool, Option("--debate", help="Also offer to hold a debate.")] = False,
     view: View = False,
     json: Json = False,
 ) -> None:
     """Answer a question by search, computation or reasoning."""
     from ice.cli._running import run_recipe
+    from ice.cli._script import print_sources
     from ice.recipes import Answer, dispatch
 
     if (text is None) == (question is None):
@@ -38,3 +37,4 @@ def command(
         print_json({"run": run, "result": answer, **answer.details})
     else:
         print_result(answer)
+        print_sources(answer)

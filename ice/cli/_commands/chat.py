@@ -2,7 +2,9 @@
 
 import os
 import time
-from typing import Annotated
+from collections.abc import Awaitable, Callable
+from inspect import signature
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -21,15 +23,14 @@ def command(
         Argument(metavar="NAME", help="A chat to start or resume [a new one, named by the day]."),
     ] = None,
     recipe: Annotated[
-        str,
-        Option(help="A file whose `converse` replies, or file.py:function.", show_default=False),
-    ] = "ice.recipes._chat",
+        str | None,
+        Option(help="A recipe that takes a question, or a file whose `converse` replies."),
+    ] = None,
     list_: Annotated[bool, Option("--list", help="List the stored chats.")] = False,
     forget: Annotated[bool, Option("--forget", help="Delete the chat. Its runs stay.")] = False,
 ) -> None:
     """Hold a conversation, with follow-ups. It is stored, and resumes by name."""
     from ice import settings
-    from ice._loading import load_recipe
     from ice.cli._conversation import hold
     from ice.cli._loop import run_async
     from ice.store import SoulStore, Store, list_souls
@@ -53,9 +54,22 @@ def command(
         name = time.strftime("%Y%m%d-") + os.urandom(3).hex() if name is None else name
         if not name.strip() or not name.isprintable():
             raise UsageError(f"A chat cannot be called {name!r}. Use some printable text.")
-        if recipe.endswith(".py") or ":" not in recipe:
-            recipe += ":converse"
-        run_async(hold(name, _PREFIX + name, load_recipe(recipe)))
+        run_async(hold(name, _PREFIX + name, _process(recipe or "dispatch")))
+
+
+def _process(reference: str) -> Callable[..., Awaitable[Any]]:
+    """Load a conversation's process, or make one of a recipe that answers a question."""
+    from ice._loading import load_recipe
+    from ice.recipes import asking
+    from ice.recipes.chat import answering
+
+    try:
+        function = load_recipe(f"{reference}:converse")
+    except UsageError:
+        function = load_recipe(reference)
+    required = [p for p in signature(function).parameters.values() if p.default is p.empty]
+    is_process = len(required) >= 2 and "question" not in signature(function).parameters
+    return function if is_process else answering(asking(function))
 
 
 def _time(when: float) -> str:

@@ -2,9 +2,9 @@
 
 from fvalues import F
 
-from ice.recipes._route import in_turn
 from ice.recipes.primer.answer_by_dispatch.types import *  # noqa: F403
 from ice.recipes.primer.answer_by_dispatch.types import action_types
+from ice.recipes.routing import in_turn
 
 
 def make_action_selection_prompt(question: str) -> str:

@@ -6,7 +6,7 @@ from ice.recipes.primer.answer_by_reasoning import answer_by_reasoning
 from ice.recipes.primer.answer_by_search import answer_by_search
 
 action_types = [
-    Action(name, ours.description, function, ours.examples)
+    Action(name, ours.description, function, ours.examples, ours.looks_up)
     for name, function, ours in zip(
         ("Web search", "Computation", "Reasoning"),
         (answer_by_search, answer_by_computation, answer_by_reasoning),

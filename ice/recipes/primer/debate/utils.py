@@ -2,7 +2,6 @@
 
 from fvalues import F
 
-from ice.recipes._debate import render_turns
 from ice.recipes.primer.debate.types import *  # noqa: F403
 from ice.recipes.primer.debate.types import Debate, Name
 
@@ -12,6 +11,5 @@ def initialize_debate(question: str) -> Debate:
 
 
 def render_debate(debate: Debate, self_name: Name | None = None) -> str:
-    return render_turns(
-        [("You" if name == self_name else name, F(f'"{message}"')) for name, message in debate]
-    )
+    turns = (("You" if name == self_name else name, message) for name, message in debate)
+    return F("\n").join(F(f'{name}: "{message}"') for name, message in turns)

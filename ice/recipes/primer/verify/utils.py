@@ -1,6 +1,6 @@
 """A worked problem to check."""
 
-from ice.recipes._verify import render_steps as render_steps
+from fvalues import F
 
 DEFAULT_QUESTION = "A hall has 9 rows of 14 seats. 30 seats are empty, and each ticket cost $5. How much was paid for tickets?"
 
@@ -9,3 +9,7 @@ DEFAULT_STEPS = [
     "126 - 30 = 96 seats are taken",
     "The tickets cost 96 * 5 = $480",
 ]
+
+
+def render_steps(steps: list[str]) -> str:
+    return F("\n").join(F(f"{number}. {step}") for number, step in enumerate(steps, 1))

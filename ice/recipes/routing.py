@@ -3,11 +3,17 @@
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from fvalues import F
-
+from ice.agents import Probabilities
+from ice.errors import UsageError
 from ice.recipe import recipe
-from ice.recipes._actions import ACTIONS, Action
-from ice.recipes._answer import checked
+from ice.recipes.actions import ACTIONS, Action
+from ice.recipes.answers import require_question
+from ice.tools import generative
+
+
+@generative(context=False)
+async def choose_action(question: str) -> Probabilities:
+    """Do not answer the question. Name the action that would answer it best."""
 
 
 def in_turn(actions: Sequence[Action]) -> Iterator[tuple[str, Action]]:
@@ -18,23 +24,13 @@ def in_turn(actions: Sequence[Action]) -> Iterator[tuple[str, Action]]:
         yield from filter(None, row[first:] + row[:first])
 
 
-def routing_prompt(question: str, actions: Sequence[Action]) -> str:
-    """Describe the actions, then show their examples."""
-    menu = "\n".join(f"{action.name}: {action.description}" for action in actions)
-    examples = "".join(
-        f"Question: {example}\nAction: {action.name}\n\n" for example, action in in_turn(actions)
-    )
-    return F(
-        f"Choose an action for each question.\n{menu}\n\n{examples}Question: {question}\nAction:"
-    )
-
-
 async def score_actions(question: str, actions: Sequence[Action] = ACTIONS) -> dict[str, float]:
     """Return the probability that each action is the right one, by name."""
-    prompt = routing_prompt(checked(question), actions)
-    choices = [f" {action.name}" for action in actions]
-    probabilities, _ = await recipe.agent().classify(prompt=prompt, choices=choices)
-    return {action.name: probabilities[f" {action.name}"] for action in actions}
+    choices = {action.name: action.description for action in actions}
+    if len(choices) < len(actions):
+        raise UsageError("Two actions have the same name. Rename one.", fatal=True)
+    examples = [({"question": text}, action.name) for text, action in in_turn(actions)]
+    return await choose_action.using(choices=choices, examples=examples)(require_question(question))
 
 
 async def route(question: str, actions: Sequence[Action] = ACTIONS) -> str:

@@ -1,0 +1,125 @@
+"""An action is a recipe, with what a model needs to know to choose it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ice import settings
+from ice.errors import UsageError
+from ice.recipes._computation import computation
+from ice.recipes._debate import debate
+from ice.recipes._paper_qa import paper_qa
+from ice.recipes.answers import QuestionRecipe
+from ice.recipes.reading import search
+from ice.recipes.thinking import reasoning
+from ice.search import searches
+from ice.trace import trace
+
+
+@dataclass(frozen=True)
+class Action:
+    """A way to answer. A small model goes by the `examples` far more than by the description."""
+
+    name: str
+    description: str
+    recipe: QuestionRecipe
+    examples: Sequence[str] = field(default=(), repr=False)
+    looks_up: bool = field(default=True, repr=False)
+    """False if it has only the question and the model's memory to go on, and so could guess."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.examples, str):
+            raise UsageError(f"The examples of {self.name!r} must be a list of questions.")
+        # A tool takes arguments, not a question, so it brings a recipe that works them out.
+        object.__setattr__(self, "recipe", trace(getattr(self.recipe, "recipe", self.recipe)))
+
+
+ACTIONS = (
+    Action(
+        "search",
+        "look up facts about the world, or how a product works or is used",
+        search,
+        examples=(
+            "Who composed The Four Seasons?",
+            "how do i change the port it listens on",
+            "What are the causes of measles?",
+            "Can I return an item without the receipt?",
+            "how many moons does saturn have",
+            "What happens when the battery runs low?",
+        ),
+    ),
+    Action(
+        "computation",
+        "calculate with the numbers, dates or units that the question gives",
+        computation,
+        examples=(
+            "What is 391 / 17?",
+            "Lena buys 3 crates of 24 bottles and uses 10. How many are left?",
+            "whats 18% of 65",
+            "What date is 45 days after 2 May 2019?",
+            "(7 - -2) * sqrt(9) =",
+            "5 miles in km",
+        ),
+        looks_up=False,
+    ),
+    Action(
+        "reasoning",
+        "deduce from statements that the question gives, or offer an opinion, advice or writing",
+        reasoning,
+        examples=(
+            "Is it ever right to break a promise?",
+            "Moss needs shade. The roof gets sun all day. Would moss thrive there?",
+            "should i get a dog or a cat",
+            "Ana sits left of Ben. Ben sits left of Cy. Who is in the middle?",
+            "Is censorship justified?",
+            "Tin melts at 232 C. An oven reaches 250 C. Could it melt tin?",
+        ),
+        looks_up=False,
+    ),
+)
+
+DEBATE = Action(
+    "debate",
+    "hear both sides of a contested question",
+    debate,
+    examples=(
+        "Should voting be compulsory?",
+        "is nuclear power worth the risk",
+        "Do the benefits of zoos outweigh the harms?",
+        "argue both sides: a four-day week",
+        "Is a sugar tax fair?",
+        "pros and cons of rent control",
+    ),
+    looks_up=False,
+)
+
+
+def document_action(path: Path) -> Action:
+    """Return an action that looks in this file."""
+
+    async def look_in_document(question: str) -> str:
+        return await paper_qa(question, path)
+
+    examples = (
+        "How many people took part in the study?",
+        "what does it say about costs",
+        "Who signed the agreement?",
+        "How do I reset it?",
+        "When was the survey carried out?",
+        "Is water damage covered?",
+    )
+    description = f"look up facts in the user's document, {path.name}"
+    return Action("document", description, look_in_document, examples)
+
+
+def on_offer(actions: Sequence[Action], document: Path | None, debating: bool) -> list[Action]:
+    """Add the actions that were asked for."""
+    offered = [*actions]
+    if document:
+        # A question about a private document goes to the web only if the user chose that.
+        if searches() == "nothing" or not settings.current().search_chosen:
+            offered = [action for action in offered if action.recipe is not search]
+        offered.append(document_action(Path(document)))
+    if not (offered := offered + [DEBATE] * debating):
+        raise UsageError("There are no actions to choose from. Give at least one.")
+    return offered

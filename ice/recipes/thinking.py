@@ -1,0 +1,65 @@
+"""Answer by thinking it through."""
+
+from dataclasses import dataclass
+
+from ice.recipe import recipe
+from ice.recipes.answers import require_question, unknown
+from ice.tools import generative
+
+
+@dataclass
+class Reasoned:
+    reasoning: str
+    answer: str | None
+
+
+# fmt: off
+EXAMPLES = [
+    (
+        {"question": "The oak is taller than the elm, and the ash is taller than the oak. Which tree is the shortest?"},
+        Reasoned("From tallest to shortest they are: ash, oak, elm.", "the elm"),
+    ),
+    (
+        {"question": "What did my neighbour have for lunch?"},
+        Reasoned("That is private, and the question does not say.", None),
+    ),
+    (
+        {"question": "should i rent or buy"},
+        Reasoned("This asks for advice, which turns on time and money.", "Buy if you will stay for many years and can afford the deposit, since the fees take years to earn back. Otherwise rent, which leaves you free to move."),
+    ),
+    (
+        {"question": "Penguins cannot fly. The island can be reached only by air. Could a penguin get there by itself?"},
+        Reasoned("Getting to the island takes flying. Penguins cannot fly, so a penguin could not get there.", "no"),
+    ),
+]
+EXTRA_EXAMPLES = [
+    (
+        {"question": "Copper conducts electricity. The rod is made of copper. Would the rod carry a current?"},
+        Reasoned("The rod is copper, and copper conducts electricity. So it would carry a current.", "yes"),
+    ),
+    (
+        {"question": "Ravi arrived before Mona, and Mona before Jo. Which is true?\n(A) Ravi arrived last\n(B) Jo arrived last"},
+        Reasoned("The order of arrival is Ravi, Mona, Jo.", "Jo arrived last"),
+    ),
+    ({"question": "What is the capital of Peru?"}, Reasoned("Peru is governed from Lima.", "Lima")),
+]
+# fmt: on
+
+
+@generative(context=False, examples=EXAMPLES, extra_examples=EXTRA_EXAMPLES, max_tokens=1024)
+async def think(question: str) -> Reasoned:
+    """Reason step by step, in as few words as will do, and then answer in the question's language.
+
+    If a name, a number, a short phrase, yes or no, or one of the question's options answers it,
+    the answer is only that. Otherwise it is a complete, helpful reply. If the answer is private,
+    lies in the future, changes from day to day, or is something that you do not know, give none.
+    """
+
+
+async def reasoning(question: str) -> str:
+    """Answer by reasoning from the question, and from what the model knows."""
+    reasoned = await think(require_question(question))
+    return reasoned.answer or unknown("The model does not know the answer.")
+
+
+recipe.main(reasoning)
