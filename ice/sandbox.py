@@ -2,8 +2,11 @@
 
 import ast
 import asyncio
+import functools
+import os
+import sys
 import warnings
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from ice._text import shorten
 from ice.errors import ProgramError
@@ -33,17 +36,17 @@ def _show(value, float=float, print=print):
 
 from decimal import Decimal as _Decimal
 
+def _is_number(value, type=type, kinds=(int, float, _Decimal)):
+    return type(value) in kinds
+
 def _exact(apply, a, b, divides, type=type, int=int, float=float, repr=repr, abs=abs):
     if type(a) is int and type(b) is int:
         whole = divides and b and a % b == 0 and abs(a // b) > 2**53
         return a // b if whole else apply(a, b)
-    kinds = (type(a), type(b))
-    numbers = kinds[0] in (int, float) and kinds[1] in (int, float)
-    if numbers or _Decimal in kinds:
-        x, y = [_Decimal(repr(n)) if type(n) is float else n for n in (a, b)]
-        if b != 0 or not divides:
-            return apply(x, y) if _Decimal in kinds else float(apply(x, y))
-    return apply(a, b)
+    if not (_is_number(a) and _is_number(b)) or (divides and not b):
+        return apply(a, b)
+    value = apply(*[_Decimal(repr(n)) if type(n) is float else n for n in (a, b)])
+    return value if _Decimal in (type(a), type(b)) else float(value)
 """
 _LIMITS = (
     f"A program may take {MAX_SECONDS} seconds and {MAX_MEMORY >> 20} MB,"
@@ -73,7 +76,26 @@ async def _execute(code: str, exact: bool) -> Outcome:
     return Outcome(await asyncio.to_thread(_output, _prepared(str(code), exact)))
 
 
+@functools.cache
+def _first_process() -> int:
+    return os.getpid()
+
+
+def _output_afresh(source: str) -> str:
+    """Monty's threads do not survive a fork, so a forked child asks a new interpreter."""
+    import subprocess
+
+    command = [sys.executable, "-P", "-X", "utf8", "-m", __name__]
+    options: dict[str, Any] = {"encoding": "utf-8", "errors": "replace", "capture_output": True}
+    done = subprocess.run(command, input=source, check=False, **options)
+    if done.returncode:
+        raise ProgramError(shorten(done.stderr, 500))
+    return str(done.stdout)
+
+
 def _output(source: str) -> str:
+    if _first_process() != os.getpid():
+        return _output_afresh(source)
     import pydantic_monty as monty
 
     printed = monty.CollectString(MAX_OUTPUT)
@@ -122,10 +144,12 @@ class _Decimals(ast.NodeTransformer):
         return ast.Call(ast.Name("_exact"), [apply, *operands, ast.Constant(sign == "/")], [])
 
     def visit_AugAssign(self, node: ast.AugAssign) -> ast.stmt:
-        if not isinstance(node.target, ast.Name):
+        if not isinstance(node.target, ast.Name):  # It would be worked out twice.
             return node
         value = self.visit_BinOp(ast.BinOp(node.target, node.op, node.value))
-        return ast.Assign([node.target], value, lineno=node.lineno)
+        # Anything else may change in place.
+        is_number = ast.Call(ast.Name("_is_number"), [node.target], [])
+        return ast.If(is_number, [ast.Assign([node.target], value, lineno=0)], [node])
 
     def _operand(self, node: ast.expr) -> ast.expr:
         if isinstance(node, ast.Constant) and type(node.value) is float:
@@ -134,3 +158,10 @@ class _Decimals(ast.NodeTransformer):
                 return ast.Call(ast.Name("_Decimal"), [ast.Constant(written)], [])
         visited: ast.expr = self.visit(node)
         return visited
+
+
+if __name__ == "__main__":
+    try:
+        sys.stdout.write(_output(sys.stdin.read()))
+    except ProgramError as failure:
+        sys.exit(str(failure))

@@ -22,7 +22,13 @@ def scripted(**replies: Any) -> Iterator[Script]:
     token = script.set(written := Script(replies))
     search = "none" if searches() == "web" else None
     try:
-        with settings.override(model="fake", embedding_model="fake", mode="machine", search=search):
+        with settings.override(
+            model="fake",
+            embedding_model="fake",
+            mode="machine",
+            search=search,
+            search_chosen=settings.current().search_chosen,
+        ):
             yield written
     finally:
         script.reset(token)

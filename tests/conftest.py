@@ -30,7 +30,7 @@ def interruptible():
 
 
 @pytest.fixture(autouse=True)
-def isolated(tmp_path, monkeypatch):
+def isolated(tmp_path, tmp_path_factory, monkeypatch):
     """Each test has its own folder and store, no keys, the fake model and no search."""
     for name in list(os.environ):
         if name.startswith(PREFIXES) or name.endswith(SUFFIXES):
@@ -40,6 +40,7 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("ICE_MODEL", "fake")
     monkeypatch.setenv("ICE_SEARCH", "none")
+    monkeypatch.setenv("ICE_PREFIXES", str(tmp_path_factory.getbasetemp() / "prefixes"))
     monkeypatch.setenv("ICE_THREADS", "1")  # The other cores have workers of their own.
 
 
@@ -81,5 +82,5 @@ def tiny_model(monkeypatch):
 
 @pytest.fixture
 def small_model(monkeypatch):
-    """The real embedded model that the accuracy figures come from."""
+    """The real embedded model, in the smallest size that can route and read."""
     monkeypatch.setenv("ICE_MODEL", "local:HuggingFaceTB/SmolLM2-360M-Instruct")

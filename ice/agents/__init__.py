@@ -1,8 +1,8 @@
 """The agent: what a recipe asks. Behind it stands a model, a person, or both."""
 
 from ice._models import ToolCall, register_model
-from ice.agents._again import ask_again as ask_again, was_asked_of as was_asked_of
 from ice._values import UNKNOWN as UNKNOWN, Answer as Answer
+from ice.agents._again import ask_again as ask_again, was_asked_of as was_asked_of
 from ice.agents._agent import Agent, answer_task as answer_task
 from ice.agents._names import embedding_model as embedding_model
 from ice.agents._people import NotApprovedException, approve

@@ -1,6 +1,7 @@
 """Answer by running a short program."""
 
 import ast
+import contextlib
 import re
 
 from ice.errors import ProgramError
@@ -45,15 +46,13 @@ async def run(reply: str | None) -> str:
     """Run the program in a reply, and return what it shows."""
     fenced = re.search(r"```\w*\n(.*?)```", reply or "", re.DOTALL)
     code = (fenced[1] if fenced else reply or "").strip().strip("`")
-    return await run_program(code, exact=True) if code and not is_literal(code) else ""
-
-
-def is_literal(code: str) -> bool:
-    """A program that only states a value has computed nothing: it is a guess."""
-    try:
-        return isinstance(ast.parse(code, mode="eval").body, ast.Constant)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return False
+    with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError):
+        match ast.parse(code).body:
+            case [] | [ast.Expr(ast.Constant())]:  # A value that was not computed is a guess.
+                return ""
+            case [*_, ast.Assign([ast.Name(name)])]:
+                code += f"\n{name}"
+    return await run_program(code, exact=True)
 
 
 async def computation(question: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ice import settings
-from ice.errors import UsageError
+from ice.errors import IceError, UsageError
 from ice.recipes._computation import computation
 from ice.recipes._debate import debate
 from ice.recipes._paper_qa import paper_qa
@@ -116,6 +116,8 @@ def on_offer(actions: Sequence[Action], document: Path | None, debating: bool) -
     """Add the actions that were asked for."""
     offered = [*actions]
     if document:
+        if not Path(document).exists():
+            raise IceError(f"Cannot read {document}: there is no such file.", fatal=True)
         # A question about a private document goes to the web only if the user chose that.
         if searches() == "nothing" or not settings.current().search_chosen:
             offered = [action for action in offered if action.recipe is not search]

@@ -22,9 +22,7 @@ def cited(question: str, answer: str, passages: Sequence[Hit]) -> Answer:
     asked = _grams(question)
     sources: dict[Hit, str] = {}
     for said in map(_grams, _sentences(answer) if quotes else ()):
-        hit, text, grams = max(
-            quotes, key=lambda q: _share(said, q[2]) + QUESTION_WEIGHT * _share(asked, q[2])
-        )
+        hit, text, grams = max(quotes, key=lambda quote: _fit(said, asked, quote[2]))
         if not sources or _share(said, grams) >= LEAST_SHARE:
             sources.setdefault(hit, text)
     return Answer(answer, sources=[replace(hit, quote=text) for hit, text in sources.items()])
@@ -51,6 +49,11 @@ def _grams(text: str) -> set[str]:
     letters = "".join(char if char.isalnum() else " " for char in as_typed(text))
     padded = f" {' '.join(letters.split())} "
     return {padded[start : start + 3] for start in range(len(padded) - 2)}
+
+
+def _fit(said: set[str], asked: set[str], quote: set[str]) -> float:
+    # Squared, so that a few letters in common by chance count for little.
+    return _share(said, quote) ** 2 + QUESTION_WEIGHT * _share(asked, quote)
 
 
 def _share(part: set[str], whole: set[str]) -> float:

@@ -8,8 +8,9 @@ from ice.recipes.citations import cited
 from ice.search import Hit, retrieve, searches
 from ice.tools import generative
 
+PASSAGES = 4
 # Reading is the waiting time, so a passage far less likely to help than the best is left out.
-LEAST_SCORE_SHARE = 0.1
+LEAST_SCORE_SHARE = 0.05
 
 BRIDGE = "Tay Bridge: The bridge opened in 1878. Its designer, the engineer Thomas Bouch, had made little allowance for wind."
 KILN = "Kiln > Logs: Logs go to `kiln.log`, and are kept for 30 days. To silence them, start it with `kiln run --quiet`."
@@ -58,7 +59,7 @@ async def answer_from(question: str, hits: Sequence[Hit], *, own: bool = True) -
 async def search(question: str) -> str:
     """Answer from the web or from local documents, and cite the passages that were used."""
     question = require_question(question)
-    if not (hits := await retrieve(question)) and searches() != "documents":
+    if not (hits := await retrieve(question, PASSAGES)) and searches() != "documents":
         return unknown("Search is off." if searches() == "nothing" else "The search found nothing.")
     return await answer_from(question, hits, own=searches() == "documents")
 

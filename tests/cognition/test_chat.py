@@ -7,57 +7,70 @@ from pathlib import Path
 import pytest
 
 from ice.cognition import Soul
-from ice.recipes import _chat
+from ice.recipes import chat
+from ice.testing import scripted
 
 
 @pytest.fixture
-def asked(scripted, monkeypatch):
-    """The questions that reach `dispatch`. One about Spain is never answered."""
+def asked():
+    return asyncio.Queue()
 
-    async def dispatch(question):
-        questions.put_nowait(question)
+
+@pytest.fixture
+def converse(asked):
+    """A question about Spain is never answered."""
+
+    async def ask(question):
+        asked.put_nowait(question)
         if "Spain" in question:
             await asyncio.Event().wait()
         return "Paris"
 
-    questions = asyncio.Queue()
-    monkeypatch.setattr(_chat, "dispatch", dispatch)
-    scripted.likes = lambda prompt: ["thanks" if "cheers" in prompt else "question"]
-    return questions
+    return chat.answering(ask)
 
 
-async def test_a_follow_up_is_made_whole_and_small_talk_is_not_dispatched(scripted, asked):
-    scripted.replies = ["It is Paris.", "Any time.", "How big is Paris?", "It is Rome."]
-    async with Soul("Assistant", _chat.converse) as soul:
-        assert await soul.tell("Capital of France?") == ["It is Paris."]
-        assert await soul.tell("cheers") == ["Any time."]
-        assert scripted.chats[-1].messages[-1] == {"role": "user", "content": "cheers"}
-        assert await soul.tell("how big is it?") == ["It is Rome.", "Paris"]
+async def test_a_follow_up_is_made_whole_and_small_talk_is_not_dispatched(converse, asked):
+    replies = {"small_talk": "Any time.", "rewrite": "How big is Paris?"}
+    with scripted(wants_answer=lambda message: message != "cheers", **replies) as script:
+        async with Soul("Assistant", converse) as soul:
+            assert await soul.tell("Capital of France?") == ["Paris"]
+            assert await soul.tell("cheers") == ["Any time."]
+            assert await soul.tell("how big is it?") == ["Paris"]
+    assert script.asked("small_talk")[0]["messages"][-1] == {"role": "user", "content": "cheers"}
     assert [asked.get_nowait() for _ in range(2)] == ["Capital of France?", "How big is Paris?"]
-    assert any("Capital of France?" in p and "how big is it?" in p for p in scripted.prompts)
+    [rewritten] = script.asked("rewrite")
+    assert rewritten["conversation"][:2] == ["user: Capital of France?", "assistant: Paris"]
 
 
-async def test_it_gives_way_to_a_new_message(scripted, asked):
-    scripted.replies = ["Capital of France?", "It is Paris."]
-    async with Soul("Assistant", _chat.converse) as soul:
-        first = await soul.perceive("Capital of Spain?")
-        await asked.get()
-        assert await soul.tell("sorry, France") == ["It is Paris."]
+async def test_it_gives_way_to_a_new_message(converse, asked):
+    with scripted(wants_answer=True, rewrite="Capital of France?") as script:
+        async with Soul("Assistant", converse) as soul:
+            first = await soul.perceive("Capital of Spain?")
+            await asked.get()
+            assert await soul.tell("sorry, France") == ["Paris"]
     assert (first.status, first.said) == ("done", [])
     assert [entry.role for entry in soul.step] == ["system", "user", "user", "assistant"]
-    assert any("Capital of Spain?" in p and "sorry, France" in p for p in scripted.prompts)
+    assert script.asked("rewrite")[0]["conversation"] == ["user: Capital of Spain?"]
 
 
-async def test_a_message_whose_turn_failed_is_recalled_but_cut(scripted, asked, monkeypatch):
-    scripted.replies = ["Capital of France?", "It is Paris."]
-    async with Soul("Assistant", _chat.converse) as soul:
-        with monkeypatch.context() as patch, pytest.raises(TypeError):
-            patch.setattr(_chat, "dispatch", None)
-            await soul.tell("Capital of France?" + " Please." * 200)
-        scripted.prompts.clear()
-        assert await soul.tell("try again") == ["It is Paris."]
-    assert any("Capital of France?" in p and "try again" in p for p in scripted.prompts)
-    assert not any(" Please." * 100 in prompt for prompt in scripted.prompts)
+async def test_a_long_message_reaches_the_model_whole(converse):
+    letter = "word " * 3000 + "Yours, Quillon."
+    with scripted(wants_answer=False, small_talk="Fine.", summarize="A letter.") as script:
+        async with Soul("Assistant", converse) as soul:
+            assert await soul.tell(letter) == ["Fine."]
+    assert script.asked("small_talk")[0]["messages"][-1]["content"] == letter
+
+
+def test_a_question_recipe_holds_a_chat_and_its_sources_are_named(ice):
+    Path("qa.py").write_text(
+        "from ice.recipes import Answer\nfrom ice.search import Hit\n"
+        "async def qa(question):\n"
+        "    return Answer(question.upper(), sources=[Hit('Shop', 'Nine.', 'shop.md:2')])"
+    )
+    for lines, said in [("When?\nyes\n", "WHEN?\n"), ("And then?\nyes\nShut?\n", "SHUT?\n")]:
+        done = ice("chat", "shop", "--recipe", "qa.py:qa", "--mode", "human", input=lines)
+        assert (done.returncode, done.stdout) == (0, said), done.stderr
+        assert "Source: Shop (shop.md:2)" in done.stderr
 
 
 ECHO = """
@@ -84,7 +97,7 @@ def test_a_pipe_that_is_not_utf8_is_refused_and_leaves_no_chat(ice):
 
 
 def test_messages_and_a_persons_answers_share_a_pipe(ice):
-    done = ice("chat", "--mode", "human", input="Hi\ngreeting\nHello!\nTa\nthanks\nAny time.\n")
+    done = ice("chat", "--mode", "human", input="Hi\nno\nHello!\nTa\nno\nAny time.\n")
     assert (done.returncode, done.stdout) == (0, "Hello!\nAny time.\n")
 
 
@@ -98,7 +111,7 @@ def test_ctrl_c_ends_a_chat_that_waits_on_a_pipe(ice):
 
 
 def test_a_chat_resumes_is_listed_and_is_forgotten(ice):
-    shutil.copy(_chat.__file__, "mine.py")
+    shutil.copy(chat.__file__, "mine.py")
     first = ice("chat", "trip", input="Where to?\r\n\n")
     assert (first.returncode, "New chat" in first.stderr) == (0, True)
     assert first.stdout.strip()
@@ -127,7 +140,4 @@ def test_the_real_model_follows_up_is_killed_and_resumes(ice, small_model):
         assert answer in child.stdout.readline()
     child.kill()
     assert "Read as: What is the capital of France?" in child.communicate()[1]
-    # Small talk, because a third question would have the new process read every long prompt again.
-    resumed = ice("chat", "trip", input="thanks!\n")
-    assert "Madrid" in resumed.stderr
-    assert "welcome" in resumed.stdout.lower()
+    assert "Madrid" in ice("chat", "trip", input="").stderr

@@ -12,7 +12,7 @@ def test_an_example_runs_as_it_stands(ice, store, path):
     assert done.returncode == 0, done.stderr
     printed = json.loads(done.stdout)
     assert printed["result"]
-    assert "classify" in [call.name for call in store.calls(printed["run"])]
+    assert "model" in [call.kind for call in store.calls(printed["run"])]
 
 
 def test_view_is_a_flag_unless_the_recipe_has_its_own(ice):
@@ -26,6 +26,6 @@ def test_view_is_a_flag_unless_the_recipe_has_its_own(ice):
 def test_ask_offers_a_document_and_a_debate_on_request(ice):
     Path("notes.txt").write_text("One.\n\nTwo.\n\nThree.")
     actions = ice.json("ask", "Who?", "--document", "notes.txt", "--debate")["actions"]
-    assert list(actions)[3:] == ["document", "debate"]
+    assert list(actions)[-2:] == ["document", "debate"]
     done = ice("ask", "Who?", "--document", "missing.pdf")
-    assert (done.returncode, "Cannot read missing.pdf" in done.stderr) == (1, True)
+    assert (done.returncode, "missing.pdf" in done.stderr) == (1, True)

@@ -14,7 +14,7 @@ from ice.recipes import amplify, direct
 from ice.replay import ReplayError, diff, replay
 from ice.store import export_runs
 
-SHIPPED = [name for name, _ in inspect.getmembers(recipes, inspect.iscoroutinefunction)]
+SHIPPED = [name for name in recipes.__all__ if name.islower()]
 NOTES = "Marie Curie was born in Warsaw.\n\nWarsaw is in Poland.\n\nParis is in France.\n"
 OWN = """
 from ice.recipe import recipe

@@ -4,11 +4,6 @@ from pathlib import Path
 from ice.recipe import recipe
 
 
-def last(prompt):
-    """The part of a prompt that is not examples."""
-    return prompt.split("\n\n")[-1]
-
-
 def documents(**texts):
     lines = (json.dumps({"title": title, "text": text}) for title, text in texts.items())
     Path("docs.jsonl").write_text("\n".join(lines))
