@@ -47,11 +47,12 @@ class Secrets:
     def clean(self, value: Plain) -> Plain:
         """Return plain data without its secrets: the very same object if it has none."""
         keys = self.keys
-        clean = self._clean(value)
+        clean = self.clean_once(value)
         # A key found under its name may also lie in a part that was already passed.
-        return clean if keys is self._keys else self._clean(clean)
+        return clean if keys is self._keys else self.clean_once(clean)
 
-    def _clean(self, value: Plain) -> Plain:
+    def clean_once(self, value: Plain) -> Plain:
+        """Like `clean`, for a caller who reads `keys` before and after, and repeats on a change."""
         if isinstance(value, str):
             return (_masked if len(value) < LONG_TEXT else _masked_once)(value, self._keys) or value
         if isinstance(value, dict):
@@ -60,7 +61,7 @@ class Secrets:
             is_pair = len(value) == 2 and type(value[0]) is type(value[1]) is str
             if is_pair and (key := rules.key_in_header(*value)):
                 self._learn(key)
-            items = [self._clean(item) for item in value]
+            items = [self.clean_once(item) for item in value]
             for new, old in zip(items, value, strict=False):
                 if new is not old:
                     return items
@@ -68,11 +69,13 @@ class Secrets:
 
     def _clean_dict(self, value: dict[str, Plain]) -> Plain:
         if type(value) is Mark and value[MARK] == "dict":
-            pairs = [[self._clean(k), self._clean_field(k, item)] for k, item in value["items"]]
+            pairs = [[self.clean_once(k), self._clean_field(k, item)] for k, item in value["items"]]
             return value if pairs == value["items"] else mark("dict", items=pairs)
         clean, changed = {}, False
         for name, item in value.items():
-            new_name, new_item = self._clean(name), self._clean_field(name, item)
+            # No key is as short as most names.
+            new_name = name if type(name) is str and len(name) < rules.MIN_PASSWORD else self.clean_once(name)
+            new_item = self._clean_field(name, item)
             clean[new_name] = new_item
             if new_item is not item or new_name is not name:
                 changed = True
@@ -91,7 +94,7 @@ class Secrets:
                     return mark("secret")
             elif level == "sure" and isinstance(value, (dict, list)) and value != mark("secret"):
                 return mark("secret")
-        return self._clean(value)
+        return self.clean_once(value)
 
     def _learn(self, key: str) -> None:
         if key not in self._keys:

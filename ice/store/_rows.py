@@ -100,11 +100,11 @@ def _short_rows(
             call.parent,
             call.function,
             call.name,
-            cell(secrets[call.run].clean(call.args), call.run),
+            cell(secrets[call.run].clean_once(call.args), call.run),
             call.started,
             call.status,
             call.ended,
-            None if call.result is None else cell(secrets[call.run].clean(call.result), call.run),
+            None if call.result is None else cell(secrets[call.run].clean_once(call.result), call.run),
         )
         for call in calls
     ]
@@ -116,9 +116,9 @@ def _row(record: Run | Call, run: str, texts: Texts, secrets: Secrets) -> Sequen
         if row[index] is None:
             continue
         if name in JSON_COLUMNS:
-            row[index] = texts.cell(secrets.clean(row[index]), run)
+            row[index] = texts.cell(secrets.clean_once(row[index]), run)
         elif name in ("model", "folder", "recipe", "conversation"):
-            row[index] = _storable(secrets.clean(row[index]))
+            row[index] = _storable(secrets.clean_once(row[index]))
     return row
 
 

@@ -18,7 +18,7 @@ from ice.store import Cache, Call, Run
 from ice.trace._budget import Size, budget_for
 from ice.trace._fields import add_fields, notice
 from ice.trace._functions import site_of
-from ice.trace._owners import owner_of
+from ice.trace._owners import as_owner, traits_of
 from ice.trace._recording import Recording, current
 from ice.trace._threads import stop_if_cancelled
 from ice.trace._watching import escaped
@@ -83,19 +83,21 @@ async def perform(effect: Effect) -> Plain:
         like = parent.name, tuple(call.choices) if effect.kind == "model" else call.name
         recording.steps[like] += 1
         call.step, call.step_number = parent.name, recording.steps[like]
-    owner = functools.partial(owner_of, effect.function, effect.request, recording.module)
-    if call.may_act:
-        call.owner = " ".join(sorted(owner()))
+    traits = traits_of(effect.function, effect.request, recording.module) if call.may_act else None
+    call.owner = as_owner(traits) if traits else None
     # Whatever an effect does inside belongs to it: that is how a replay can skip it whole.
     token = current.set((recording, call))
     try:
-        await recording.make_room()
+        if recording.is_backed_up:
+            await recording.make_room()
         interceptor = recording.interceptor
         try:
             outcome = await (interceptor.serve(call, effect, obtain) if interceptor else obtain())
         finally:
-            if call.owner:  # What it changes, such as a count of its calls, does not identify it.
-                call.owner = " ".join(sorted(owner().intersection(call.owner.split())))
+            # What it changes, such as a count of its calls, does not identify it.
+            if traits and len(traits) > 1:
+                after = traits_of(effect.function, effect.request, recording.module)
+                call.owner = as_owner(traits & after)
         _account(outcome, call, recording.run)
         result = await _deliver(effect, outcome)
     except BaseException as error:

@@ -2,35 +2,47 @@
 
 import contextlib
 import enum
+import functools
 import inspect
 import itertools
 import os
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from types import FunctionType
+from typing import Any, TypeAlias
 
-from ice._values import Plain, digest, without_secrets
+from ice._values import digest, without_secrets
 
 _MAX_ITEMS = 20
 
 
-def owner_of(function: Callable[..., Any], args: Mapping[str, Any], home: str) -> set[str]:
-    """Return a hash of each thing that an effect belongs to, as `what:value`.
+Traits: TypeAlias = frozenset[tuple[str, Hashable]]
 
-    Those are its qualified name, its module unless that is `home`, the variables that it closes
+
+def traits_of(function: Callable[..., Any], args: Mapping[str, Any], home: str) -> Traits:
+    """Return what an effect belongs to.
+
+    That is its qualified name, its module unless that is `home`, the variables that it closes
     over, and the attributes of its objects.
     """
-    found: dict[str, Plain] = {}
-    with contextlib.suppress(
-        Exception
-    ):  # An object's own code failed; that must not fail the call.
-        function = inspect.unwrap(function)
+    found: dict[str, Hashable] = {}
+    try:
+        function = inspect.unwrap(function) if hasattr(function, "__wrapped__") else function
         module = getattr(function, "__module__", None)
-        found["def"] = [getattr(function, "__qualname__", None), module != home and module]
+        found["def"] = getattr(function, "__qualname__", None), module != home and module
         for name, value in _subjects(function, args):
             found[name] = _glance(value)
             if _is_opaque(value):
                 found |= {f"{name}_{key}": _glance(item) for key, item in _attributes(value)}
-    return {f"{digest(k)[:6]}:{digest(v)[:8]}" for k, v in without_secrets(found).items()}
+    except Exception:  # An object's own code failed; that must not fail the call.
+        pass
+    return frozenset(found.items())
+
+
+@functools.lru_cache(maxsize=64)
+def as_owner(traits: Traits) -> str:
+    """Return traits as they are stored: a hash of each, as `what:value`."""
+    named = without_secrets(dict(traits))
+    return " ".join(sorted(f"{digest(name)[:6]}:{digest(named[name])[:8]}" for name in named))
 
 
 def same_owner(one: str | None, other: str | None) -> bool:
@@ -41,7 +53,11 @@ def same_owner(one: str | None, other: str | None) -> bool:
 
 
 def _subjects(function: Any, args: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    yield from ((name, value) for name, value in args.items() if _is_opaque(value))
+    for name, value in args.items():
+        if _is_opaque(value):
+            yield name, value
+    if type(function) is FunctionType and not function.__closure__:
+        return
     if inspect.ismethod(function):
         yield "self", function.__self__
     elif not inspect.isfunction(function):  # A partial, or an object that can be called.
@@ -64,11 +80,11 @@ def _attributes(value: object) -> Iterator[tuple[str, Any]]:
         yield name, getattr(value, name, None)
 
 
-def _glance(value: Any, depth: int = 3) -> Plain:
+def _glance(value: Any, depth: int = 3) -> Hashable:
     """Return enough of a value to recognise it by. Floats are left out, as many are times."""
     if value is None or isinstance(value, (str, bytes, int, os.PathLike, enum.Enum)):
         return str(value[:1000] if isinstance(value, (str, bytes)) else value)
     if depth and isinstance(value, (dict, list, tuple)):
         items = itertools.islice(value.items() if isinstance(value, dict) else value, _MAX_ITEMS)
-        return [len(value), *(_glance(item, depth - 1) for item in items)]
+        return len(value), *(_glance(item, depth - 1) for item in items)
     return (value if inspect.isfunction(value) else type(value)).__qualname__

@@ -158,6 +158,10 @@ class Recording:
                     raise
                 self.stored = not self._open.lost
 
+    @property
+    def is_backed_up(self) -> bool:
+        return self._writer is not None and self._writer.backlog > MAX_BACKLOG // 2
+
     async def make_room(self) -> None:
         """Wait for a writer that has fallen behind, without holding up the event loop."""
         if self._writer:

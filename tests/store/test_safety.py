@@ -147,8 +147,9 @@ async def test_calls_wait_out_a_full_disk_or_the_run_says_that_it_lost_them(stor
     paid = []
 
     @effect
-    async def pay(note: str) -> None:
+    async def pay(note: str) -> str:
         paid.append(note)
+        return note
 
     async def job():
         with contextlib.nullcontext() if paid else no_room():
