@@ -9,7 +9,7 @@ from ice._values._marks import MASK
 MIN_KEY = 12
 """Shorter values are not looked for in text: some servers take `ollama` for a key."""
 MIN_PASSWORD = 8
-"""The same for a variable whose value has both letters and digits, and so is no word."""
+"""The same for a password that has both letters and digits, and so is no word."""
 
 # Whole words at the end of a name, so that `max_tokens` and `keyword` are not secrets.
 _SURE = (
@@ -56,10 +56,11 @@ def is_key_variable(name: str) -> bool:
     return bool(_VARIABLE.search(name) or sensitivity(name))
 
 
-def is_findable(value: str) -> bool:
+def is_findable(name: str, value: str) -> bool:
     """Say whether a variable's value can be told from the words of a text."""
     is_mixed = any(map(str.isdigit, value)) and any(map(str.isalpha, value))
-    return len(value) >= (MIN_PASSWORD if is_mixed else MIN_KEY)
+    is_password = "PASS" in name.upper() or "_PW" in name.upper()
+    return len(value) >= (MIN_PASSWORD if is_mixed and is_password else MIN_KEY)
 
 
 def may_be_key(value: str) -> bool:

@@ -74,7 +74,11 @@ class Secrets:
         clean, changed = {}, False
         for name, item in value.items():
             # No key is as short as most names.
-            new_name = name if type(name) is str and len(name) < rules.MIN_PASSWORD else self.clean_once(name)
+            new_name = (
+                name
+                if type(name) is str and len(name) < rules.MIN_PASSWORD
+                else self.clean_once(name)
+            )
             new_item = self._clean_field(name, item)
             clean[new_name] = new_item
             if new_item is not item or new_name is not name:
@@ -117,11 +121,13 @@ def known_keys() -> tuple[str, ...]:
         variables = settings.variables()
     except (UsageError, OSError):  # A bad `.env`, which reading the settings reports.
         variables = dict(os.environ)
-    found = [value or "" for name, value in variables.items() if rules.is_key_variable(name)]
+    found = [
+        (name, value or "") for name, value in variables.items() if rules.is_key_variable(name)
+    ]
     for value in variables.values():
         if value and "://" in value:  # As in DATABASE_URL.
-            found += filter(None, sum(rules.IN_ADDRESS.findall(value), ()))
-    _configured.update(filter(rules.is_findable, map(str.strip, found)))
+            found += [("password", "".join(parts)) for parts in rules.IN_ADDRESS.findall(value)]
+    _configured.update(key.strip() for name, key in found if rules.is_findable(name, key.strip()))
     return (_in_force.get() or Secrets()).keys
 
 

@@ -7,6 +7,7 @@ from rich.text import Text
 
 from ice._text import printable
 from ice.cli._output import preview
+from ice.cli._tree import brief_result
 from ice.replay import CallPair, Diff, abridge, outcome
 from ice.store import Store
 
@@ -40,7 +41,9 @@ def print_diff(store: Store, diff: Diff, *, everything: bool) -> None:
         line = Text.assemble((f"{_ids(pair):>{width}} ", "dim"), indent, title)
         if pair.state in ("added", "removed"):
             run, id = (diff.right, pair.right) if pair.right else (diff.left, pair.left)
-            line.append(f" → {preview(outcome(store.call(run, id or 0))[1], 70)}")
+            call = store.call(run, id or 0)
+            shown_result = brief_result(call) if call.status == "ok" else outcome(call)[1]
+            line.append(f" → {preview(shown_result, 70)}")
         line.append(f"  {pair.served}" if pair.served else "", "dim")
         line.append("  ← first difference" if index == diff.first else "", "bold")
         console.print(line)

@@ -56,7 +56,7 @@ def _walk(calls: list[Call]) -> Iterator[tuple[Call, str, str]]:
 
 def _line(call: Call, width: int) -> Text:
     if call.status == "ok":
-        outcome = preview(_result(call), width)
+        outcome = preview(brief_result(call), width)
     elif call.error:
         outcome = preview(f"{call.error['type']}: {call.error['message']}", width * 2)
     else:
@@ -78,7 +78,8 @@ def _input(call: Call, width: int) -> object:
     return value
 
 
-def _result(call: Call) -> object:
+def brief_result(call: Call) -> object:
+    """Return a result as people read it: probabilities as percentages, and hits by title."""
     if not (call.kind and is_whole(call.result)):
         return call.result
     if call.choices:

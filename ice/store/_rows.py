@@ -104,7 +104,9 @@ def _short_rows(
             call.started,
             call.status,
             call.ended,
-            None if call.result is None else cell(secrets[call.run].clean_once(call.result), call.run),
+            None
+            if call.result is None
+            else cell(secrets[call.run].clean_once(call.result), call.run),
         )
         for call in calls
     ]

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import weakref
 from collections.abc import Iterator, Mapping
 from contextvars import ContextVar
@@ -115,6 +116,9 @@ class Budget:
 
 _shared: ContextVar[Budget | None] = ContextVar("ice.budget", default=None)
 _outside_runs = Budget()
+
+if hasattr(os, "register_at_fork"):  # A child would wait for ever for its parent's calls to end.
+    os.register_at_fork(after_in_child=lambda: _shared.set(None))
 
 
 @contextlib.contextmanager

@@ -276,7 +276,11 @@ CHOICES = ["3", "5", "6", "7"]
         ("original.csv", "Sum?,3,5,6,7,C"),
         (
             "arc.jsonl",
-            {"question": "Sum?", "choices": {"text": CHOICES, "label": [*"1234"]}, "answerKey": "3"},
+            {
+                "question": "Sum?",
+                "choices": {"text": CHOICES, "label": [*"1234"]},
+                "answerKey": "3",
+            },
         ),
     ],
 )

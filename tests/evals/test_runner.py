@@ -102,7 +102,9 @@ async def test_a_row_that_blocks_times_out_alone(store, in_a_task):
 async def test_of_two_resumes_one_is_refused(store):
     await evaluate(echo, ROWS, limit=2)
     both = [evaluate(echo, ROWS, resume="last", limit=10) for _ in range(2)]
-    [refusal] = [e for e in await asyncio.gather(*both, return_exceptions=True) if type(e) is IceError]
+    [refusal] = [
+        e for e in await asyncio.gather(*both, return_exceptions=True) if type(e) is IceError
+    ]
     assert ("still running" in str(refusal), len(store.runs())) == (True, 10)
 
 

@@ -16,7 +16,9 @@ from ice.testing import scripted
 from ice.tools import generative
 from ice.trace import add_fields, trace
 
-FOXES = [{"question": f"red fox {n}", "answer": f"fox {n}", "Key": f"red fox {n}"} for n in range(8)]
+FOXES = [
+    {"question": f"red fox {n}", "answer": f"fox {n}", "Key": f"red fox {n}"} for n in range(8)
+]
 MILL = Hit("Mill", "The mill shut in 1961.", "mill.md:9")
 
 
@@ -115,7 +117,9 @@ async def test_steps_and_retrieval_have_scores_of_their_own(store):
     scorers = ["auto,step=rewrite,column=query,name=query", "recall,column=titles,name=found"]
     with recipe.settings(search="docs:docs.jsonl"):
         summary = await evaluate(look, rows, scorer=scorers)
-    assert means(summary) == means(await evals.rescore(store, "last")) == {"query": 0.5, "found": 0.75}
+    assert (
+        means(summary) == means(await evals.rescore(store, "last")) == {"query": 0.5, "found": 0.75}
+    )
 
 
 async def test_a_scorer_in_a_file_imports_its_neighbour_and_needs_no_answers():
