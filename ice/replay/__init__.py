@@ -1,7 +1,7 @@
 """Run a recipe's present code on a recorded run's effects, change one step, and compare runs."""
 
 from ice.replay._alignment import outcome as outcome
-from ice.replay._diff import CallPair as CallPair, Diff, diff
+from ice.replay._diff import CallPair as CallPair, Diff as Diff, diff
 from ice.replay._errors import NewEffectError, NotReachedError, ReplayError
 from ice.replay._forks import Fork as Fork
 from ice.replay._recorded import Recorded as Recorded, refusal as refusal
@@ -9,7 +9,7 @@ from ice.replay._running import (
     RESTORED_SETTINGS as RESTORED_SETTINGS,
     RecipeFunction as RecipeFunction,
     Replay as Replay,
-    Replayed,
+    Replayed as Replayed,
     fork,
     inherited_settings as inherited_settings,
     recipe_of as recipe_of,
@@ -19,11 +19,9 @@ from ice.replay._values import arguments as arguments
 from ice.replay._words import abridge as abridge
 
 __all__ = [
-    "Diff",
     "NewEffectError",
     "NotReachedError",
     "ReplayError",
-    "Replayed",
     "diff",
     "fork",
     "replay",

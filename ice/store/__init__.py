@@ -9,7 +9,13 @@ from ice.store._folder import make_folder as make_folder
 from ice.store._liveness import is_alive as is_alive
 from ice.store._open_runs import OpenRun as OpenRun, Write as Write
 from ice.store._reader import Store
-from ice.store._records import INCOMPLETE as INCOMPLETE, Call, Function, Run, Status
+from ice.store._records import (
+    INCOMPLETE as INCOMPLETE,
+    Call,
+    Function as Function,
+    Run,
+    Status as Status,
+)
 from ice.store._writer import MAX_BACKLOG as MAX_BACKLOG, Writer as Writer
 
 # What recording a run does not need is loaded on first use.
@@ -32,7 +38,7 @@ if TYPE_CHECKING:
         write_trace as write_trace,
     )
     from ice.store._export import export_runs
-    from ice.store._import import Imported, import_runs
+    from ice.store._import import Imported as Imported, import_runs
     from ice.store._labels import (
         Label as Label,
         delete_label as delete_label,
@@ -46,7 +52,7 @@ if TYPE_CHECKING:
     )
     from ice.store._notebook import html_table as html_table, run_html as run_html
     from ice.store._otlp import send_otlp
-    from ice.store._prune import Pruned, prune
+    from ice.store._prune import Pruned as Pruned, prune
     from ice.store._replaying import descendants as descendants, finishing_order as finishing_order
     from ice.store._souls import (
         SoulChanges as SoulChanges,
@@ -87,11 +93,7 @@ _ON_FIRST_USE = (
 
 __all__ = [
     "Call",
-    "Function",
-    "Imported",
-    "Pruned",
     "Run",
-    "Status",
     "Store",
     "export_runs",
     "import_runs",

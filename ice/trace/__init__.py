@@ -8,7 +8,7 @@ from ice.trace._effects import (
     charged as charged,
     perform as perform,
 )
-from ice.trace._fields import Recorder, add_fields, notice, recorder
+from ice.trace._fields import Recorder as Recorder, add_fields, notice, recorder
 from ice.trace._functions import traced_names as traced_names
 from ice.trace._marking import effect
 from ice.trace._owners import same_owner as same_owner
@@ -19,4 +19,4 @@ from ice.trace._threads import (
     running_loop as running_loop,
 )
 
-__all__ = ["Recorder", "add_fields", "effect", "notice", "recorder", "shared_budget", "trace"]
+__all__ = ["add_fields", "effect", "notice", "recorder", "shared_budget", "trace"]

@@ -42,6 +42,10 @@ def command(
     seconds = None if older_than is None else _seconds(older_than)
     with Store() as store:
         pruned = prune(store, older_than=seconds, keep=keep, dry_run=dry_run)
+    if seconds is not None and not dry_run:
+        from ice._models import forget_prefixes
+
+        pruned.freed_bytes += forget_prefixes(older_than=seconds)
     if json:
         print_json(pruned)
         return
