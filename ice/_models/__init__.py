@@ -1,6 +1,7 @@
 """Language models behind one small protocol. A back end is imported when it is first named."""
 
 from ice._models._llama_prefixes import forget_prefixes as forget_prefixes
+from ice._models._machine import local_hardware as local_hardware
 from ice._models._onnx import LocalReranker as LocalReranker
 from ice._models._own import register_model
 from ice._models._prices import listed_cost as listed_cost, own_price as own_price

@@ -5,6 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 
+from ice._models._threads import threads
 from ice.errors import ModelError
 
 _HOSTED = "Or use a model on a server, such as --model ollama:<name>."
@@ -13,7 +14,7 @@ _SYSTEM_LIBRARY = {
     "win32": "Install the Microsoft Visual C++ Redistributable.",
 }
 # Beside the weights: what has been read, and the engine's own buffers.
-_WORKING_MEMORY = 1.5
+_WORKING_MEMORY = 1.6
 
 
 def require_engine() -> None:
@@ -51,6 +52,12 @@ def graphics_card() -> str | None:
     return next(
         (card["description"] for card in devices if card["type"].name.endswith("GPU")), None
     )
+
+
+def local_hardware() -> str:
+    """Say what the embedded model runs on."""
+    card = graphics_card()
+    return f"the GPU, {card}" if card else f"the CPU, with ICE_THREADS={threads()}"
 
 
 def require_memory(weights: float, name: str, advice: str) -> None:

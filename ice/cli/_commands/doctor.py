@@ -8,7 +8,7 @@ from typing import Any
 import typer
 
 from ice import settings
-from ice._models import PROVIDERS
+from ice._models import PROVIDERS, local_hardware
 from ice._requests import address
 from ice._text import printable, shorten
 from ice.agents import embedding_model
@@ -19,7 +19,15 @@ from ice.recipe import recipe
 from ice.search import retrieve
 
 _SEARCHES = ("WIKIPEDIA", "SERPAPI", "TAVILY", "SEARXNG")
-_PLAIN = ("ICE_THREADS", "ICE_RETRIES", "ICE_TIMEOUT", "ICE_PRICES", "ICE_CONTACT")
+_PLAIN = (
+    "ICE_THREADS",
+    "ICE_RETRIES",
+    "ICE_TIMEOUT",
+    "ICE_PRICES",
+    "ICE_PROFILES",
+    "ICE_CONTACT",
+    "ICE_PREFIXES",
+)
 
 
 @with_settings()
@@ -83,7 +91,10 @@ async def _check_all(quiet: bool) -> list[dict[str, Any]]:
 
 async def _model() -> str:
     text = await recipe.agent().complete(prompt="one, two, three,", max_tokens=16)
-    return f"It continued 'one, two, three,' with {shorten(text, 30)!r}."
+    now = settings.current()
+    local = now.mode == "machine" and now.model.partition(":")[0].strip().lower() == "local"
+    where = f" It runs on {local_hardware()}." if local else ""
+    return f"It continued 'one, two, three,' with {shorten(text, 30)!r}.{where}"
 
 
 async def _scoring() -> str:
