@@ -4,11 +4,14 @@ import logging
 import sys
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
 from ice._loading import MAIN, load_recipe
-from ice.settings import Settings, override
+from ice.errors import IceError
+from ice.settings import Settings, current, override
+from ice.store import Store, run_html
 from ice.trace import Recording, running_loop, trace_module
 
 if TYPE_CHECKING:
@@ -25,6 +28,15 @@ class FinishedRun(Generic[R]):
 
     id: str
     result: R
+    _traces: Path = field(default_factory=lambda: current().traces, repr=False, compare=False)
+
+    def _repr_html_(self) -> str | None:
+        """In a notebook, show the result and the calls, if they were stored."""
+        try:
+            with Store(self._traces) as store:
+                return run_html(store, self.id)
+        except IceError:
+            return None
 
 
 class _Recipe:

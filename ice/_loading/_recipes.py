@@ -22,9 +22,12 @@ def load_recipe(reference: str) -> Callable[..., Awaitable[Any]]:
     if reference.endswith(".py"):
         return trace_module(_main_of(load_file(Path(reference), "recipe"), reference))
     if not place:
-        shipped: dict[str, Callable[..., Awaitable[Any]]] = dict(
-            inspect.getmembers(importlib.import_module("ice.recipes"), inspect.iscoroutinefunction)
-        )
+        recipes = importlib.import_module("ice.recipes")
+        shipped: dict[str, Callable[..., Awaitable[Any]]] = {
+            name: function
+            for name, function in inspect.getmembers(recipes, inspect.iscoroutinefunction)
+            if name in recipes.__all__
+        }
         if name not in shipped:
             raise UsageError(
                 f"There is no recipe {name!r}. Use file.py, file.py:function, module:function"
