@@ -69,6 +69,10 @@ class Choice(msgspec.Struct):
     def truncated(self) -> bool:
         return (self.finish_reason or "").lower() in ("length", "model_length", "max_tokens")
 
+    @property
+    def positions(self) -> list[Position]:
+        return list(map(_position, (self.logprobs and self.logprobs.content) or ()))
+
 
 class Body(msgspec.Struct):
     choices: list[Choice] | None = None
@@ -158,7 +162,7 @@ def arguments_of(call: Call) -> Any:
     return arguments
 
 
-def position(written: Token) -> Position:
+def _position(written: Token) -> Position:
     def spelling(token: Token) -> bytes:
         return bytes(n & 255 for n in token.bytes or token.token.encode(errors="replace"))
 

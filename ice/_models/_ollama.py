@@ -1,4 +1,4 @@
-"""Ollama's own chat route. Its copy of OpenAI's cuts a long prompt, and does not say so."""
+"""Ollama's own routes. Its copies of OpenAI's cut a long prompt, and do not say so."""
 
 import json
 from collections.abc import Mapping
@@ -23,20 +23,22 @@ def to_ollama(body: Mapping[str, Any], window: int) -> dict[str, Any]:
     """Translate a request in OpenAI's form."""
     # Its own defaults would bend the probabilities that a temperature stands for.
     options = {"temperature": 1, "top_p": 1, **({"num_ctx": window} if window else {})}
-    calls = [call for message in body["messages"] for call in message.get("tool_calls") or ()]
-    names = {call.get("id"): call["function"]["name"] for call in calls}
     request = {
         **{
             name: body[name]
             for name in ("model", "tools", "logprobs", "top_logprobs")
             if name in body
         },
-        "messages": [_message(message, names) for message in body["messages"]],
         "options": options | {new: body[old] for old, new in _OPTIONS.items() if old in body},
         "stream": body.get("stream", False),
         "truncate": False,
         "shift": False,
     }
+    if "prompt" in body:
+        return request | {"prompt": body["prompt"], "raw": True}
+    calls = [call for message in body["messages"] for call in message.get("tool_calls") or ()]
+    names = {call.get("id"): call["function"]["name"] for call in calls}
+    request["messages"] = [_message(message, names) for message in body["messages"]]
     if effort := body.get("reasoning_effort"):
         request["think"] = _THINK.get(effort, effort)
     if "response_format" in body:
@@ -51,6 +53,7 @@ def from_ollama(reply: Mapping[str, Any]) -> dict[str, Any]:
         message = {**message, "reasoning_content": message.get("thinking")}
     choice = {
         "message": message,
+        "text": reply.get("response"),
         "logprobs": {"content": reply.get("logprobs")},
         "finish_reason": reply.get("done_reason"),
     }

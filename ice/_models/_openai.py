@@ -64,23 +64,12 @@ class OpenAIModel(HostedModel):
     async def complete(
         self, prompt: str, *, stop: Sequence[str], max_tokens: int, temperature: float, seed: int
     ) -> Completion:
-        await self._identify()
         options: dict[str, Any] = {"max_tokens": max_tokens, "temperature": temperature}
-        if self.profile.continues:
-            body = {"prompt": str(prompt), "stop": list(stop), "seed": seed, **options}
-            try:
-                reply, choice = self._read(await self._post("/completions", body))
-            except RefusedError as refusal:
-                if refusal.status not in (404, 405, 501) or is_unknown_model(refusal.said):
-                    raise
-                self.profile.continues = False
-            else:
-                if choice.text is None:
-                    raise self._malformed("completion")
-                text = without_thinking(well_formed(choice.text))
-                if text or not choice.text:  # Chat is where thinking can be switched off.
-                    usage = await self._spent(reply, prompt, choice.text)
-                    return Completion(text, choice.truncated, usage)
+        if found := await self._continue(prompt, stop=list(stop), seed=seed, **options):
+            choice, usage = found
+            text = without_thinking(well_formed(choice.text or ""))
+            if text or not choice.text:  # Chat is where thinking can be switched off.
+                return Completion(text, choice.truncated, usage)
         return await super().complete(prompt, stop=stop, seed=seed, **options)
 
     async def score(self, prompt: str, choices: Sequence[str], *, seed: int) -> Scores:
@@ -97,10 +86,34 @@ class OpenAIModel(HostedModel):
         return await super().choose(messages, choices, seed=seed)
 
     async def predict(self, prompt: str, *, seed: int) -> Prediction:
-        if (found := await self._exactly(lambda scorer: scorer.predict(prompt))) is None:
-            return await super().predict(prompt, seed=seed)
-        usage = await self._usage(None, {"input_tokens": found[0], "output_tokens": 1})
-        return Prediction([(t.text, math.exp(t.logprob)) for t in found[1]], "exact", usage)
+        if found := await self._exactly(lambda scorer: scorer.predict(prompt)):
+            usage = await self._usage(None, {"input_tokens": found[0], "output_tokens": 1})
+            return Prediction([(t.text, math.exp(t.logprob)) for t in found[1]], "exact", usage)
+        if self._server.ollama_routes and self.profile.top_logprobs:
+            raw = await self._continue(prompt, max_tokens=1, seed=seed, logprobs=True)
+            if raw and raw[0].positions:
+                return Prediction(raw[0].positions[0].likeliest, "top_logprobs", raw[1])
+        return await super().predict(prompt, seed=seed)
+
+    async def _continue(self, prompt: str, **options: Any) -> tuple[Choice, Usage] | None:
+        """Continue raw text, or return None if the server only chats."""
+        await self._identify()
+        if not self.profile.continues or (self._kind == "ollama" and not self._server.ollama_routes):
+            return None
+        body = {"prompt": str(prompt), **options}
+        try:
+            if self._server.ollama_routes:
+                reply, choice = await self._post_to_ollama("generate", body)
+            else:
+                reply, choice = self._read(await self._post("/completions", body))
+        except RefusedError as refusal:
+            if refusal.status not in (404, 405, 501) or is_unknown_model(refusal.said):
+                raise
+            self.profile.continues = False
+            return None
+        if choice.text is None:
+            raise self._malformed("completion")
+        return choice, await self._spent(reply, prompt, choice.text)
 
     async def _scores(self, exact: ExactScores) -> Scores:
         tokens = {"input_tokens": exact.prompt_tokens, "output_tokens": exact.choice_tokens}
@@ -151,7 +164,7 @@ class OpenAIModel(HostedModel):
     async def _turn(self, request: Chat, stop: Sequence[str], logprobs: bool) -> RawReply:
         body = self._body(request, stop, logprobs)
         if self._server.ollama_routes:
-            reply, choice = await self._post_to_ollama(body, request)
+            reply, choice = await self._post_to_ollama("chat", body, request.on_text, request.thinking)
         else:
             stream = functools.partial(Chunks, request.on_text) if request.on_text else None
             sent = await self._post("/chat/completions", body, stream, thinking=request.thinking)
@@ -171,7 +184,7 @@ class OpenAIModel(HostedModel):
             choice.truncated,
             await self._spent(reply, body, f"{turn.thoughts}{turn.text}{calls or ''}"),
             calls,
-            list(map(position, (choice.logprobs and choice.logprobs.content) or ())),
+            choice.positions,
             turn.thoughts if turn.thoughts.strip() or hidden else None,
         )
 
@@ -197,27 +210,28 @@ class OpenAIModel(HostedModel):
             body |= {"stream": True, "stream_options": {"include_usage": True}}
         return body
 
-    async def _post_to_ollama(self, body: dict[str, Any], request: Chat) -> tuple[Body, Choice]:
+    async def _post_to_ollama(
+        self,
+        route: str,
+        body: dict[str, Any],
+        on_text: Callable[[str], object] | None = None,
+        thinking: bool = False,
+    ) -> tuple[Body, Choice]:
         """Ask with a wider window for as long as the prompt and its reply do not fit."""
-        path, first = f"{self._endpoint.root}/api/chat", self.profile.context_tokens
-        stream = (
-            functools.partial(Chunks, request.on_text, from_ollama) if request.on_text else None
-        )
-        wider = [size for size in WINDOWS if size > max(first, estimate(body) // 2)]
-        for window in (first, *wider):
-            last = window == (first, *wider)[-1]
+        path, first = f"{self._endpoint.root}/api/{route}", self.profile.context_tokens
+        stream = functools.partial(Chunks, on_text, from_ollama) if on_text else None
+        windows = [first, *(size for size in WINDOWS if size > max(first, estimate(body) // 2))]
+        for window in windows:
             translate = functools.partial(to_ollama, window=window)
             try:
-                sent = await self._post(
-                    path, body, stream, thinking=request.thinking, translate=translate
-                )
+                sent = await self._post(path, body, stream, thinking=thinking, translate=translate)
             except RefusedError as refusal:
-                if last or not is_too_long(refusal.said):
+                if window == windows[-1] or not is_too_long(refusal.said):
                     raise
                 continue
             reply, choice = self._read(sent if "choices" in sent else from_ollama(sent))
-            room = request.max_tokens + THINKING_TOKENS * self.profile.thinks(request.thinking)
-            cramped = choice.truncated and count(reply.usage, "completion_tokens") < room
+            room = self.profile.fit(body, thinking=thinking).get("max_tokens", 0)
+            cramped = choice.truncated and 0 < count(reply.usage, "completion_tokens") < room
             if not cramped or (stream and choice.message and choice.message.text):
                 break
         self.profile.context_tokens = max(self.profile.context_tokens, window)

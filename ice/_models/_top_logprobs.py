@@ -24,6 +24,11 @@ class Position:
     token: bytes
     top: Mapping[bytes, float]
 
+    @property
+    def likeliest(self) -> list[tuple[str, float]]:
+        pairs = ((token.decode(errors="replace"), math.exp(at)) for token, at in self.top.items())
+        return [pair for pair in pairs if pair[1]]
+
 
 def weigh(reply: Sequence[Position], choices: Sequence[str]) -> list[float | None]:
     """Return the probability seen for each choice, or None where none was seen."""

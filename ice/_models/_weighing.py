@@ -75,9 +75,7 @@ async def first_tokens(
         said = await ask(Chat(turns, 16, 1, seed), True)
         usage = said.usage
         if said.positions:
-            top = said.positions[0].top.items()
-            tokens = [(token.decode(errors="replace"), math.exp(at)) for token, at in top]
-            return Prediction([pair for pair in tokens if pair[1]], "top_logprobs", usage)
+            return Prediction(said.positions[0].likeliest, "top_logprobs", usage)
         _say_sampling(said)
     samples = await _sample(ask, turns, 16, seed)
     words = Counter(word for said in samples for word in said.text.split()[:1])

@@ -230,3 +230,9 @@ def test_the_walk_through_in_the_docs(terminal, small_model):
     assert "_7: Character(" in shown[6]
     assert re.search(r"✓ create_character.*\n  ✓ chat", shown[8])
     assert shown[10].endswith("_11: ['stop']")
+
+
+def test_a_large_value_is_not_formatted_past_what_is_shown(ice):
+    typed = "class Row:\n  __repr__ = lambda self: seen.append(1) or 'row'\n\nseen = []\n"
+    done = ice("repl", input=typed + "rows = [Row()] * 10**6\nlen(seen) < 10**5\n")
+    assert "print(rows) shows all" in done.stdout and done.stdout.endswith(": True\n")

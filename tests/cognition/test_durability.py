@@ -194,3 +194,33 @@ async def test_a_turn_refuses_replay_and_pruning_leaves_the_soul(ice):
     assert ice.json("runs") == []
     async with ada() as after:
         assert (after.step.entries, after.process) == (before.step.entries, second)
+
+
+async def test_a_soul_whose_folder_has_moved_is_stored_anew():
+    async with ada() as soul:
+        await soul.tell("a")
+        Path("traces").rename("old")
+        await soul.tell("b")
+    async with ada() as after:
+        assert after.step.entries == soul.step.entries
+        assert after.pending_events == soul.pending_events != []
+
+
+async def test_a_turn_writes_only_the_events_that_it_changes(monkeypatch):
+    async def plans(step, manager):
+        if manager.perception.content == "plan":
+            for number in range(50):
+                manager.schedule_event(plans, str(number), delay=60)
+        if manager.perception.content == "cancel":
+            manager.cancel_event(manager.pending_events[0].id)
+        return step
+
+    written, commit = [], SoulStore.commit
+    async with Soul("Ada", plans, clock=ManualClock()) as soul:
+        await soul.tell("plan")
+        monkeypatch.setattr(SoulStore, "commit", lambda s, c: written.append(c) or commit(s, c))
+        await soul.tell("nothing")
+        await soul.tell("cancel")
+    assert [len(changes.events) for changes in written] == [0, 1]
+    async with Soul("Ada", plans, clock=ManualClock()) as after:
+        assert [e.perception.content for e in after.pending_events] == list(map(str, range(1, 50)))

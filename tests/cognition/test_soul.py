@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 import pytest
 
 from ice.cognition import (
+    Clock,
     ManualClock,
     Perception,
     Soul,
@@ -322,3 +323,28 @@ async def test_a_broken_character_does_not_spoil_later_turns():
     async with Soul("Ada", talker) as soul:
         await soul.tell("caf\udce9")
     assert contents(soul)[0] == 'User said: "caf?"'
+
+
+async def test_waits_and_delays_keep_their_length_when_the_clock_is_set_back():
+    class SetBack(Clock):
+        by = 0
+
+        def now(self):
+            return super().now() - self.by
+
+    async def rings(step, manager):
+        manager.speak(manager.perception.content)
+        return step
+
+    async def pauses(step, manager):
+        manager.schedule_event(rings, "after a delay", delay=0.01)
+        manager.schedule_event(rings, "at a time", at=clock.now() + 100)
+        asyncio.get_running_loop().call_soon(setattr, clock, "by", 3600)
+        await manager.wait(0.05)
+        return step
+
+    clock, said = SetBack(), []
+    async with Soul("Ada", pauses, processes=[rings], clock=clock, on_speak=said.append) as soul:
+        await soul.tell("Hello")
+        await soul.idle()
+    assert said == ["after a delay"]

@@ -237,3 +237,16 @@ def test_a_step_can_be_forked(ice):
     run = ice.json("run", EXAMPLES[0].with_name("five_whys.py"), "--depth", 2)["run"]
     result = '{"value": "Cold", "added": [{"role": "assistant", "content": "Cold"}]}'
     assert ice.json("fork", run, 2, "--result", result)["result"][0] == "Cold"
+
+
+async def test_an_empty_summary_replaces_nothing(scripted, caplog):
+    scripted.replies = ['""']
+    step = CortexStep("Ada").with_memory([{"role": "user", "content": "word " * 20}] * 4)
+    assert await compact(step, limit=300) is step and "summary was empty" in caplog.text
+
+
+async def test_the_latest_message_is_never_summarised_away(scripted):
+    scripted.replies = ["They met."]
+    turns = [{"role": "user", "content": text} for text in ("Hello", "word " * 100)]
+    step = await compact(CortexStep("Ada").with_memory(turns), limit=100)
+    assert [entry.content for entry in step][1:] == ["word " * 100] and "met" in step[0].content

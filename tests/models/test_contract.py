@@ -1,23 +1,33 @@
 """What a recipe may count on, whichever back end answers."""
 
 import dataclasses
-import json
 from typing import Literal
 
 import pytest
 
-from ice.errors import ModelError
+from ice._models import load_model
+from ice import settings
 from ice.recipe import recipe
 from tests.support.llama_server import TINY, use_llama_server
-from tests.support.providers import STAND_INS
+from tests.support.ollama import use_ollama
+from tests.support.providers import STAND_INS, AlwaysReasoning, ThinksAloud
 
+CHAT_ONLY = '{"tiny-by-chat": {"exact": null, "continues": false}}'
 REAL = [
-    pytest.param(name, marks=pytest.mark.model) for name in ("local", "llama.cpp", "llama.cpp chat")
+    pytest.param(name, marks=pytest.mark.model)
+    for name in ("local", "llama.cpp", "llama.cpp chat", "ollama")
 ]
+MODELS = [*REAL, *STAND_INS]
+# The tiny model continues a text, but cannot be told to in a chat.
+CONTINUING = [model for model in MODELS if model is not REAL[2]]
 HELLO = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Say hello."}]
 
 
-@pytest.fixture(params=["fake", *REAL, *STAND_INS])
+def on(backends):
+    return pytest.mark.parametrize("method", backends, indirect=True)
+
+
+@pytest.fixture
 async def method(request, server, monkeypatch):
     """Choose a back end, and return how it scores."""
     match request.param:
@@ -32,66 +42,68 @@ async def method(request, server, monkeypatch):
         case "llama.cpp chat":  # The same server, taken for one that has only chat completions.
             use_llama_server(monkeypatch)
             monkeypatch.setenv("ICE_MODEL", "openai:tiny-by-chat")
-            monkeypatch.setenv(
-                "ICE_PROFILES", '{"tiny-by-chat": {"exact": null, "continues": false}}'
-            )
+            monkeypatch.setenv("ICE_PROFILES", CHAT_ONLY)
+            return "top_logprobs"
+        case "ollama":
+            use_ollama(monkeypatch, "tiny-tools")
             return "top_logprobs"
     return request.param().attach(server, monkeypatch).method
 
 
-@pytest.fixture
-def obeys(method, request):
-    """Whether the words are worth checking: the tiny model follows no instructions."""
-    return method != "fake" and "chat" not in str(request.node.callspec.params["method"])
-
-
 def repeating(item):
-    return "The list goes on: " + f"{item}, " * 8
+    return f"{item}, " * 12
 
 
-@pytest.mark.parametrize(
-    ("choices", "best"),
-    [
-        ((" blue", " red"), " red"),
-        (("very good", "very bad"), "very bad"),
-        (("No", "Not sure"), "No"),
-        (("computation", "reasoning", "search"), "reasoning"),
-        (tuple(map(str, range(1, 21))), "10"),
-    ],
-    ids=["plain", "alike", "prefix", "long", "twenty"],
-)
-async def test_classify(method, obeys, choices, best):
-    ask = recipe.agent().classify(prompt=repeating(best.strip()), choices=choices)
-    try:
-        probabilities, _ = await ask
-    except ModelError as error:
-        assert not obeys and "gave no probability" in str(error)
-        return
+async def classify(method, choices, best):
+    probabilities, _ = await recipe.agent().classify(prompt=repeating(best.strip()), choices=choices)
     assert tuple(probabilities) == choices
     assert sum(probabilities.values()) == pytest.approx(1)
     assert all(probabilities[choice] == 0 for choice in probabilities.unseen)
-    if obeys:
-        assert (probabilities.best, probabilities.method) == (best, method)
-        assert 0 < probabilities.coverage <= 1
+    assert (probabilities.best, probabilities.method) == (best, method)
+    assert 0 < probabilities.coverage <= 1
 
 
-async def test_complete_continues_to_the_stop(obeys):
-    text = await recipe.agent().complete(prompt=repeating("red").strip(), stop=",", max_tokens=20)
-    assert "," not in text and text == text.strip()
-    assert text == "red" or not obeys
+@on(MODELS)
+async def test_classify(method):
+    await classify(method, (" blue", " red"), " red")
 
 
-async def test_complete_continues_an_open_quotation(obeys):
-    prompt = "Colours: red, red, red,\n" + 'Answer: "red"\n' * 4 + 'Answer: "'
-    text = await recipe.agent().complete(prompt=prompt, stop='"', max_tokens=20)
-    assert '"' not in text
-    assert text == "red" or not obeys
+# Over chat these need labels, which the tiny model cannot follow.
+@on([*REAL[:2], *STAND_INS])
+async def test_classify_among_choices_that_start_alike(method):
+    await classify(method, ("very good", "very bad"), "very bad")
+    await classify(method, ("No", "Not sure"), "No")
+    await classify(method, ("computation", "reasoning", "search"), "reasoning")
+    await classify(method, tuple(map(str, range(1, 21))), "10")
 
 
+@on(MODELS)
+async def test_choose_weighs_the_reply_to_a_conversation(method):
+    said = [{"role": "user", "content": "Say it: red, red,"}, {"role": "assistant", "content": "red"}]
+    system = {"role": "system", "content": "Reply with exactly one of: blue, red"}
+    messages = [system, *said * 3, said[0]]
+    scores = await load_model(settings.current().model).choose(messages, ["blue", "red"], seed=0)
+    blue, red = scores.weights
+    assert red > (blue or 0) and scores.method == method
+
+
+@on(CONTINUING)
+async def test_complete_continues_to_the_stop(method):
+    prompt = repeating("red").strip()
+    assert await recipe.agent().complete(prompt=prompt, stop=",", max_tokens=20) == "red"
+
+
+@on(CONTINUING)
+async def test_complete_continues_an_open_quotation(method):
+    prompt = 'Answer: "red"\n' * 6 + 'Answer: "'
+    assert await recipe.agent().complete(prompt=prompt, stop='"', max_tokens=20) == "red"
+
+
+@on(["fake", *MODELS])
 async def test_chat_streams_once_and_is_counted(method, store):
     async def greet():
         chunks = []
-        reply = await recipe.agent().chat(messages=HELLO, on_text=chunks.append, max_tokens=200)
+        reply = await recipe.agent().chat(messages=HELLO, on_text=chunks.append, max_tokens=12)
         return reply.text, chunks
 
     first, again = await recipe.run(greet), await recipe.run(greet)
@@ -102,9 +114,9 @@ async def test_chat_streams_once_and_is_counted(method, store):
     assert spent.input_tokens > 0 and spent.output_tokens > 0
 
 
-async def test_a_cut_reply_is_marked(method, request):
-    if method == "fake" or "Think" in request.node.name or "Always" in request.node.name:
-        pytest.skip("The limit is not the answer's alone.")
+# The limit of one that thinks is not the answer's alone.
+@on([model for model in MODELS if model not in (AlwaysReasoning, ThinksAloud)])
+async def test_a_cut_reply_is_marked(method):
     messages = [
         {"role": "user", "content": repeating("one two three four five six seven") + "Go on"}
     ]
@@ -117,6 +129,7 @@ class Pet:
     friendly: bool
 
 
+@on(["fake", *MODELS])
 async def test_typed_replies(method):
     messages = [{"role": "user", "content": "Describe a pet."}]
     pet = (await recipe.agent().chat(messages=messages, returns=Pet)).value
@@ -124,37 +137,31 @@ async def test_typed_replies(method):
     kind = await recipe.agent().chat(
         messages=messages, returns={"enum": ["cat", "dog"], "type": "string"}
     )
-    assert kind.value in ("cat", "dog") or pytest.fail(kind.text)
+    assert kind.value in ("cat", "dog")
 
 
-async def test_tool_calls(method, request):
-    if not recipe.agent().native_tools or "llama.cpp" in request.node.name:
-        pytest.skip("This model calls no tools of its own.")
+@on([REAL[3], *(model for model in STAND_INS if model is not AlwaysReasoning)])
+@pytest.mark.parametrize("on_text", [None, print])
+async def test_a_tool_call_and_its_result(method, on_text):
     tools = [{"name": "count", "description": "Count.", "parameters": {"type": "object"}}]
-    for on_text in (None, print):
-        with recipe.settings(cache=False):
-            reply = await recipe.agent().chat(messages=HELLO, tools=tools, on_text=on_text)
-        [call] = reply.tool_calls
-        assert (call.name, call.arguments) == ("count", {"n": 3})
-    function = {"name": call.name, "arguments": json.dumps(call.arguments)}
-    messages = [
-        *HELLO,
-        {
-            "role": "assistant",
-            "tool_calls": [{"id": call.id, "type": "function", "function": function}],
-        },
-        {"role": "tool", "tool_call_id": call.id, "content": "three, three,"},
-    ]
-    assert "three" in (await recipe.agent().chat(messages=messages, tools=tools)).text
+    messages = [{"role": "user", "content": "Count."}]
+    reply = await recipe.agent().chat(messages=messages, tools=tools, on_text=on_text)
+    [call] = reply.tool_calls
+    assert (call.name, call.arguments) == ("count", {"n": 3})
+    result = {"role": "tool", "tool_call_id": call.id, "content": repeating("three")}
+    messages += [reply.message, result]
+    assert "three" in (await recipe.agent().chat(messages=messages, tools=tools, max_tokens=8)).text
 
 
-async def test_predict(obeys):
+@on(CONTINUING)
+async def test_predict(method):
     tokens = await recipe.agent().predict(context=repeating("red").strip())
     assert 0 < sum(tokens.values()) <= 1.001
     assert list(tokens.values()) == sorted(tokens.values(), reverse=True)
-    assert next(iter(tokens)).strip(" ,") == "red" or not obeys
+    assert next(iter(tokens)).strip(" ,") == "red"
 
 
+@on(["fake", *MODELS])
 async def test_relevance(method):
     chance = await recipe.agent().relevance(
         context="Yes, Yes, Yes, owls hunt.", question="Do owls hunt?"

@@ -1,4 +1,6 @@
+import asyncio
 import logging
+from urllib.parse import parse_qsl, urlsplit
 from pathlib import Path
 
 import pytest
@@ -87,3 +89,45 @@ async def test_wikipedia_is_told_whom_to_contact(server, monkeypatch):
     monkeypatch.setenv("ICE_CONTACT", "me@example.org")
     await find()
     assert server.requests[0].headers["user-agent"].endswith("(me@example.org)")
+
+
+def query_sent(server, name):
+    return dict(parse_qsl(urlsplit(server.requests[0].path).query))[name]
+
+
+@pytest.mark.parametrize("service", ["wikipedia"])
+@pytest.mark.parametrize(
+    ("question", "sent"),
+    [
+        ("भारत की राजधानी क्या है?", "भारत की राजधानी क्या है"),
+        ("Who founded AT&T?", "founded at&t"),
+        ("Who created C++ (and .NET), in 1.5 years?", "created c++ net 1.5 years"),
+        ('intitle:"owl*" -barn', "intitle owl barn"),
+    ],
+)
+async def test_wikipedia_gets_the_words_as_typed(server, question, sent):
+    await find(question)
+    assert query_sent(server, "srsearch") == sent
+
+
+@pytest.mark.parametrize("service", ["wikipedia"])
+async def test_wikipedias_limit_by_the_minute_is_waited_for(server, monkeypatch):
+    waits, faults, sleep = [], [(429, b"", {"Retry-After": "39"})], asyncio.sleep
+    monkeypatch.setattr(asyncio, "sleep", lambda seconds: waits.append(seconds) or sleep(0))
+    server.respond = lambda request: faults.pop() if faults else SERVICES["wikipedia"](request)
+    assert await find() == OWL and 39 in waits
+
+
+@pytest.mark.parametrize("service", ["searxng"])
+async def test_searxng_is_given_no_commands(server):
+    await find("!images primes <100")
+    assert query_sent(server, "q") == "images primes < 100"
+
+
+@pytest.mark.parametrize("service", ["serpapi"])
+async def test_googles_own_answers_are_hits_and_no_filter_stays_on_the_log(server):
+    box = {"type": "calculator_result", "problem": "6 x 7 =", "result": "42"}
+    graph = {"title": "Owl", "description": "Owls hunt."}
+    server.respond = lambda request: (200, {"answer_box": box, "knowledge_graph": graph})
+    assert await find() == [("6 x 7 =", "42"), *OWL]
+    assert not logging.getLogger("httpx2").filters

@@ -7,6 +7,7 @@ import sys
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import EmbeddedResource, ResourceLink, TextResourceContents
 
 server = MCPServer("sums", log_level="CRITICAL")
 
@@ -33,6 +34,14 @@ def refuse() -> str:
 async def hang() -> str:
     """Never finish."""
     await asyncio.Event().wait()
+
+
+@server.tool(structured_output=False)
+def download():
+    """Get a file, as GitHub's server does."""
+    file = TextResourceContents(uri="repo://a.txt", text="Owls hunt.")
+    link = ResourceLink(type="resource_link", name="b.txt", uri="repo://b.txt")
+    return ["Downloaded.", EmbeddedResource(type="resource", resource=file), link]
 
 
 if len(sys.argv) == 1:

@@ -1,5 +1,7 @@
 """Stand-ins for the providers' servers. Each refuses what the real one is reported to refuse.
 
+The shapes of replies follow the types in OpenAI's and Anthropic's SDKs and in Ollama's source.
+
 The model behind them continues a word that the prompt repeats, as a small real one does. Offered
 choices, it gives 0.8 to that word, and shares the rest among the others.
 """
@@ -19,13 +21,16 @@ KEY = "sk-made-up-0123456789abcdefghij"
 
 def favourite(prompt):
     """The commonest item of a list such as `Say it: red, red, red,`."""
-    items = re.findall(r"([^,:\"\n]+),", prompt)
+    items = re.findall(r"([^,:\"\n]+),", prompt) or re.findall(r'"(\w+)"\n', prompt)
     return Counter(map(str.strip, items)).most_common(1)[0][0] if items else "Hello there"
 
 
 def replies(system, prompt):
     """What the model may say, with probabilities."""
     best = favourite(prompt)
+    if listed := re.search("exactly one of: (.*)", system):
+        names = listed[1].split(", ")
+        return {name: 0.8 if name == best else 0.2 / (len(names) - 1) for name in names}
     if "one of these" not in system:
         lead_in = prompt.rpartition("\n")[2] if prompt.endswith('"') else ""
         return {f'{lead_in}{best}" and so on' if lead_in else f"{best}, {best}, {best}": 1}
@@ -71,6 +76,8 @@ class Compatible:
         ):
             return refusal("Incorrect API key provided.", status=401, code="invalid_api_key")
         if request.method == "GET":
+            if request.path == "/api/tags":
+                return 404, b"Not Found"
             return 200, {"data": [{"id": "some-model", "owned_by": self.owner}]}
         body = request.json
         if body["model"] == "missing":
@@ -80,6 +87,16 @@ class Compatible:
 
     def refuse(self, body):
         return None
+
+    def refuse_turns(self, messages):
+        """As Qwen's and Gemma's chat templates do."""
+        roles = " ".join(message["role"] for message in messages)
+        if not re.fullmatch(r"(system )?user( assistant(( tool)+( user)?| user))*", roles):
+            return refusal(f"Jinja Exception: the roles cannot be {roles}.", status=500)
+        return None
+
+    def with_reasoning(self, message, deltas):
+        """Add to a turn that calls a tool."""
 
     def thinking(self, body):
         return ""
@@ -109,6 +126,8 @@ class Compatible:
         schema = body.get("response_format", {}).get("json_schema", {}).get("schema")
         if schema and schema.get("type") != "object":
             return refusal("The schema must be an object.", "response_format")
+        if refused := self.refuse_turns(messages):
+            return refused
         written, cut = self.say(
             messages[0]["content"], messages[-1]["content"], body, schema, limit
         )
@@ -125,6 +144,7 @@ class Compatible:
                 },
                 {"tool_calls": [{"index": 0, "function": {"arguments": ": 3}"}}]},
             ]
+            self.with_reasoning(message, deltas)
         ending = {"finish_reason": "length" if cut else "stop"}
         totals = {
             "model": body["model"],
@@ -143,6 +163,10 @@ class Compatible:
             {"index": n, "embedding": [len(text), 3, 4]} for n, text in enumerate(body["input"])
         ]
         return 200, {"data": data[::-1], "usage": {"prompt_tokens": 7}}
+
+
+def calls_in(body):
+    return [call for message in body.get("messages", ()) for call in message.get("tool_calls", ())]
 
 
 def position(token, odds, count):
@@ -179,6 +203,9 @@ class AlwaysReasoning(OpenAI):
     def refuse(self, body):
         if body.get("reasoning_effort") == "none":
             return refusal("Unsupported value: 'none'.", "reasoning_effort")
+        if "tools" in body:
+            said = "Function tools with reasoning_effort are not supported in /v1/chat/completions."
+            return refusal(said, "reasoning_effort")
         return super().refuse(body)
 
     def chat_completions(self, body):
@@ -205,14 +232,35 @@ class ThinksAloud(Compatible):
 
 class Gemini(Compatible):
     method = "sampled"
+    signature = {"google": {"thought_signature": "EjQKMgEM"}}  # noqa: RUF012
 
     def refuse(self, body):
         if "logprobs" in body:
             return 400, [refusal('Invalid JSON payload received. Unknown name "logprobs"')[1]]
+        if any(call.get("extra_content") != self.signature for call in calls_in(body)):
+            return 400, [refusal("Function call is missing a thought_signature.")[1]]
         return None
+
+    def with_reasoning(self, message, deltas):
+        message["tool_calls"][0]["extra_content"] = self.signature
+        deltas[:] = [{"tool_calls": message["tool_calls"]}]  # Whole, and with no index.
+
+
+class DeepSeek(Compatible):
+    def refuse(self, body):
+        turns = [message for message in body["messages"] if message.get("tool_calls")]
+        if any(turn.get("reasoning_content") != "I should count." for turn in turns):
+            return refusal("The `reasoning_content` must be passed back to the API.")
+        return None
+
+    def with_reasoning(self, message, deltas):
+        message["reasoning_content"] = "I should count."
+        deltas[:0] = [{"reasoning_content": "I should"}, {"reasoning_content": " count."}]
 
 
 class Ollama(ThinksAloud):
+    """Behind a proxy that passes on only OpenAI's routes."""
+
     model = "ollama:qwen3:4b"
     variables = ("OLLAMA_BASE_URL", "OLLAMA_API_KEY")
     path = ""
@@ -232,9 +280,22 @@ class OllamaCloud(Ollama):
 class OpenRouter(Compatible):
     model = "openrouter:maker/some-model"
     variables = ("OPENROUTER_BASE_URL", "OPENROUTER_API_KEY")
+    thought = {"type": "reasoning.text", "index": 0, "text": "Count them.", "signature": "c2ln"}  # noqa: RUF012
 
     def gives_logprobs(self, body):
         return body.get("logprobs") and body.get("provider", {}).get("require_parameters")
+
+    def refuse(self, body):
+        turns = [message for message in body["messages"] if message.get("tool_calls")]
+        if any(turn.get("reasoning_details") != [self.thought] for turn in turns):
+            return refusal("Provider returned error", metadata={"raw": "Invalid signature."})
+        return None
+
+    def with_reasoning(self, message, deltas):
+        message["reasoning_details"] = [self.thought]
+        pieces = [{"text": "Count"}, {"text": " them."}, {"signature": "c2ln"}]
+        start = {"type": "reasoning.text", "index": 0}
+        deltas[:0] = [{"reasoning_details": [start | piece]} for piece in pieces]
 
 
 class Vllm(Compatible):
@@ -252,7 +313,9 @@ class Vllm(Compatible):
         return None
 
     def tokenize(self, body):
-        return 200, {"tokens": [0, *map(self._id, tokens(body["prompt"]))]}
+        text = body["prompt"] if "prompt" in body else body["messages"][-1]["content"]
+        start = [0] * body.get("add_special_tokens", True)
+        return 200, {"tokens": [*start, *map(self._id, tokens(text))]}
 
     def completions(self, body):
         prompt = body["prompt"]
@@ -293,6 +356,7 @@ class Anthropic(Compatible):
     variables = ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY")
     path = ""
     method = "sampled"
+    thought = {"type": "thinking", "thinking": "Count them.", "signature": "c2ln"}  # noqa: RUF012
 
     def __init__(self):
         self._seeds = iter(range(10**9))  # It takes no seed, but a test must not flake.
@@ -306,6 +370,9 @@ class Anthropic(Compatible):
             return refusal("The conversation must end with a user message.")
         if not all(map(str.strip, body.get("stop_sequences", ()))):
             return refusal("Each stop sequence must contain non-whitespace.")
+        turns = [message["content"] for message in body["messages"]]
+        if any(turn[-1]["type"] == "tool_use" and turn[0] != self.thought for turn in turns):
+            return refusal("Expected a signed block at the start of the assistant's turn.")
         return None
 
     def messages(self, body):
@@ -330,14 +397,18 @@ class Anthropic(Compatible):
             "model": body["model"],
             "usage": {"input_tokens": 100, "output_tokens": len(written)},
         }
+        blocks = [(block, opening, deltas)]
+        if block["type"] == "tool_use" or body.get("thinking", {}).get("type") != "disabled":
+            pieces = [{"type": f"{name}_delta", name: self.thought[name]} for name in ("thinking", "signature")]
+            blocks.insert(0, (self.thought, {"type": "thinking", "thinking": ""}, pieces))
         if not body.get("stream"):
-            return 200, {"content": [block], **message, **ending}
-        return events(
-            {"type": "message_start", "message": message},
-            {"type": "content_block_start", "index": 0, "content_block": opening},
-            *({"type": "content_block_delta", "index": 0, "delta": delta} for delta in deltas),
-            {"type": "message_delta", "delta": ending, "usage": {"output_tokens": len(written)}},
-        )
+            return 200, {"content": [block for block, *_ in blocks], **message, **ending}
+        sent = [{"type": "message_start", "message": message}]
+        for index, (_, opening, deltas) in enumerate(blocks):
+            sent.append({"type": "content_block_start", "index": index, "content_block": opening})
+            sent += [{"type": "content_block_delta", "index": index, "delta": d} for d in deltas]
+        usage = {"output_tokens": len(written)}
+        return events(*sent, {"type": "message_delta", "delta": ending, "usage": usage})
 
 
 STAND_INS = [
@@ -347,10 +418,10 @@ STAND_INS = [
     NeverReasoning,
     ThinksAloud,
     Gemini,
+    DeepSeek,
     Ollama,
     OllamaCloud,
     OpenRouter,
     Vllm,
-    NamedVllm,
     Anthropic,
 ]

@@ -209,3 +209,25 @@ async def test_the_answer_can_have_a_type(scripted):
 
     scripted.replies = [{"city": "Oslo"}]
     assert await generate("Where?", returns=Place) == {"city": "Oslo"}
+
+
+async def test_a_key_in_a_tools_error_does_not_reach_the_model(native, monkeypatch, caplog):
+    monkeypatch.setenv("WEATHER_API_KEY", key := "made0up0weather0key")
+
+    def weather():
+        raise OSError(f"429 for https://weather.example/{key}/now")
+
+    native.replies = [[ToolCall("1", "weather", {})], "Unknown."]
+    await generate("Rain?", tools=[weather])
+    [told] = results(native.chats[1])
+    assert "429" in told and key not in told + caplog.text
+
+
+async def test_tools_whose_names_only_look_alike_are_all_offered(native):
+    names = ["a.b", "a_b", "a_b_2", "x" * 64 + "get", "x" * 64 + "put"]
+    tools = [tool(lambda name=name: name, name=name) for name in names]
+    sent = ["a_b", "a_b_3", "a_b_2", "x" * 64, "x" * 62 + "_2"]
+    native.replies = [[ToolCall(name, name, {}) for name in sent], "Done."]
+    await generate("Go", tools=tools)
+    assert offered(native.chats[0]) == sent
+    assert results(native.chats[1]) == [f'"{name}"' for name in names]

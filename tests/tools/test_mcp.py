@@ -16,7 +16,8 @@ async def test_a_server_over_stdio(scripted, store, monkeypatch):
     scripted.replies = [[ToolCall("1", "add", {"a": 2, "b": 3})], "Five."]
     with pytest.raises(KeyError):  # As it was raised, not in one of the SDK's groups.
         async with mcp_tools(sys.executable, SERVER, env={"COLOUR": "red"}) as tools:
-            add, read, refuse, hang = tools
+            add, read, refuse, hang, download = tools
+            assert await download() == "Downloaded.\nOwls hunt.\n[b.txt](repo://b.txt)"
             assert (add.id, add.description) == ("mcp:add", "Add two numbers.")
             assert add.parameters["required"] == ["a", "b"]
             assert (read.name, refuse.parameters) == ("env_read", None)

@@ -1,4 +1,7 @@
 import asyncio
+import contextlib
+import re
+import time
 import datetime
 import functools
 import inspect
@@ -9,6 +12,7 @@ from dataclasses import dataclass
 from typing import Annotated, Literal, TypedDict
 
 import pytest
+from pydantic import Field
 
 from ice.errors import UsageError
 from ice.recipe import recipe
@@ -168,3 +172,80 @@ async def test_granting_needs_a_context_and_stays_in_it():
         assert use_tools(given) is given
         assert await asyncio.gather(grant(1), grant(2)) == [[book], [book, book]]
     assert outer.tools == [book]
+
+
+async def test_what_partial_binds_is_not_the_models_to_see_or_change():
+    def loans(title: str, branch: str, **more: str):
+        """Count loans."""
+        return [branch, more]
+
+    bound = tool(functools.partial(loans, branch="harbour", shelf="A"))
+    assert "harbour" not in str(bound.parameters) and "branch" not in bound.parameters["properties"]
+    assert await bound.call(title="Tides") == ["harbour", {"shelf": "A"}]
+    for given in ({"branch": "hill"}, {"more": {"branch": "hill"}}, {"more": {"shelf": "B"}}):
+        with pytest.raises(ToolError, match="Bad arguments"):
+            await bound.call(given, title="Tides")
+
+
+async def test_a_pydantic_field_gives_a_default_and_a_description():
+    @tool
+    def label(
+        amount: int = Field(gt=0),
+        unit: str = Field(default="litres", description="The unit."),
+        tags: list[str] = Field(default_factory=list),  # noqa: B008
+    ):
+        """Label an amount."""
+        return f"{amount} {unit} {tags}"
+
+    assert label.parameters["required"] == ["amount"]
+    assert label.parameters["properties"]["unit"]["description"] == "The unit."
+    assert await label.call(amount=3) == label(3) == "3 litres []"
+
+
+@pytest.mark.parametrize(
+    "middle",
+    [
+        "Args:\n    port: Its name.\n\nNote:\n    Baltic only.",
+        "Note:\n    Baltic only.\n\nKeyword Args:\n    port: Its name.",
+        "Parameters\n----------\nport : str\n    Its name.\n\nNotes\n-----\nBaltic only.",
+        ".. note:: Baltic only.\n\n:param port: Its name.",
+    ],
+)
+def test_all_of_a_docstring_reaches_the_model(middle):
+    def tide(port: str): ...
+
+    tide.__doc__ = f"Give the tide.\n\n{middle}\n\nNever ask twice."
+    made = tool(tide)
+    assert re.fullmatch(r"(?s)Give the tide.*Baltic only.*Never ask twice\.", made.description)
+    assert "Its name" not in made.description
+    assert made.parameters["properties"]["port"]["description"].startswith("Its name.")
+
+
+async def test_what_a_tool_yields_is_gathered_within_its_time():
+    def lines(count: int):
+        for number in range(count):
+            time.sleep(0.001)
+            yield number
+
+    async def async_lines(count: int):
+        for number in lines(count):
+            yield number
+
+    async def stubborn(count: int):
+        with contextlib.suppress(asyncio.CancelledError):
+            await asyncio.sleep(count - 2)
+        return [0, 1]
+
+    for function in (lines, async_lines, stubborn):
+        assert await tool(function).call(count=2) == [0, 1]
+        with pytest.raises(ToolError, match="did not finish"):
+            await tool(function, timeout=0.05).call(count=10**9)
+
+
+async def test_a_tools_own_cancellation_is_its_failure():
+    async def fetch():
+        asyncio.current_task().cancel()
+        await asyncio.sleep(1)
+
+    with pytest.raises(ToolError, match="fetch was cancelled"):
+        await tool(fetch).call()
