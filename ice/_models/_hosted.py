@@ -123,7 +123,7 @@ class HostedModel(abc.ABC):
             labels = {"role": "user", "content": f"Now reply. {menu.instruction}"}
             return [*messages, labels] if menu.labelled else list(messages)
 
-        ask = functools.partial(self._said, "")
+        ask = functools.partial(self._said, "Answer:")  # It may copy that label from examples.
         return await weigh_choices(ask, self.profile, turns, choices, seed)
 
     async def predict(self, prompt: str, *, seed: int) -> Prediction:

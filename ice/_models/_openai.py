@@ -10,13 +10,12 @@ from typing import Any, TypeVar
 import msgspec
 
 from ice._async import loop_local
-from ice._models._completions import Body, Choice, Chunks, Turn, arguments_of, position
+from ice._models._completions import Body, Choice, Chunks, Turn, arguments_of
 from ice._models._endpoint import Endpoint
 from ice._models._exact import ExactScores
 from ice._models._faults import RefusedError, is_too_long, is_unknown_model
 from ice._models._hosted import HostedModel, RawReply, count, estimate, or_estimated
 from ice._models._ollama import WINDOWS, from_ollama, to_ollama
-from ice._models._profiles import THINKING_TOKENS
 from ice._models._protocol import (
     NO_USAGE,
     Chat,
@@ -98,7 +97,9 @@ class OpenAIModel(HostedModel):
     async def _continue(self, prompt: str, **options: Any) -> tuple[Choice, Usage] | None:
         """Continue raw text, or return None if the server only chats."""
         await self._identify()
-        if not self.profile.continues or (self._kind == "ollama" and not self._server.ollama_routes):
+        if not self.profile.continues or (
+            self._kind == "ollama" and not self._server.ollama_routes
+        ):
             return None
         body = {"prompt": str(prompt), **options}
         try:
@@ -164,7 +165,9 @@ class OpenAIModel(HostedModel):
     async def _turn(self, request: Chat, stop: Sequence[str], logprobs: bool) -> RawReply:
         body = self._body(request, stop, logprobs)
         if self._server.ollama_routes:
-            reply, choice = await self._post_to_ollama("chat", body, request.on_text, request.thinking)
+            reply, choice = await self._post_to_ollama(
+                "chat", body, request.on_text, request.thinking
+            )
         else:
             stream = functools.partial(Chunks, request.on_text) if request.on_text else None
             sent = await self._post("/chat/completions", body, stream, thinking=request.thinking)

@@ -5,8 +5,8 @@ from typing import Literal
 
 import pytest
 
-from ice._models import load_model
 from ice import settings
+from ice._models import load_model
 from ice.recipe import recipe
 from tests.support.llama_server import TINY, use_llama_server
 from tests.support.ollama import use_ollama
@@ -55,7 +55,9 @@ def repeating(item):
 
 
 async def classify(method, choices, best):
-    probabilities, _ = await recipe.agent().classify(prompt=repeating(best.strip()), choices=choices)
+    probabilities, _ = await recipe.agent().classify(
+        prompt=repeating(best.strip()), choices=choices
+    )
     assert tuple(probabilities) == choices
     assert sum(probabilities.values()) == pytest.approx(1)
     assert all(probabilities[choice] == 0 for choice in probabilities.unseen)
@@ -79,7 +81,10 @@ async def test_classify_among_choices_that_start_alike(method):
 
 @on(MODELS)
 async def test_choose_weighs_the_reply_to_a_conversation(method):
-    said = [{"role": "user", "content": "Say it: red, red,"}, {"role": "assistant", "content": "red"}]
+    said = [
+        {"role": "user", "content": "Say it: red, red,"},
+        {"role": "assistant", "content": "red"},
+    ]
     system = {"role": "system", "content": "Reply with exactly one of: blue, red"}
     messages = [system, *said * 3, said[0]]
     scores = await load_model(settings.current().model).choose(messages, ["blue", "red"], seed=0)

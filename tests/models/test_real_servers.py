@@ -1,8 +1,5 @@
 """Whole jobs on a real Ollama and a real llama.cpp server. The model is too small to be right."""
 
-from pathlib import Path
-
-import httpx2
 import pytest
 
 from ice.errors import ModelError

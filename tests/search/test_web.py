@@ -1,7 +1,7 @@
 import asyncio
 import logging
-from urllib.parse import parse_qsl, urlsplit
 from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 

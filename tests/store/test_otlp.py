@@ -1,9 +1,12 @@
 import contextlib
 import json
 from pathlib import Path
-import pytest
 
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest, ExportTraceServiceResponse
+import pytest
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
+    ExportTraceServiceRequest,
+    ExportTraceServiceResponse,
+)
 
 from ice.agents import ToolCall
 from ice.errors import IceError
@@ -64,10 +67,12 @@ async def test_a_refusal_is_a_failure(ice, server):
 
 async def test_headers_come_from_dotenv_and_rejected_spans_are_a_failure(server, store):
     Path(".env").write_text("OTEL_EXPORTER_OTLP_HEADERS=x-test=a%20b\n")
-    reply = ExportTraceServiceResponse(partial_success={"rejected_spans": 2, "error_message": "old"})
+    reply = ExportTraceServiceResponse(
+        partial_success={"rejected_spans": 2, "error_message": "old"}
+    )
     server.respond = lambda request: (200, reply.SerializeToString())
     await recipe.run(main, question="a")
-    with pytest.raises(IceError, match="rejected 2 spans, after taking 1. It said: old"):
+    with pytest.raises(IceError, match=r"rejected 2 spans, after taking 1\. It said: old"):
         send_otlp(store, None, server.url)
     assert server.requests[0].headers["x-test"] == "a b"
 

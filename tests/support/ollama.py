@@ -18,21 +18,27 @@ WINDOW = 256
 
 _TURN = "<|im_start|>{}\n{}<|im_end|>\n"
 _REPLY = "<|im_start|>assistant\n"
-_PLAIN = "{{ range .Messages }}" + _TURN.format("{{ .Role }}", "{{ .Content }}") + "{{ end }}" + _REPLY
+_PLAIN = (
+    "{{ range .Messages }}" + _TURN.format("{{ .Role }}", "{{ .Content }}") + "{{ end }}" + _REPLY
+)
 # The model has never learnt tools. So this template shows it a call to copy, and then has it
 # continue the result.
 _SHOWN = _TURN.format("user", "Count.") + _TURN.format(
     "assistant", '{"name": "count", "arguments": {"n": 3}}'
 )
+_RESULT = (
+    '{{ range .Messages }}{{ if eq .Role "tool" }}{{ .Content }}{{ else if .ToolCalls }}'
+    '{{ range .ToolCalls }}{"name": "{{ .Function.Name }}"}\n\n{{ end }}{{ end }}{{ end }}'
+)
 _WITH_TOOLS = (
-    "{{ if not .Tools }}" + _PLAIN + "{{ else if eq (len .Messages) 1 }}" + _SHOWN * 3 + _PLAIN
-    + '{{ else }}{{ range .Messages }}{{ if eq .Role "tool" }}{{ .Content }}{{ else if .ToolCalls }}'
-    + '{{ range .ToolCalls }}{"name": "{{ .Function.Name }}"}\n\n{{ end }}{{ end }}{{ end }}{{ end }}'
+    ("{{ if not .Tools }}" + _PLAIN)
+    + ("{{ else if eq (len .Messages) 1 }}" + _SHOWN * 3 + _PLAIN)
+    + ("{{ else }}" + _RESULT + "{{ end }}")
 )
 
 
 def use_ollama(monkeypatch, model="tiny"):
-    """Point `ollama:` at it, and return its address. `tiny-tools` calls tools, and `tiny` cannot."""
+    """Point `ollama:` at it, and return its address. Only `tiny-tools` calls tools."""
     if not shutil.which("ollama"):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("There is no `ollama` on PATH.")
     monkeypatch.setenv("OLLAMA_HOST", host := _server())
@@ -51,7 +57,9 @@ def _server():
     variables = {
         **{name: value for name, value in os.environ.items() if not name.startswith("OLLAMA_")},
         **dict.fromkeys(("HOME", "USERPROFILE"), str(home)),
-        **{"OLLAMA_HOST": host, "OLLAMA_NO_CLOUD": "1", "OLLAMA_CONTEXT_LENGTH": str(WINDOW)},
+        "OLLAMA_HOST": host,
+        "OLLAMA_NO_CLOUD": "1",
+        "OLLAMA_CONTEXT_LENGTH": str(WINDOW),
     }
     quiet = {"env": variables, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     server = subprocess.Popen(["ollama", "serve"], **quiet)

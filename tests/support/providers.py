@@ -399,7 +399,10 @@ class Anthropic(Compatible):
         }
         blocks = [(block, opening, deltas)]
         if block["type"] == "tool_use" or body.get("thinking", {}).get("type") != "disabled":
-            pieces = [{"type": f"{name}_delta", name: self.thought[name]} for name in ("thinking", "signature")]
+            pieces = [
+                {"type": f"{name}_delta", name: self.thought[name]}
+                for name in ("thinking", "signature")
+            ]
             blocks.insert(0, (self.thought, {"type": "thinking", "thinking": ""}, pieces))
         if not body.get("stream"):
             return 200, {"content": [block for block, *_ in blocks], **message, **ending}

@@ -1,12 +1,12 @@
 import asyncio
 import contextlib
-import re
-import time
 import datetime
 import functools
 import inspect
+import re
 import sys
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Literal, TypedDict
