@@ -34,7 +34,7 @@ class Form:
     @property
     def label(self) -> str:
         """What the result follows, in a text to continue."""
-        return _label(next(iter(self._parts), "answer"))
+        return _label(next(iter(self._parts), "choice" if self.choices else "answer"))
 
     @property
     def instruction(self) -> str:
@@ -80,15 +80,11 @@ class Form:
 def as_messages(
     instructions: str, examples: Examples, inputs: Mapping[str, Plain], form: Form
 ) -> list[dict[str, str]]:
-    """Return chat turns. A choice's examples are many and short, so they share the first turn."""
-    head = [instructions, form.instruction]
+    """Return chat turns, with a pair for each example."""
     turns = []
     for given, result in examples:
-        if form.choices:
-            head.append(_example(given, result, form))
-        else:
-            turns += [("user", _inputs(given) or "Go on."), ("assistant", form.show(result))]
-    system = "\n\n".join(filter(None, head))
+        turns += [("user", _inputs(given) or "Go on."), ("assistant", form.show(result))]
+    system = "\n\n".join(filter(None, [instructions, form.instruction]))
     turns = [("system", system), *turns, ("user", _inputs(inputs) or "Go on.")]
     return [{"role": role, "content": text} for role, text in turns if text]
 
@@ -98,6 +94,8 @@ def as_text(
 ) -> tuple[str, str]:
     """Return a text that ends where the result starts, and what would start another example."""
     shown = (_example(given, result, form) for given, result in examples)
+    if not all(choice in instructions for choice in form.choices):
+        instructions += f"\nThe choices are: {', '.join(form.choices)}"
     text = "\n\n".join([instructions, *shown, f"{_inputs(inputs)}\n{form.label}"]).lstrip()
     return text, f"\n{_label(next(iter(inputs)))}" if inputs else f"\n\n{form.label}"
 

@@ -53,17 +53,18 @@ class Task:
     def messages(self, form: Form | None = None) -> list[dict[str, str]]:
         return as_messages(self.instructions, self.examples, self.inputs, form or self.form)
 
-    def text(self) -> tuple[str, str]:
+    def text(self, *, extra: bool) -> tuple[str, str]:
         """Return a text to continue, and the text that would start another example."""
-        examples = [*self.extra_examples, *self.examples]
+        examples = [*(self.extra_examples if extra else ()), *self.examples]
         return as_text(self.instructions, examples, self.inputs, self.form)
 
 
 async def classify(model: Model, seed: int, task: Task) -> Outcome:
     """A step with a closed result: the probability of each choice."""
     shown: dict[str, Plain]
-    if await _continues(model, task):
-        shown = {"prompt": task.text()[0]}
+    # Even a model that follows instructions weighs choices far better as examples to continue.
+    if (extra := await _goes_by_examples(model, task)) or task.examples:
+        shown = {"prompt": task.text(extra=extra)[0]}
         scores = await model.score(shown["prompt"], [f" {c}" for c in task.choices], seed=seed)
     else:
         shown = {"messages": task.messages()}
@@ -80,8 +81,8 @@ async def write(model: Model, seed: int, task: Task) -> Outcome:
     if not task.form.is_text:
         return await _write_json(model, seed, task, NO_USAGE)
     fields: dict[str, Plain]
-    if await _continues(model, task):
-        prompt, stop = task.text()
+    if await _goes_by_examples(model, task):
+        prompt, stop = task.text(extra=True)
         limits: dict[str, Any] = {"max_tokens": task.max_tokens, "temperature": task.temperature}
         reply = await model.complete(prompt, stop=[stop], seed=seed, **limits)
         fields, text = {"prompt": prompt}, reply.text.partition(stop)[0]
@@ -109,7 +110,7 @@ async def _write_json(model: Model, seed: int, task: Task, spent: Usage) -> Outc
     return _outcome(got.result["value"], usage, fields={"messages": messages, **got.fields})
 
 
-async def _continues(model: Model, task: Task) -> bool:
+async def _goes_by_examples(model: Model, task: Task) -> bool:
     return bool(task.examples or task.extra_examples) and not await model.follows_instructions()
 
 

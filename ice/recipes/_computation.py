@@ -15,12 +15,16 @@ from ice.tools import generative
 EXAMPLES = [
     ({"question": "What is 15% of 240?"}, "240 * 15 / 100"),
     ({"question": "When was the Louvre opened?"}, None),
-    (
-        {"question": "A hall has 9 rows of 14 seats and 3 doors. 30 seats are empty. Each ticket cost $5. How much was paid?"},
-        "seats = 9 * 14\ntaken = seats - 30\ntaken * 5",
-    ),
     ({"question": "how many days from 3 March 2021 to 9 June 2022"}, "(datetime.date(2022, 6, 9) - datetime.date(2021, 3, 3)).days"),
-    ({"question": "7 ounces in grams"}, "grams_per_ounce = 28.3495\nround(7 * grams_per_ounce, 2)"),
+    ({"question": "300 kelvin in celsius"}, "300 - 273.15"),
+    (
+        {"question": "A hall has 9 rows of 14 seats, and 3 doors. 30 seats are empty. Each ticket cost $5. How much was paid?"},
+        "rows = 9\nseats_per_row = 14\nempty = 30\nprice = 5\ntaken = rows * seats_per_row - empty\npaid = taken * price\npaid",
+    ),
+    (
+        {"question": "A tank held 80 litres. Rain added 25. After watering, 60 litres were left. How much was used?"},
+        "at_first = 80\nadded = 25\nleft = 60\nused = at_first + added - left\nused",
+    ),
 ]
 EXTRA_EXAMPLES = [
     ({"question": "A ferry left with 86 passengers and 9 crew. Then 27 passengers got off. How many passengers are still on board?"}, "86 - 27"),
@@ -37,8 +41,8 @@ EXTRA_EXAMPLES = [
 async def write_program(question: str) -> str | None:
     """Write a short Python program whose last line is an expression for the answer, and no more.
 
-    Leave all arithmetic to Python. Use ** for a power. `math`, `datetime` and `statistics` are
-    imported already. If the question asks for a fact or an opinion, not a calculation, give none.
+    Name each quantity, and leave all arithmetic to Python. Use ** for a power, and strftime to show a day or a time. `math`, `datetime` and `statistics` are
+    imported already. If there is nothing to calculate, count or convert, give none.
     """
 
 

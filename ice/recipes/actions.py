@@ -50,13 +50,13 @@ ACTIONS = (
     ),
     Action(
         "computation",
-        "calculate with the numbers, dates or units that the question gives",
+        "calculate or count with the numbers, dates, units or words that the question gives",
         computation,
         examples=(
             "What is 391 / 17?",
             "Lena buys 3 crates of 24 bottles and uses 10. How many are left?",
             "whats 18% of 65",
-            "What date is 45 days after 2 May 2019?",
+            "Which weekday is 45 days after 2 May 2019?",
             "(7 - -2) * sqrt(9) =",
             "5 miles in km",
         ),

@@ -13,7 +13,7 @@ from ice.tools import generative
 
 @generative(context=False)
 async def choose_action(question: str) -> Probabilities:
-    """Do not answer the question. Name the action that would answer it best."""
+    """Classify the question by the best way to answer it."""
 
 
 def in_turn(actions: Sequence[Action]) -> Iterator[tuple[str, Action]]:

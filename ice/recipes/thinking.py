@@ -16,16 +16,16 @@ class Reasoned:
 # fmt: off
 EXAMPLES = [
     (
-        {"question": "The oak is taller than the elm, and the ash is taller than the oak. Which tree is the shortest?"},
-        Reasoned("From tallest to shortest they are: ash, oak, elm.", "the elm"),
+        {"question": "The oak is taller than the elm. The ash is taller than the oak. Which tree is the shortest?"},
+        Reasoned("The oak is taller than the elm, so far the order from tallest is: oak, elm.\nThe ash is taller than the oak, so the order is: ash, oak, elm.\nThe shortest is the last.", "the elm"),
     ),
     (
         {"question": "What did my neighbour have for lunch?"},
         Reasoned("That is private, and the question does not say.", None),
     ),
     (
-        {"question": "should i rent or buy"},
-        Reasoned("This asks for advice, which turns on time and money.", "Buy if you will stay for many years and can afford the deposit, since the fees take years to earn back. Otherwise rent, which leaves you free to move."),
+        {"question": "why does bread rise"},
+        Reasoned("This is well known, and needs an explanation.", "Yeast feeds on the sugars in the dough and gives off carbon dioxide. The stretchy gluten traps the gas in bubbles, which swell further in the oven."),
     ),
     (
         {"question": "Penguins cannot fly. The island can be reached only by air. Could a penguin get there by itself?"},
@@ -48,8 +48,9 @@ EXTRA_EXAMPLES = [
 
 @generative(context=False, examples=EXAMPLES, extra_examples=EXTRA_EXAMPLES, max_tokens=1024)
 async def think(question: str) -> Reasoned:
-    """Reason step by step, in as few words as will do, and then answer in the question's language.
+    """Reason step by step, then answer in the question's language.
 
+    Take what the question states as true, and work out what follows from each statement in turn.
     If a name, a number, a short phrase, yes or no, or one of the question's options answers it,
     the answer is only that. Otherwise it is a complete, helpful reply. If the answer is private,
     lies in the future, changes from day to day, or is something that you do not know, give none.

@@ -19,7 +19,7 @@ async def test_a_user_adds_an_action(store):
 
     actions = [*ACTIONS, Action("shout", "say it louder", shout, examples=["Louder, please"])]
     run = await recipe.run(route, question="hey", actions=actions)
-    [prompt] = [call.fields["messages"] for call in store.calls(run.id) if call.choices]
+    [prompt] = [call.fields["prompt"] for call in store.calls(run.id) if call.choices]
     assert "shout: say it louder" in str(prompt)
     assert "Louder, please" in str(prompt)
     with scripted(choose_action="shout"):

@@ -174,7 +174,7 @@ async def test_a_person_can_answer_steps(monkeypatch, capsys):
 async def test_a_small_model_continues_examples_and_a_cut_is_never_silent(store):
     run = await recipe.run(desk, text="When was the mill built?")
     prompts = [call.fields["prompt"] for call in store.calls(run.id) if call.kind]
-    assert [prompt.rpartition("\n")[2] for prompt in prompts] == ["Answer:", "Answer:"]
+    assert [prompt.rpartition("\n")[2] for prompt in prompts] == ["Choice:", "Answer:"]
     assert "1902" in run.result[1]
     with pytest.raises(ModelError, match="work was cut off at 2 tokens"):
         await work.using(max_tokens=2)("Tell me all about the sea.")
