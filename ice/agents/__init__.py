@@ -17,7 +17,21 @@ from ice.agents._script import (
 )
 from ice.agents._task import Example as Example, Task as Task
 from ice.agents._terminal import NoAnswerError
+from ice.agents._tuned import log_of as log_of
+from ice.agents._tuning import (
+    MAX_VOTERS as MAX_VOTERS,
+    Calibration as Calibration,
+    Taught as Taught,
+    TunedStep as TunedStep,
+    Tuning as Tuning,
+    fingerprint as fingerprint,
+    inputs_key as inputs_key,
+    portable as portable,
+    read_tuning as read_tuning,
+    voted_text as voted_text,
+)
 from ice.agents._typed_dicts import admit_typed_dicts as admit_typed_dicts
+from ice.agents._vote import Voters as Voters
 
 __all__ = [
     "Agent",

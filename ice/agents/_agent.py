@@ -15,6 +15,7 @@ from ice.agents._reply import Reply, Shape
 from ice.agents._script import script
 from ice.agents._task import Task
 from ice.agents._terminal import in_line
+from ice.agents._tuned import Tuned
 from ice.errors import ModelError, UsageError
 from ice.trace import Effect, Outcome, perform
 
@@ -201,6 +202,7 @@ class Agent:
         machine: Callable[[Model, int], Awaitable[Outcome]],
         person: Callable[[Plain], Awaitable[Plain]],
         step: str | None = None,
+        tuned: Tuned | None = None,
     ) -> Plain:
         mode, name = resolve(self._model)
         effect = functools.partial(Effect, kind="model", function=method, request=request)
@@ -215,12 +217,14 @@ class Agent:
         async def identity() -> str:
             return f"{await load_model(name).identity()} {PROMPTS_VERSION}"
 
+        tuned = tuned or (None if mode == "human" else Tuned(name, method.__name__, request))
         # The model is looked up only inside the effect, so that a replay needs none.
         of_model = effect(
             execute=lambda seed: machine(load_model(name), seed),
             provider=name,
             identity=identity,
             sampled=request.get("temperature", 0) > 0,
+            adjust=tuned.adjust if tuned else None,
         )
         if mode == "machine":
             return await perform(of_model)
@@ -241,8 +245,12 @@ async def answer_task(agent: Agent, task: Task) -> Any:
     check_sampling(task.max_tokens, task.temperature)
     check_text(as_text(task.inputs), "input of a step")
     method = _task.classify if task.choices else _task.write
+    (mode, model), tuned = resolve(agent._model), None
+    if mode != "human" and not script.get():
+        tuned = Tuned(model, method.__name__, task.request, task.name)
+        task = tuned.task(task)
     machine, person = functools.partial(method, task=task), functools.partial(_people.do, task=task)
-    result = await agent._ask(method, task.request, machine, person, task.name)
+    result = await agent._ask(method, task.request, machine, person, task.name, tuned)
     return from_stored(result) if task.choices else result
 
 

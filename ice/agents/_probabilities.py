@@ -28,6 +28,7 @@ class Probabilities(dict[K, float]):
         method: str,
         coverage: float | None = None,
         unseen: Iterable[K] = (),
+        unsure: bool = False,
     ) -> None:
         super().__init__(probabilities)
         self.method = method
@@ -36,6 +37,8 @@ class Probabilities(dict[K, float]):
         """The probability that fell on the choices before normalising, where it is known."""
         self.unseen = tuple(unseen)
         """Choices that the method could not see. Their 0 is unknown, not measured."""
+        self.unsure = unsure
+        """Whether the best choice falls under a tuning's threshold for declining."""
 
     @property
     def best(self) -> K:
@@ -49,6 +52,7 @@ class Probabilities(dict[K, float]):
             method=self.method,
             coverage=self.coverage,
             unseen=[names[choice] for choice in self.unseen],
+            unsure=self.unsure,
         )
 
     @classmethod
@@ -67,7 +71,7 @@ class Probabilities(dict[K, float]):
 
 def from_stored(result: Plain) -> Probabilities:
     details = {name: result[name] for name in ("method", "coverage", "unseen")}
-    return Probabilities(result["probabilities"], **details)
+    return Probabilities(result["probabilities"], **details, unsure=result.get("unsure", False))
 
 
 def check_choices(choices: Sequence[str]) -> list[str]:

@@ -44,6 +44,9 @@ from ice.evals._statistics import (
     p_value as p_value,
     score_interval as score_interval,
 )
+from ice.evals._tuning._cost import estimate as estimate
+from ice.evals._tuning._describing import describe as describe
+from ice.evals._tuning._tune import Tuned as Tuned, tune as tune
 from ice.store import Row
 
 __all__ = [

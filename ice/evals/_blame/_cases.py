@@ -48,9 +48,11 @@ def cases(store: Store, evaluation: Evaluation, sources: Sources) -> Iterator[Ca
             f"Evaluation {evaluation.id} has no expected answers, so no row is wrong. Name their"
             f" column with `ice score {evaluation.id} --answer-column COLUMN`."
         )
+    main = next(iter(evaluation.scorers.values()))
+    options = [part for part in (main.step, main.field, main.rubric, main.code) if part]
     for row in list(Evaluations(store).rows(evaluation.id, wrong=True)):
         recorded = Recorded(store, row.run)
-        marking = digest(evaluation.scorer, row.expected)
+        marking = digest(evaluation.scorer, row.expected, *options)
         trials = {
             (call.id, trial.name): trial
             for call in recorded.calls.values()

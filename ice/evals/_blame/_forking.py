@@ -10,13 +10,14 @@ from ice._models import load_model
 from ice._values import digest, redact
 from ice.agents import ask_again
 from ice.errors import IceError, ModelError, StoreError, UsageError
-from ice.evals._attempt import attempt, mark
+from ice.evals._attempt import attempt
 from ice.evals._batch import Progress
 from ice.evals._blame._cases import Case, cases, sources_for
 from ice.evals._blame._report import Blame, report
 from ice.evals._blame._trials import Sources, Trial
 from ice.evals._code import fingerprint
 from ice.evals._columns import by_key, column_key, missing_column
+from ice.evals._marking import mark_run, stored_calls
 from ice.evals._pool import capacity, quiet_rows, work_through
 from ice.evals._results import find_evaluation
 from ice.evals._scorers import scorer_of
@@ -30,7 +31,7 @@ from ice.replay import (
     inherited_settings,
     recipe_of,
 )
-from ice.store import Evaluation, Evaluations, Store
+from ice.store import Call, Evaluation, Evaluations, Store, Writer
 from ice.trace import Recording, shared_budget
 
 SAMPLING = 0.8
@@ -120,7 +121,9 @@ async def _run_forks(
                     raise
                 error = str(misfit)
             if error is None:
-                score, error = await mark(scorer, run.result, case.row.expected, case.row.data)
+                calls = await _calls(store, run.id) if scorer.needs_calls else []
+                marks = await mark_run([scorer], run, case.row.data, None, calls)
+                score, error = marks.score or 0.0, marks.error
             # Written with the end of the run, so a fork that was cut short has no score.
             note = {"score": score, "error": error, "marking": case.marking}
             run.fork = (run.fork or {}) | note | {"source": trial.source, "trial": trial.name}
@@ -143,6 +146,11 @@ async def _run_forks(
     )
     on_progress(progress)
     await work_through(itertools.islice(waiting, progress.total - progress.done), work, width)
+
+
+async def _calls(store: Store, run: str) -> list[Call]:
+    await asyncio.wrap_future(Writer.of(store.folder).submit(lambda _: None))  # It follows them.
+    return await stored_calls(store.folder, run)
 
 
 async def _prepare(

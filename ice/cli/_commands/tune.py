@@ -1,0 +1,135 @@
+"""`ice tune`"""
+
+import contextlib
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from ice import settings
+from ice.cli._evaluations import AnswerColumn, Scorers, pairs, percent
+from ice.cli._flags import Json, with_settings
+from ice.cli._labels import report_contradictions
+from ice.cli._output import count, preview, print_json, say
+from ice.cli._replaying import working_in
+from ice.errors import BudgetError, UsageError
+
+if TYPE_CHECKING:
+    from ice.teaching import Tuned
+
+_KEPT_OPTIONS = (
+    "args",
+    "columns",
+    "answer_column",
+    "id_column",
+    "limit",
+    "sample",
+    "seed",
+    "timeout",
+)
+
+
+@with_settings()
+def command(
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The tuning to write.")],
+    recipe: Annotated[
+        str | None,
+        Argument(metavar="RECIPE", help="A shipped name, file.py[:function] or module:function."),
+    ] = None,
+    data: Annotated[
+        str | None, Argument(metavar="DATA", help="Rows with answers, as for `ice eval`.")
+    ] = None,
+    evaluation: Annotated[
+        str | None,
+        Option("--from", metavar="EVAL", help="Take the recipe, data and settings from this."),
+    ] = None,
+    stronger: Annotated[
+        str | None, Option(metavar="MODEL", help="Let this model rewrite steps' instructions.")
+    ] = None,
+    precision: Annotated[
+        float, Option(help="How often a closed step should be right when it is sure.")
+    ] = 0.95,
+    arg: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="Give every row this argument.")
+    ] = None,
+    column: Annotated[
+        list[str] | None, Option(metavar="NAME=COLUMN", help="Fill a parameter from a column.")
+    ] = None,
+    answer_column: AnswerColumn = None,
+    scorer: Scorers = None,
+    sample: Annotated[int | None, Option(metavar="N", help="Learn from N rows of DATA.")] = None,
+    json: Json = False,
+) -> None:
+    """Learn from a data set's answers and from labels, and write a tuning for --tuning."""
+    from msgspec import to_builtins
+
+    from ice.cli._loop import run_async
+    from ice.cli._progress import ProgressDisplay
+    from ice.store import Store
+    from ice.teaching import labels, tune
+
+    options, inherited, folder = _stored(evaluation) if evaluation else ({}, {}, None)
+    if evaluation and (recipe or data):
+        raise UsageError("--from takes the recipe and the data from an evaluation. Name neither.")
+    output = output.absolute() if folder and Path(folder) != Path.cwd() else output
+    given = {"recipe": recipe, "data": data, "answer_column": answer_column, "scorer": scorer}
+    mapped = {"args": pairs("--arg", arg), "columns": pairs("--column", column)}
+    options |= {
+        name: value for name, value in {**given, **mapped, "sample": sample}.items() if value
+    }
+    if not options.get("recipe"):
+        raise UsageError("Name a recipe, such as `ice tune triage.py train.csv -o tuning.json`.")
+    # The tuning in the settings may be the one that is about to be written.
+    with settings.override(**inherited | {"tuning": "none"}), working_in(folder):
+        with Store() as store:
+            report_contradictions(labels(store))
+        try:
+            # What a recipe prints is not the result.
+            with contextlib.redirect_stdout(sys.stderr), ProgressDisplay("row") as display:
+                options |= {"stronger": stronger, "precision": precision, "on_progress": display}
+                tuned = run_async(tune(output=output, **options))
+        except (BudgetError, KeyboardInterrupt, SystemExit):
+            say("Stopped, with no file written. The same command goes on from the cached replies.")
+            raise
+    if json:
+        print_json(to_builtins(tuned))
+    else:
+        _print(tuned)
+
+
+def _stored(reference: str) -> tuple[dict[str, Any], dict[str, Any], str | None]:
+    """Return the arguments, settings and folder that run an evaluation's rows again."""
+    from ice.evals import find_evaluation
+    from ice.replay import inherited_settings
+    from ice.store import Store
+
+    with Store() as store:
+        found = find_evaluation(store, reference)
+    if found.imported or not (found.recipe and found.data):
+        why = (
+            "was imported, so its code is not run" if found.imported else "was not made from files"
+        )
+        raise UsageError(f"Evaluation {found.id} {why}. Name the recipe and the data instead.")
+    options = {name: found.options.get(name) for name in _KEPT_OPTIONS}
+    options |= {"recipe": found.recipe, "data": found.data}
+    for scoring in list(found.scorers.values())[:1]:
+        parts = ("scorer", "column", "step", "field", "rubric")
+        options["scorer"] = {name: getattr(scoring, name) for name in parts}
+    return options, inherited_settings(found.settings), found.folder
+
+
+def _print(tuned: "Tuned") -> None:
+    if tuned.after and (change := tuned.difference):
+        print(
+            f"Before: {percent(tuned.before)}\nAfter:  {percent(tuned.after)}\n"
+            f"Difference: {100 * change.mean:+.1f} points [{100 * change.low:+.1f},"
+            f" {100 * change.high:+.1f}], on {count(change.n, 'row')} that it did not learn from\n"
+        )
+    for note in tuned.notes:
+        print(preview(note, 300))
+    names = ", ".join(dict.fromkeys(step.name for step in tuned.steps)) or "nothing"
+    print(preview(f"Wrote {tuned.file}, which changes {names}.", 500))
+    say(f"Spent {count(tuned.calls, 'model call')} and {count(tuned.tokens, 'token')}.")
+    if tuned.steps:
+        say(f"Read it with `ice tuning {tuned.file}`, and use it with --tuning {tuned.file}.")

@@ -1,0 +1,163 @@
+"""Tune a recipe, from the first evaluation to the file."""
+
+import contextlib
+import logging
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ice import settings
+from ice._loading import load_recipe
+from ice._models import load_model
+from ice._values import redact
+from ice.errors import IceError, UsageError
+from ice.evals._batch import Progress
+from ice.evals._data import Data
+from ice.evals._pool import quiet_rows
+from ice.evals._results import read_rows
+from ice.evals._runner import evaluate
+from ice.evals._scorers import load_scorers
+from ice.evals._statistics import Interval, difference_interval, score_interval
+from ice.evals._tuning._cost import estimate
+from ice.evals._tuning._describing import StepChanges, changes_in, describe
+from ice.evals._tuning._gathering import gather
+from ice.evals._tuning._learning import MIN_ROWS, Learner
+from ice.evals._tuning._running import Runner
+from ice.replay import RecipeFunction
+from ice.store import Row, Store
+from ice.trace import shared_budget, trace_module
+
+logger = logging.getLogger("ice")
+
+
+class Tuned(msgspec.Struct, kw_only=True):
+    """What tuning found. The scores are on rows that it did not learn from, or None if too few."""
+
+    file: str
+    before: Interval | None = None
+    after: Interval | None = None
+    difference: Interval | None = None
+    notes: list[str]
+    steps: list[StepChanges]
+    calls: int
+    tokens: int
+    """What it spent. Replies in the cache cost nothing."""
+
+
+async def tune(
+    recipe: str | RecipeFunction,
+    data: Data | None = None,
+    *,
+    output: str | os.PathLike[str],
+    stronger: str | None = None,
+    precision: float = 0.95,
+    on_progress: Callable[[Progress], None] | None = None,
+    **options: Any,
+) -> Tuned:
+    """Learn from a data set's final answers and from the store's labels, and write a tuning.
+
+    `stronger` is a model that may rewrite instructions, and `precision` is how often a closed step
+    should be right when it is sure. `options` and `on_progress` go to `evaluate`, which runs first.
+    """
+    path = Path(output).expanduser()
+    _check(path, precision, stronger)
+    with settings.override(tuning="none") as now, Store() as store, shared_budget() as budget:
+        if now.mode not in ("machine", "fake"):
+            raise UsageError("Only a model can be tuned. Use --mode machine.")
+        function = load_recipe(recipe) if isinstance(recipe, str) else trace_module(recipe)
+        rows: list[Row] = []
+        scorer = None
+        if data is not None:
+            options["scorer"] = options.get("scorer") or "auto"
+            watch = _announcing(store, bool(stronger), on_progress)
+            summary = await evaluate(function, data, on_progress=watch, **options)
+            rows = [
+                row
+                for row in read_rows(store, summary.id)
+                if not row.repeat and row.score is not None
+            ]
+            scorer = load_scorers(options["scorer"], summary.options["answer_column"])[0]
+        with settings.override(trace=False), quiet_rows():
+            model = "fake" if now.mode == "fake" else now.model
+            runner = Runner(options.get("timeout"))
+            learner = await gather(store, runner, function, model, rows, scorer)
+            if enough := len(learner.rows) >= MIN_ROWS:
+                await learner.learn_prompts(stronger)
+                await learner.learn_choices(precision)
+            else:
+                learner.notes.append(
+                    f"Too few rows to tell what helps: {len(learner.rows)}, where it takes"
+                    f" {MIN_ROWS}. Only your corrections are applied."
+                )
+            learner.apply_corrections(as_examples=not enough)
+    text = _write(learner, path)
+    tuned = Tuned(
+        file=str(path),
+        notes=learner.notes,
+        steps=describe(text),
+        calls=budget.calls,
+        tokens=budget.tokens,
+    )
+    if enough:
+        pairs = [(learner.first[case].score, score) for case, score in learner.scores.items()]
+        tuned.before = score_interval(before for before, _ in pairs)
+        tuned.after = score_interval(after for _, after in pairs)
+        tuned.difference = difference_interval(after - before for before, after in pairs)
+    return tuned
+
+
+def _check(path: Path, precision: float, stronger: str | None) -> None:
+    """Refuse what would otherwise fail after everything has been paid for."""
+    if not 0.5 <= precision < 1:
+        raise UsageError(f"--precision must be from 0.5 to under 1, such as 0.95, not {precision}.")
+    if stronger:
+        load_model(stronger)
+    if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
+        raise UsageError(f"Cannot write {path}: its folder is missing or read-only.")
+    if path.exists() and not (path.is_file() and _is_tuning(path)):
+        raise UsageError(f"{path} exists, and is not a tuning. Choose another --output.")
+
+
+def _is_tuning(path: Path) -> bool:
+    with path.open("rb") as file:
+        return not (start := file.read(200)) or b'"ice-tuning"' in start
+
+
+def _announcing(
+    store: Store, stronger: bool, on_progress: Callable[[Progress], None] | None
+) -> Callable[[Progress], None]:
+    """Return a listener that says what tuning will cost, as soon as one row has shown it."""
+
+    def watch(progress: Progress) -> None:
+        if on_progress:
+            on_progress(progress)
+        if progress.done == 1:
+            found = estimate(store, progress.id, stronger=stronger)
+            price = "an unknown price" if found.cost is None else f"${found.cost:,.2f}"
+            logger.info(
+                f"Going by one row, tuning on {found.rows:,} takes about {found.calls:,} model"
+                f" calls and {found.tokens:,} tokens, for {price}, less what is cached."
+            )
+
+    return watch
+
+
+def _write(learner: Learner, path: Path) -> str:
+    tuning = learner.tuning
+    # A function's untouched calls stay listed, so that they are not taken for changed ones.
+    touched = {(step.name, step.effect) for step in tuning.steps if changes_in(step)}
+    tuning.steps = [step for step in tuning.steps if (step.name, step.effect) in touched]
+    text: str = redact(tuning.text())
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        partial.write_text(f"{text}\n", encoding="utf-8", newline="\n")
+        partial.replace(path)
+    except OSError as error:
+        raise IceError(f"Cannot write {path}: {error.strerror}. Choose another file.") from error
+    finally:
+        with contextlib.suppress(OSError):
+            partial.unlink()
+    return text
