@@ -17,7 +17,7 @@ from ice._loading import Parameters, load_recipe
 from ice._text import shorten
 from ice._values import Answer, Plain, annotation, capture, scrub
 from ice.errors import BudgetError, IceError, ModelError, SearchError, UsageError, is_fatal, leaves
-from ice.trace import Recording, trace_module
+from ice.trace import Recording, trace_module, wrapping
 
 MAX_RUNNING = 32
 MAX_WAITING = 128
@@ -96,7 +96,8 @@ class Service:
             raise RequestError(429, "Too many requests are waiting. Try again shortly.")
         self._places -= 1
         try:
-            yield
+            with wrapping:
+                yield
         finally:
             self._places += 1
 

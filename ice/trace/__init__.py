@@ -18,5 +18,6 @@ from ice.trace._threads import (
     result_of as result_of,
     running_loop as running_loop,
 )
+from ice.trace._watching import wrapping as wrapping
 
 __all__ = ["add_fields", "effect", "notice", "recorder", "shared_budget", "trace"]

@@ -33,31 +33,50 @@ class _Watch:
 
 _watch: contextvars.ContextVar[_Watch | None] = contextvars.ContextVar("ice.watch", default=None)
 _lock = threading.RLock()
-_open: set[_Watch] = set()
 _wrapped: dict[tuple[str, str, str], tuple[type, _Method, _Method]] = {}
+
+
+class _Wrapping:
+    """Keeps the wrappers in place while any block of it is open."""
+
+    blocks = 0
+
+    def __enter__(self) -> None:
+        with _lock:
+            if not self.blocks:
+                sys.meta_path = [self, *sys.meta_path]
+            self.blocks += 1
+            _wrap_loaded()
+
+    def __exit__(self, *error: object) -> None:
+        with _lock:
+            self.blocks -= 1
+            if not self.blocks:
+                sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
+                _unwrap_all()
+
+    def find_spec(self, *_: Any, **__: Any) -> None:
+        """Find nothing, but see each import, so that a library that a run loads is wrapped too."""
+        with _lock:
+            if self.blocks:
+                _wrap_loaded()
+
+
+wrapping = _Wrapping()
+"""A server holds this across runs that follow closely, to spare each the cost of wrapping."""
 
 
 @contextlib.contextmanager
 def watching(report: Callable[[str], None]) -> Iterator[None]:
     """Follow a run into thread pools, and `report` each model request that its code sends."""
     watch, outer = _Watch(report), _watch.get()
-    with _lock:
-        if not _open:
-            sys.meta_path = [_Imports, *sys.meta_path]
-        _open.add(watch)
-        _wrap_loaded()
     _watch.set(watch)
     try:
-        with hosting_threads():
+        with wrapping, hosting_threads():
             yield
     finally:
         _watch.set(outer)
         watch.report = None  # A thread may outlive the run, and must not keep it.
-        with _lock:
-            _open.discard(watch)
-            if not _open:
-                sys.meta_path = [finder for finder in sys.meta_path if finder is not _Imports]
-                _unwrap_all()
 
 
 def escaped(what: str) -> None:
@@ -68,7 +87,7 @@ def escaped(what: str) -> None:
 
 def strayed(name: str) -> None:
     """Warn if a traced function is called on a thread that a run started but cannot follow."""
-    watch = _of_this_thread() if _open and _watch.get() is None else None
+    watch = _of_this_thread() if wrapping.blocks and _watch.get() is None else None
     if watch and watch.report and not watch.warned:
         watch.warned = True
         logging.getLogger("ice").warning(
@@ -136,20 +155,12 @@ _WRAPPERS: dict[tuple[str, str, str], Callable[[_Method], _Method]] = {
 }
 
 
-class _Imports:
-    """Finds nothing, but sees each import, so that a library which the run loads is wrapped too."""
-
-    @staticmethod
-    def find_spec(*_: Any, **__: Any) -> None:
-        with _lock:
-            if _open:
-                _wrap_loaded()
-
-
 def _wrap_loaded() -> None:
-    for place in _WRAPPERS.keys() - _wrapped.keys():
+    for place in _WRAPPERS:
         module, class_name, name = place
-        cls = getattr(sys.modules.get(module), "__dict__", {}).get(class_name)
+        if module not in sys.modules or place in _wrapped:
+            continue
+        cls = getattr(sys.modules[module], "__dict__", {}).get(class_name)
         if cls and (method := vars(cls).get(name)):
             wrapper = functools.update_wrapper(_WRAPPERS[place](method), method)
             _wrapped[place] = cls, method, wrapper
