@@ -1,6 +1,7 @@
 """`ice serve`"""
 
 import contextlib
+import logging
 import signal
 import sys
 from typing import Annotated
@@ -45,6 +46,7 @@ def command(
     with contextlib.redirect_stdout(sys.stderr):  # With --stdio, it holds the protocol alone.
         function = load_recipe(recipe)
     args = pairs("--arg", arg)
+    logging.getLogger("ice").setLevel(logging.WARNING)  # Each run keeps its own notices.
     if stdio:
         run_async(serve_stdio(Service(function, args, max_running, max_waiting)))
         return
