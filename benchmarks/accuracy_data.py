@@ -54,7 +54,9 @@ def sums(sources: Path) -> Iterator[Row]:
 
 def puzzles(sources: Path) -> Iterator[Row]:
     for task in ("multistep_arithmetic_two", "web_of_lies", "logical_deduction_three_objects"):
-        for number, each in enumerate(load(sources / f"BIG-Bench-Hard/bbh/{task}.json")["examples"]):
+        for number, each in enumerate(
+            load(sources / f"BIG-Bench-Hard/bbh/{task}.json")["examples"]
+        ):
             question, answer = each["input"].removeprefix("Question: "), each["target"]
             option = re.search(rf"^{re.escape(answer)} (.*)", question, re.MULTILINE)
             accepted = [option[1], answer, option[0]] if option else answer.lower()

@@ -22,9 +22,8 @@ _configured: set[str] = set()
 class Secrets:
     """The keys of one run: those that are configured, and those that its own data has named."""
 
-    def __init__(self) -> None:
-        self._learned: tuple[str, ...] = ()
-        self._keys: tuple[str, ...] = ()
+    def __init__(self, keys: tuple[str, ...] = ()) -> None:
+        self._learned = self._keys = keys
         self._configured = 0
 
     @property

@@ -1,12 +1,13 @@
 """Records to rows and back. Secrets are removed here, on the way in."""
 
+import functools
 import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import msgspec
 
-from ice._values import Secrets, scrub
+from ice._values import Plain, Secrets, dumps, loads, scrub
 from ice.store._database import insert
 from ice.store._records import Call, Function, Run
 from ice.store._texts import Texts, read_value
@@ -117,11 +118,19 @@ def _row(record: Run | Call, run: str, texts: Texts, secrets: Secrets) -> Sequen
     for index, name in enumerate(record.__struct_fields__):
         if row[index] is None:
             continue
-        if name in JSON_COLUMNS:
+        if name == "settings":
+            row[index] = texts.cell(_clean_settings(dumps(row[index]), secrets.keys), run)
+        elif name in JSON_COLUMNS:
             row[index] = texts.cell(secrets.clean_once(row[index]), run)
         elif name in ("model", "folder", "recipe", "conversation"):
             row[index] = _storable(secrets.clean_once(row[index]))
     return row
+
+
+@functools.lru_cache(maxsize=1)
+def _clean_settings(text: str, keys: tuple[str, ...]) -> Plain:
+    """Runs in a row have the same settings. Another key makes for another entry."""
+    return Secrets(keys).clean(loads(text))
 
 
 def _function_row(function: Function) -> Sequence[Any]:

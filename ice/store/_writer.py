@@ -28,6 +28,8 @@ from ice.store._open_runs import OpenRun, RunJob, Write
 from ice.store._records import Call, Function
 
 BATCH_SECONDS = 0.05
+GATHER_SECONDS = 0.003
+"""While runs end in crowds, how long a commit waits for more of them."""
 IDLE_BATCHES = 10
 RETRY_SECONDS = 0.2
 PATIENCE_SECONDS = 2
@@ -63,6 +65,7 @@ class Writer:
         self._open_runs: set[str] = set()
         self._runs: weakref.WeakValueDictionary[str, OpenRun] = weakref.WeakValueDictionary()
         self._open_calls = 0
+        self._crowded = False
         self._unwritten: list[Call] = []
         self._unwritten_bytes = 0
         self._presence = Presence(folder)
@@ -159,6 +162,8 @@ class Writer:
         idle = 0
         while True:
             self._wake.wait(BATCH_SECONDS)
+            if self._crowded:
+                time.sleep(GATHER_SECONDS)
             self._wake.clear()
             exiting = self._exiting
             idle = 0 if self._write_batch() or self._open_runs else idle + 1
@@ -185,6 +190,7 @@ class Writer:
         # Drained in this order so that whatever a job or a call refers to is in the batch too.
         jobs, ended, started = _drain(self._jobs), _drain(self.ended), _drain(self.started)
         self._drained.set()
+        self._crowded = sum(type(job) is RunJob and not job.begun for job, _ in jobs) > 1
         if not (jobs or ended or started):
             return False
         known_keys()

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import itertools
 import os
 import time
@@ -9,7 +10,6 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Container, Hashable, Mapping
 from concurrent.futures import Future
 from contextvars import ContextVar, Token
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from ice import settings
@@ -108,8 +108,8 @@ class Recording:
             started=time.time(),
             args={name: self._shown(value, whole=True) for name, value in args.items()},
             recipe=reference(function),
-            folder=str(Path.cwd()),
-            settings=capture(self._settings),
+            folder=os.getcwd(),  # noqa: PTH109 (ten times as quick)
+            settings=_captured_settings(self._settings),
             **details,
         )
         self._open = OpenRun(self.run)
@@ -272,6 +272,12 @@ class Recording:
             # A wrong folder is refused before anything is spent. A fault never stops a run.
             if error.fatal:
                 raise
+
+
+@functools.lru_cache(maxsize=8)
+def _captured_settings(now: settings.Settings) -> Plain:
+    """A server's runs share their settings, and so one copy of them, which nothing may change."""
+    return capture(now)
 
 
 def _capture(value: object, whole: bool) -> tuple[Plain, int]:
