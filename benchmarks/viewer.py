@@ -1,4 +1,4 @@
-"""Time the viewer in Chromium, on a large run and a long list, against small ones.
+"""Time the viewer in Chromium, on a large run, a long list and a busy step, against small ones.
 
 From the checkout: python -m benchmarks.viewer
 """
@@ -30,11 +30,22 @@ async def node(text: str, depth: int) -> str:
     return f"done {path} ".ljust(200, "y")
 
 
+async def triage(text: str) -> str:
+    odds, _ = await recipe.agent().classify(prompt=text, choices=(" done 0", " done 1"))
+    return odds.best and "done 0"
+
+
 async def fill(folder: Path, depth: int, runs: int) -> str:
-    with recipe.settings(traces=folder):
+    with recipe.settings(traces=folder, model="fake", cache=False):
         for start in range(0, runs, 500):
-            batch = range(min(500, runs - start))
-            done = await asyncio.gather(*(recipe.run(node, text="0", depth=depth) for _ in batch))
+            done = await asyncio.gather(
+                *(
+                    recipe.run(node, text="0", depth=depth)
+                    if depth
+                    else recipe.run(triage, text=f"Message {number}")
+                    for number in range(start, min(start + 500, runs))
+                )
+            )
     return done[0].id
 
 
@@ -56,6 +67,9 @@ def measure(browser, url: str, case: str, run: str) -> dict[str, float]:
         page = cold.new_page()
         if case.endswith("runs"):
             return {case: opened(page, url, "tbody", "done 0")}
+        if case.endswith("step"):
+            rows = opened(page, f"{url}/steps/triage", "tbody", "done 0")
+            return {case: rows, f"{case}, totals": page.evaluate(UNTIL, [".stats", "Calls"])}
         times = {case: opened(page, f"{url}/traces/{run}", "#calls", "done 0.9 ")}
         if case == "111,111 calls":
             press, last = page.keyboard.press, "done 0.9.9.9.9.9 "
@@ -82,12 +96,14 @@ def main() -> None:
         # Taken in turn, so that a busy moment falls on all alike. The first round warms up.
         for turn in range(ROUNDS + 1):
             for case in cases:
-                for name, taken in measure(browser, urls[case], case, runs[case]).items():
-                    times[name] += [taken] if turn else []
+                for page in [case, f"{case}' step"] if case.endswith("runs") else [case]:
+                    for name, taken in measure(browser, urls[case], page, runs[case]).items():
+                        times[name] += [taken] if turn else []
     medians = {name: statistics.median(taken) for name, taken in times.items()}
     for name, taken in times.items():
-        print(f"{name:>16}: {medians[name]:4.0f} ms  ({min(taken):.0f} to {max(taken):.0f})")
-    for large, small in [("111,111 calls", "11 calls"), ("10,000 runs", "10 runs")]:
+        print(f"{name:>26}: {medians[name]:4.0f} ms  ({min(taken):.0f} to {max(taken):.0f})")
+    steps = [("10,000 runs" + page, "10 runs" + page) for page in ("", "' step", "' step, totals")]
+    for large, small in [("111,111 calls", "11 calls"), *steps]:
         print(f"{large} / {small}: {medians[large] / medians[small]:.2f}")
 
 

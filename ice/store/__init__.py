@@ -20,7 +20,7 @@ from ice.store._writer import MAX_BACKLOG as MAX_BACKLOG, Writer as Writer
 
 # What recording a run does not need is loaded on first use.
 if TYPE_CHECKING:
-    from ice.store._browsing import PagedStore as PagedStore
+    from ice.store._browsing import PagedStore as PagedStore, RunOrder as RunOrder
     from ice.store._evaluations import (
         Evaluation as Evaluation,
         Evaluations as Evaluations,
@@ -54,6 +54,8 @@ if TYPE_CHECKING:
     from ice.store._otlp import send_otlp
     from ice.store._prune import Pruned as Pruned, prune
     from ice.store._replaying import descendants as descendants, finishing_order as finishing_order
+    from ice.store._searching import Search as Search
+    from ice.store._step_calls import StepCall as StepCall, count_step_calls as count_step_calls, step_calls as step_calls, step_totals as step_totals
     from ice.store._souls import (
         SoulChanges as SoulChanges,
         SoulStore as SoulStore,
@@ -87,6 +89,8 @@ _ON_FIRST_USE = (
     "_replaying",
     "_souls",
     "_viewer_note",
+    "_searching",
+    "_step_calls",
     "_notebook",
     "_otlp",
 )

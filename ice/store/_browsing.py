@@ -1,35 +1,43 @@
 """The queries behind the viewer. Each returns ids, or a page, so that no run is too large."""
 
 import functools
-import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 from ice._values import MARK, Mark, Plain, dumps, loads
 from ice.store._database import DATABASE, explained
 from ice.store._liveness import status_now
 from ice.store._reader import Store
-from ice.store._records import Call, Run, Status
+from ice.store._records import Call, Function, Run, Status
 from ice.store._rows import Record, columns, read, read_value
+from ice.store._searching import Search
 
-__all__ = ["PagedStore"]
+RunOrder = Literal["started", "name", "status", "duration", "calls", "tokens"]
 
-_TEXT_ID = re.compile(r'"id":"([0-9a-f]{32})"')
-_SORT_KEYS = {
-    "result": "json_extract(result, '$')",
-    "duration": "ended - started",
-    "tokens": "input_tokens + coalesce(output_tokens, 0)",
-}
+_MEASURES = {"duration": "ended - started", "tokens": "input_tokens + coalesce(output_tokens, 0)"}
+_ERROR = "json_extract(error, '$.type', '$.message')"
+# A run has its arguments as given, and its first call has the defaults too.
+_DEFAULTS = "(SELECT args FROM calls WHERE run = runs.id AND id = 1)"
 
 
 class PagedStore(Store):
     """A store, with the further ways in which the viewer reads it."""
 
+    _file: int | None = None
+
+    def select(self, query: str, *values: object) -> Iterator[Any]:
+        """Yield the rows of `SELECT query`."""
+        return self._select(query, *values)
+
     def version(self) -> object:
-        """Return something that differs whenever the store has been written to."""
-        return self._column("data_version FROM pragma_data_version")
+        """Return something that differs whenever the store has been written to, or replaced."""
+        path = self.folder / DATABASE
+        if (file := path.stat().st_ino if path.exists() else None) != self._file:
+            self._file = file
+            self.close()
+        return file, self._column("data_version FROM pragma_data_version")
 
     def processes(self) -> list[str]:
         """Return the processes of the runs and evaluations that have not ended."""
@@ -46,10 +54,12 @@ class PagedStore(Store):
         status: Status | None = None,
         conversation: str | None = None,
         origin: str | None = None,
+        sort: RunOrder = "started",
+        descending: bool = True,
         offset: int = 0,
         limit: int = 100,
     ) -> tuple[list[Run], int]:
-        """Return a page of the runs that pass every filter, newest first, and how many do."""
+        """Return a page of the runs that pass every filter, and how many do."""
         equal = {"name": name, "conversation": conversation, "origin": origin}
         tests = [f"{column} = ?" for column, value in equal.items() if value]
         values = [value for value in equal.values() if value]
@@ -57,14 +67,24 @@ class PagedStore(Store):
             connection.create_function("now", 2, partial(status_now, self.folder))
             tests.append("iif(status = 'running', now(status, process), status) = ?")
             values.append(status)
-        if text:
-            test, patterns = _holds(["args", "result", "json_extract(error, '$.message')"], text)
-            tests.append(f"({test} OR name = ? OR instr(id, ?) = 1)")
-            values += [*patterns, text, text]
+        if (search := Search(text)).words and (connection := self.connection):
+            with explained(self.folder / DATABASE):
+                test, patterns = search.sql(
+                    connection, "result", "json_quote(name)", "args", _DEFAULTS, _ERROR
+                )
+            tests.append(f"({test} OR instr(id, ?) = 1)")
+            values += [*patterns, text if len(text) >= 4 else "-"]
         where = f"WHERE {' AND '.join(tests)}" if tests else ""
-        page = f"runs {where} ORDER BY started DESC LIMIT ? OFFSET ?"
+        order = f"{_MEASURES.get(sort, sort)} {'DESC' if descending else 'NULLS LAST'}"
+        page = f"runs {where} ORDER BY {order}, started DESC LIMIT ? OFFSET ?"
         total = sum(self._column(f"count(*) FROM runs {where}", *values))
         return self._runs(page, *values, limit, offset), total
+
+    def latest_of_each(self, kind: str) -> list[Run]:
+        """Return the latest run made here for each value of an SQL expression, newest first."""
+        own = "NOT imported AND origin IS NULL"
+        latest = f"SELECT id FROM (SELECT id, max(started) FROM runs WHERE {own} GROUP BY {kind})"
+        return self._runs(f"runs WHERE id IN ({latest}) ORDER BY started DESC LIMIT 100")
 
     def recipe_names(self) -> list[str]:
         """Return the names of the recipes that have run."""
@@ -78,9 +98,24 @@ class PagedStore(Store):
         """Return the ids of all evaluations, newest first."""
         return self._column("id FROM evaluations ORDER BY started DESC")
 
-    def evaluation_of(self, run: str) -> str | None:
-        """Return the evaluation that has this run for a row."""
-        return next(iter(self._column("evaluation FROM evaluation_rows WHERE run = ?", run)), None)
+    def row_of(self, run: str) -> tuple[str, str, int] | None:
+        """Return the evaluation that has this run for a row, with the row's id and repeat."""
+        query = "evaluation, id, repeat FROM evaluation_rows WHERE run = ?"
+        return next(self._select(query, run), None)
+
+    def functions_of(self, run: str) -> list[Function]:
+        """Return the functions that a run called."""
+        used = "id IN (SELECT function FROM calls WHERE run = ?)"
+        found = self._select(f"{columns(Function)} FROM functions WHERE {used}", run)
+        return [Function(*row) for row in found]
+
+    def model_call_of(self, call: Call) -> int | None:
+        """Return the model call of a declared step, given the step's own call."""
+        query = (
+            "id FROM calls WHERE run = ? AND parent = ? AND kind = 'model'"
+            " AND json_type(args, '$.inputs') NOT NULL LIMIT 1"
+        )
+        return next(iter(self._column(query, call.run, call.id)), None)
 
     def last_seen(self, run: Run) -> float:
         """Return the last time at which a run is known to have been going."""
@@ -123,39 +158,44 @@ class PagedStore(Store):
         return [call for call, _, error in failed if (call, error) not in passed_on]
 
     def search(self, run: str, text: str) -> list[int]:
-        """Return the calls whose name, arguments, result or error hold `text`, in any case."""
-        message = "json_extract(error, '$.type', '$.message')"
-        test, patterns = _holds(["name", "args", "result", message], text)
-        if (texts := self._texts_holding(run, text)) and (connection := self.connection):
-            connection.create_function(
-                "refers", 1, lambda cell: not texts.isdisjoint(_TEXT_ID.findall(cell))
-            )
-            for column in ("args", "result", message):
-                test += f" OR (instr({column}, '{MARK}') AND refers(coalesce({column}, '')))"
-        return self._ids(f"run = ? AND ({test})", run, *patterns)
+        """Return the calls whose name, arguments, result, error or fields hold `text`."""
+        if not ((search := Search(text)).words and (connection := self.connection)):
+            return []
+        with explained(self.folder / DATABASE):
+            cells = ("result", "json_quote(name)", "args", _ERROR, "fields")
+            test, patterns = search.sql(connection, *cells, run=run)
+        return self._ids(f"run = ? AND {test}", run, *patterns)
 
     def function_counts(self, run: str) -> list[tuple[str, int]]:
         """Return the names of a run's calls, with how often each was called."""
         return list(self._select("name, count(*) FROM calls WHERE run = ? GROUP BY name", run))
 
-    def calls_of(self, run: str, name: str, sort: str, descending: bool) -> list[int]:
-        """Return the calls of this name, by `args.NAME`, `result`, `duration`, `tokens` or `id`."""
-        key, values = _SORT_KEYS.get(sort, "id"), []
-        if sort.startswith("args."):
-            key, values = "(SELECT value FROM json_each(args) WHERE key = ?)", [sort[5:]]
-        order = f"ORDER BY {key} COLLATE NOCASE {'DESC' if descending else ''}, id"
-        return self._ids(f"run = ? AND name = ? {order}", run, name, *values)
+    def calls_of(self, run: str, name: str) -> list[int]:
+        """Return the calls of this name, in starting order."""
+        return self._ids("run = ? AND name = ? ORDER BY id", run, name)
 
-    def parameters(self, run: str, name: str) -> list[str]:
-        """Return the names of the arguments that the calls of this name have."""
-        query = "min(id) FROM calls WHERE run = ? AND name = ? GROUP BY function, kind"
-        calls = self.some_calls(run, self._column(query, run, name))
-        return list(dict.fromkeys(parameter for call in calls for parameter in call.args))
+    def values_of(self, run: str, name: str, column: str) -> Iterator[tuple[int, Plain]]:
+        """Yield each call of this name with its `args.NAME`, `result`, `duration` or `tokens`."""
+        cell = _MEASURES.get(column) or ("result" if column == "result" else "args")
+        expand = self._expander(self.connection) if self.connection else None
+        query = f"id, {cell} FROM calls WHERE run = ? AND name = ? ORDER BY id"
+        for id, value in self._select(query, run, name):
+            if isinstance(value, str):
+                value = loads(value, object_hook=expand if MARK in value else None)
+            if cell == "args":  # A declared step's model call has them one level down.
+                inner, wanted = value.get("inputs"), column.removeprefix("args.")
+                value = (inner if isinstance(inner, dict) and wanted in inner else value).get(
+                    wanted
+                )
+            yield id, value
 
-    def _records(self, kind: type[Record], clause: str, *values: object) -> Iterator[Record]:
+    def examples_of(self, run: str, name: str) -> Iterator[Call]:
+        """Yield a call of this name for each set of arguments that such calls may have."""
+        query = "min(id) FROM calls WHERE run = ? AND name = ? GROUP BY function, kind, step"
+        return self.some_calls(run, self._column(query, run, name))
+
+    def _expander(self, connection: sqlite3.Connection) -> Callable[[dict[str, Plain]], Plain]:
         """Read a long value once, though every row in sight has it for an argument."""
-        if not (connection := self.connection):
-            return
         long_value = functools.lru_cache(8)(functools.partial(read_value, connection))
 
         def expand(value: dict[str, Plain]) -> Plain:
@@ -163,6 +203,12 @@ class PagedStore(Store):
                 return long_value(dumps(value))
             return Mark(value) if MARK in value else value
 
+        return expand
+
+    def _records(self, kind: type[Record], clause: str, *values: object) -> Iterator[Record]:
+        if not (connection := self.connection):
+            return
+        expand = self._expander(connection)
         names: tuple[str, ...] = kind.__struct_fields__
         at = names.index("args")
         with explained(self.folder / DATABASE):
@@ -173,25 +219,6 @@ class PagedStore(Store):
                 record.args = loads(args, object_hook=expand)
                 yield record
 
-    def _texts_holding(self, run: str, text: str) -> set[str]:
-        """Return the pieces of the run's long values that hold `text`, and all after those."""
-        used = (
-            "WITH RECURSIVE used (id) AS (SELECT text FROM run_texts WHERE run = ?"
-            " UNION SELECT base FROM text_bases JOIN used ON text = used.id) SELECT id FROM used"
-        )
-        # A piece of a string is as it was, and a piece of a list is JSON.
-        (test, raw), (_, escaped) = _holds(["text"], text, json=False), _holds(["text"], text)
-        query = f"id FROM texts WHERE id IN ({used}) AND ({test} OR {test})"
-        pending = self._column(query, run, *raw, *escaped)
-        after = defaultdict(list)
-        for piece, base in self._select(f"text, base FROM text_bases WHERE text IN ({used})", run):
-            after[base].append(piece)
-        found = set()
-        while pending:
-            found.add(piece := pending.pop())
-            pending += after.pop(piece, [])
-        return found
-
     def _ids(self, clause: str, *values: object) -> list[int]:
         # One JSON array, because a hundred thousand Python rows would hold up other requests.
         query = f"json_group_array(id) FROM (SELECT id FROM calls WHERE {clause})"
@@ -199,15 +226,3 @@ class PagedStore(Store):
 
     def _column(self, query: str, *values: object) -> list[Any]:
         return [row[0] for row in self._select(query, *values)]
-
-
-def _holds(columns: list[str], text: str, *, json: bool = True) -> tuple[str, list[str]]:
-    """Return a test that any of the columns holds `text` in any case, and its values."""
-    text = dumps(text)[1:-1] if json else text
-    if all(letter.isascii() or letter.lower() == letter.upper() for letter in text):
-        test, pattern = r"LIKE ? ESCAPE '\'", "%" + re.sub(r"[%_\\]", r"\\\g<0>", text) + "%"
-    else:  # LIKE is the faster, but it knows the case of ASCII letters only.
-        cases = ({letter, letter.lower()[0], letter.upper()[0]} for letter in text)
-        sets = ("^" if case == {"^"} else f"[{''.join(case)}]" for case in cases)
-        test, pattern = "GLOB ?", f"*{''.join(sets)}*"
-    return " OR ".join(f"{column} {test}" for column in columns), [pattern] * len(columns)

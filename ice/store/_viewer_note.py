@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from ice.store._folder import make_folder
 from ice.store._liveness import Presence, is_alive
 
 _NOTE, _SECRET = "viewer.json", "viewer.secret"
@@ -26,7 +27,7 @@ class Viewer(NamedTuple):
     token: str
 
     def link(self, path: str = "/") -> str:
-        return f"{self.url}{path}?token={self.token}"
+        return f"{self.url}{path}{'&' if '?' in path else '?'}token={self.token}"
 
     def passing_link(self, path: str = "/") -> str:
         """Return a link that opens once, since other users can read a browser's command line."""
@@ -87,7 +88,7 @@ def _sign(secret: str, text: str) -> str:
 
 
 def _write_private(path: Path, text: str) -> None:
-    path.parent.mkdir(0o700, parents=True, exist_ok=True)
+    make_folder(path.parent)
     with open(path, "x", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(text)
 

@@ -1,168 +1,235 @@
-"""The API for evaluations: their rows, their comparison, and which step is to blame."""
+"""The API that reads evaluations: their rows, what a classifier confuses, and their comparison."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import islice
-from pathlib import PurePath
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 
 from ice import evals
-from ice.evals import pair_rows, report
-from ice.store import Status
-from ice.viewer._previews import preview, preview_input
-from ice.viewer._routing import Limit, Offset, OpenStore, PlainRoute
+from ice._values import Plain, as_text
+from ice.errors import IceError
+from ice.store import Evaluations, Search, Store
+from ice.viewer._evaluation_views import Catalogue, Evaluation, ScoredRow, arguments, scored_row
+from ice.viewer._ordering import in_order
+from ice.viewer._previews import preview_input
+from ice.viewer._replies import Interval
+from ice.viewer._routing import Limit, Offset, OpenStore, PlainRoute, Words
 
 router = APIRouter(prefix="/api/evaluations", route_class=PlainRoute)
 
+_ROWS_TO_GUESS_BY = 20
 
-@dataclass
-class Interval:
-    """A mean, with its 95% interval."""
-
-    mean: float
-    low: float
-    high: float
-
-
-@dataclass
-class Evaluation:
-    """An evaluation and its totals so far: `n` rows of `total`."""
-
-    id: str
-    name: str
-    status: Status
-    started: float
-    ended: float | None
-    data: str
-    model: str
-    scorer: str | None
-    n: int
-    total: int
-    errors: int
-    wrong: int
-    score: Interval | None
-    tokens_per_row: float
-    cost: float | None
-    error: str | None
-    changes: list[str]
+Order = Literal["started", "name", "data", "model", "score", "n", "tokens_per_row", "seconds"]
+RowOrder = Literal[
+    "position", "input", "expected", "answer", "score", "confidence", "tokens", "seconds"
+]
 
 
 @dataclass
 class EvaluationList:
-    """A page of evaluations, and how many there are."""
+    """A page of evaluations, how many pass the filters, and every data set."""
 
     evaluations: list[Evaluation]
+    total: int
+    data_sets: list[str]
+
+
+@dataclass
+class RowList:
+    """A page of rows, and how many pass the filters."""
+
+    rows: list[ScoredRow]
     total: int
 
 
 @dataclass
-class ScoredRow:
-    """A row on one line. If it `failed`, its answer is the error."""
+class Bin:
+    """The `n` calls whose best choice had a probability of `low` or a little more."""
 
-    id: str
-    repeat: int
-    run: str
-    input: str
-    expected: str
-    answer: str
-    failed: bool
-    score: float | None
-    tokens: int
-    seconds: float
+    low: float
+    n: int
+    confidence: float
+    accuracy: float
+
+
+@dataclass
+class Classifier:
+    """A step's decisions. `counts` goes by the right choice, and then by the one that was made."""
+
+    step: str
+    n: int
+    accuracy: float
+    calibration: list[Bin]
+    calibration_error: float
+    choices: list[str]
+    counts: list[list[int]]
+
+
+@dataclass
+class Point:
+    """The `n` answers whose confidence is at least `threshold`."""
+
+    threshold: float
+    n: int
+    coverage: float
+    accuracy: float
+
+
+@dataclass
+class Coverage:
+    """Accuracy against coverage, and a threshold, `checked` on rows that did not choose it."""
+
+    points: list[Point]
+    threshold: float | None
+    checked: Interval | None
+    checked_coverage: float | None
+
+
+@dataclass
+class Analysis:
+    """How the steps that choose fare against `column`, one of the data's `columns`."""
+
+    column: str
+    columns: list[str]
+    classifiers: list[Classifier]
+    coverage: Coverage
 
 
 @dataclass
 class Comparison:
-    """The second minus the first, over the `n` rows that they share, and a page of those."""
+    """The second minus the first, over the `n` rows that they share, and a page of those.
+
+    It is `graded` if some score is between wrong and right.
+    """
 
     first: Evaluation
     second: Evaluation
+    scorer: str
+    scorers: list[str]
     n: int
     difference: Interval
     p_value: float
+    verdict: str | None
+    graded: bool
     fixed: int
     broken: int
     notes: list[str]
+    differences: list[str]
     pairs: list[tuple[ScoredRow, ScoredRow]]
-
-
-@dataclass
-class WrongRow:
-    """A row's id in the data set, and its run."""
-
-    row: str
-    run: str
-
-
-@dataclass
-class Fix(WrongRow):
-    """The run `fork` got the row right by another choice."""
-
-    choice: str
-    fork: str
-
-
-@dataclass
-class BlamedStep:
-    """Of the wrong rows, so many `reached` this step, and another choice `fixed` so many."""
-
-    name: str
-    path: list[str]
-    reached: int
-    fixed: int
-    fixes: list[Fix]
-
-
-@dataclass
-class Raised:
-    """A call that raised in these wrong rows."""
-
-    name: str
-    error: str
-    rows: list[WrongRow]
-
-
-@dataclass
-class Blame:
-    """What `ice blame` has found so far."""
-
-    wrong: int
-    forks_done: int
-    forks_total: int
-    caveat: str
-    steps: list[BlamedStep]
-    raised: list[Raised]
-    unfixed: list[WrongRow]
+    total: int
 
 
 @router.get("")
-def evaluations(store: OpenStore, offset: Offset = 0, limit: Limit = 100) -> EvaluationList:
-    """A page of evaluations, newest first."""
-    ids = store.evaluation_ids()
-    page = [_evaluation(evals.summarize(store, id)) for id in ids[offset : offset + limit]]
-    return EvaluationList(page, len(ids))
+def evaluations(
+    store: OpenStore,
+    q: Words = "",
+    data: str = "",
+    sort: Order = "started",
+    descending: bool = True,
+    offset: Offset = 0,
+    limit: Limit = 100,
+) -> EvaluationList:
+    """A page of evaluations."""
+    catalogue, search = Catalogue(store), Search(q)
+    found = [
+        each
+        for each in catalogue.all
+        if data in ("", label := catalogue.data_of(each))
+        and search.finds(
+            [
+                each.id,
+                each.name,
+                each.function,
+                label,
+                each.scorer,
+                arguments(each),
+                each.settings.get("model"),
+            ]
+        )
+    ]
+    # Totals take a pass over the rows, so as few are worked out as the order allows.
+    is_stored_order = (sort, descending) == ("started", True)
+    wanted = found[offset : offset + limit] if is_stored_order else found
+    page = [catalogue.describe(evals.summarize(store, each.id)) for each in wanted]
+    if not is_stored_order:
+
+        def value(each: Evaluation) -> Plain:
+            return each.score and each.score.mean if sort == "score" else getattr(each, sort)
+
+        page = in_order(page, value, descending)[offset : offset + limit]
+    return EvaluationList(page, len(found), sorted({*map(catalogue.data_of, catalogue.all)}))
 
 
 @router.get("/{id}")
 def evaluation(store: OpenStore, id: str) -> Evaluation:
     """An evaluation, by its id, a unique prefix or `last`."""
-    return _evaluation(evals.summarize(store, id))
+    return Catalogue(store).describe(evals.summarize(store, id))
 
 
 @router.get("/{id}/rows")
 def scored_rows(
-    store: OpenStore, id: str, wrong: bool = False, offset: Offset = 0, limit: Limit = 100
-) -> list[ScoredRow]:
-    """A page of rows, or of those that failed or scored under 1."""
-    return list(map(_row, evals.read_rows(store, id, offset=offset, limit=limit, wrong=wrong)))
+    store: OpenStore,
+    id: str,
+    show: Literal["all", "wrong", "failed", "declined"] = "all",
+    q: Words = "",
+    step: str | None = None,
+    label: str | None = None,
+    chosen: str | None = None,
+    column: str | None = None,
+    sort: RowOrder = "position",
+    descending: bool = False,
+    offset: Offset = 0,
+    limit: Limit = 100,
+) -> RowList:
+    """A page of rows. With `step`, those in which it took `label` for `chosen`."""
+    calls: dict[str, int] = {}
+    if (show, q, step, sort, descending) == ("all", "", None, "position", False):
+        page = list(evals.read_rows(store, id, offset=offset, limit=limit))
+        total = Evaluations(store).totals(evals.find_evaluation(store, id).id).n
+    else:
+        for each in evals.decisions(store, id, column) if step else ():
+            if (str(each.step), each.label, each.chosen) == (step, label, chosen):
+                calls[each.run] = each.call
+        search = Search(q)
+        found = [
+            row
+            for row in evals.read_rows(store, id, wrong=show == "wrong")
+            if {"failed": row.error, "declined": row.declined}.get(show, True)
+            and (not step or row.run in calls)
+            and search.finds(_searched(row))
+        ]
+        found = in_order(found, lambda row: _cell(store, row, sort), descending)
+        page, total = found[offset : offset + limit], len(found)
+    rows = [scored_row(row, evals.confidence_of(store, row), calls.get(row.run)) for row in page]
+    return RowList(rows, total)
 
 
-@router.get("/{id}/blame")
-def blamed(store: OpenStore, id: str) -> Blame:
-    """The blame report, from the forks that are stored. Nothing is run."""
-    return msgspec.convert(msgspec.to_builtins(report(store, id)), Blame)
+@router.get("/{id}/analysis")
+def analysis(
+    store: OpenStore,
+    id: str,
+    column: str | None = None,
+    accuracy: Annotated[float, Query(gt=0, le=1)] = 0.95,
+) -> Analysis:
+    """What each step that chooses confuses, and accuracy against coverage."""
+    first = list(evals.read_rows(store, id, limit=_ROWS_TO_GUESS_BY))
+    columns = list(dict.fromkeys(name for row in first for name in row.data))
+    column = column or max(columns, key=_fit(store, first), default="")
+    classifiers = [
+        msgspec.convert(
+            msgspec.to_builtins(each)
+            | {
+                "choices": [*each.matrix],
+                "counts": [[*line.values()] for line in each.matrix.values()],
+            },
+            Classifier,
+        )
+        for each in evals.classifications(store, id, column or None)
+    ]
+    coverage = msgspec.to_builtins(evals.coverage(store, id, accuracy))
+    return Analysis(column, columns, classifiers, msgspec.convert(coverage, Coverage))
 
 
 @router.get("/{first}/compare/{second}")
@@ -171,63 +238,66 @@ def compare(
     first: str,
     second: str,
     show: Literal["all", "fixed", "broken"] = "all",
+    scorer: str | None = None,
+    q: Words = "",
+    sort: Literal["position", "input", "expected", "change"] = "position",
+    descending: bool = False,
     offset: Offset = 0,
     limit: Limit = 100,
-) -> Comparison:
-    """Two evaluations, paired row by row."""
-    found = evals.compare(store, first, second)
-    every = pair_rows(store, found.first.id, found.second.id)
+) -> Comparison | None:
+    """Two evaluations, paired row by row. It is null while one is yet to end a row in common."""
+    one, two = evals.find_evaluation(store, first), evals.find_evaluation(store, second)
+    try:
+        found = evals.compare(store, one.id, two.id, scorer)
+    except IceError:
+        if "running" in (one.status, two.status):
+            return None
+        raise
+    every, search = list(evals.pair_rows(store, one.id, two.id, scorer)), Search(q)
     pairs = every if show == "all" else found.fixed if show == "fixed" else found.broken
+    pairs = in_order(
+        (pair for pair in pairs if search.finds([_searched(pair.first), _searched(pair.second)])),
+        lambda pair: pair.difference if sort == "change" else _cell(store, pair.first, sort),
+        descending,
+    )
+    catalogue = Catalogue(store)
     return Comparison(
-        first=_evaluation(found.first),
-        second=_evaluation(found.second),
+        first=catalogue.describe(found.first),
+        second=catalogue.describe(found.second),
+        scorer=found.scorer,
+        scorers=[name for name in two.scorers if name in one.scorers],
         n=found.n,
-        difference=_interval(found.difference),
+        difference=msgspec.convert(found.difference, Interval, from_attributes=True),
         p_value=found.p_value,
+        verdict=found.verdict,
+        graded=any(0 < (row.score or 0) < 1 for pair in every for row in (pair.first, pair.second)),
         fixed=len(found.fixed),
         broken=len(found.broken),
         notes=found.notes,
-        pairs=[(_row(p.first), _row(p.second)) for p in islice(pairs, offset, offset + limit)],
+        differences=found.differences,
+        pairs=[(scored_row(p.first), scored_row(p.second)) for p in pairs[offset : offset + limit]],
+        total=len(pairs),
     )
 
 
-def _interval(interval: evals.Interval) -> Interval:
-    return Interval(interval.mean, interval.low, interval.high)
+def _searched(row: evals.Row) -> Plain:
+    return [row.id, row.data, row.answer, row.error]
 
 
-def _evaluation(summary: evals.Summary) -> Evaluation:
-    return Evaluation(
-        id=summary.id,
-        name=summary.name,
-        status=summary.status,
-        started=summary.started,
-        ended=summary.ended,
-        data=PurePath(summary.data or "").name,
-        model=str(summary.settings.get("model", "")),
-        scorer=summary.scorer,
-        n=summary.n,
-        total=summary.total,
-        errors=summary.errors,
-        wrong=summary.wrong,
-        score=_interval(summary.score) if summary.score else None,
-        tokens_per_row=summary.tokens_per_row,
-        cost=summary.cost,
-        error=summary.error,
-        changes=summary.changes,
-    )
+def _cell(store: Store, row: evals.Row, column: str) -> Plain:
+    if column == "confidence":
+        return evals.confidence_of(store, row)
+    return preview_input(row.args) if column == "input" else getattr(row, column)
 
 
-def _row(row: evals.Row) -> ScoredRow:
-    accepted = row.expected if isinstance(row.expected, list) else [row.expected]
-    return ScoredRow(
-        id=row.id,
-        repeat=row.repeat,
-        run=row.run,
-        input=preview_input(row.args),
-        expected=" | ".join(preview(each) for each in accepted[:8] if each is not None),
-        answer=preview(row.error or row.answer),
-        failed=row.error is not None,
-        score=row.score,
-        tokens=row.tokens,
-        seconds=row.seconds,
-    )
+def _fit(store: Store, rows: list[evals.Row]) -> Callable[[str], tuple[int, int]]:
+    """Return how well a column serves for labels: it holds choices or, failing that, answers."""
+    calls = (call for row in rows for call in store.calls(row.run))
+    choices = {choice.strip().casefold() for call in calls for choice in call.choices}
+
+    def fit(column: str) -> tuple[int, int]:
+        cells = [as_text(row.data.get(column)).strip().casefold() for row in rows]
+        answers = sum(row.data.get(column) == row.expected for row in rows)
+        return sum(cell in choices for cell in cells), answers
+
+    return fit

@@ -1,20 +1,19 @@
-"""The API that forks a run, and compares two. Forking is all that the viewer can set going."""
+"""The API that forks a run, and compares two."""
 
 import json
+import os
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Literal
 
-from fastapi import APIRouter, Header, HTTPException, Request
+from fastapi import APIRouter
 
 from ice import replay
-from ice._hosting import is_token
 from ice.errors import UsageError
 from ice.replay import CallPair, refusal
-from ice.viewer import _views
-from ice.viewer._forking import Forker
+from ice.viewer._jobs import OwnJobs
 from ice.viewer._previews import MAX_TEXT
-from ice.viewer._replies import RunSummary
 from ice.viewer._routing import Id, OpenStore, PlainRoute
+from ice.viewer._run_views import differences
 
 MAX_PAIRS = 20_000
 CONTEXT = 240
@@ -24,10 +23,9 @@ router = APIRouter(prefix="/api", route_class=PlainRoute)
 
 @dataclass
 class ForkOffer:
-    """Why a call cannot be forked or, if it can, the token that a request to do so must bear."""
+    """Why a call cannot be forked, if it cannot."""
 
     refusal: str | None
-    token: str | None
 
 
 @dataclass
@@ -73,19 +71,17 @@ class DiffLine:
 class Diff:
     """Two call trees, aligned, without the insides of calls that are the same throughout."""
 
-    left: RunSummary
-    right: RunSummary
+    notes: list[str]
     equal: bool
     pairs: list[DiffLine]
     omitted: int
 
 
 @router.get("/runs/{run}/calls/{call}/fork")
-def fork_offer(request: Request, store: OpenStore, run: str, call: Id) -> ForkOffer:
+def fork_offer(store: OpenStore, run: str, call: Id) -> ForkOffer:
     """Whether this call can be forked."""
     found = store.run(run)
-    reason = refusal(store, found, store.call(found.id, call))
-    return ForkOffer(reason, None if reason else request.app.state.forker.token)
+    return ForkOffer(refusal(store, found, store.call(found.id, call)))
 
 
 @router.get("/runs/{run}/calls/{call}/result")
@@ -95,30 +91,21 @@ def result_text(store: OpenStore, run: str, call: Id) -> str:
 
 
 @router.post("/runs/{run}/calls/{call}/fork")
-def fork(
-    request: Request,
-    store: OpenStore,
-    run: str,
-    call: Id,
-    change: ForkRequest,
-    x_fork_token: Annotated[str | None, Header()] = None,
-) -> str:
+def fork(store: OpenStore, jobs: OwnJobs, run: str, call: Id, change: ForkRequest) -> str:
     """Start a fork in a child process, and return its run's id once that is in the store."""
-    forker: Forker = request.app.state.forker
-    origin = request.headers.get("origin", "").partition("://")[2]
-    if not (origin and origin == request.headers.get("host")):
-        raise HTTPException(403, "Only the viewer's own page may fork a run.")
-    if not is_token(x_fork_token, forker.token):
-        raise HTTPException(403, "This page is not from the running viewer. Reload it.")
     found = store.run(run)
     target = store.call(found.id, call)
     if reason := refusal(store, found, target):
-        raise HTTPException(403, reason)
+        raise UsageError(reason)
     if (change.choose is None) == (change.result is None):
         raise UsageError("Give one change: a result, or a choice.")
     if change.choose is not None and change.choose not in target.choices:
         raise UsageError(f"Call {call} has no choice {change.choose!r}.")
-    return forker.start(store, target, choose=change.choose, result=change.result)
+    new = os.urandom(8).hex()
+    flag = "--result=-" if change.choose is None else f"--choose={change.choose}"
+    words = (flag, f"--id={new}", "--", found.id, str(call))
+    jobs.ice("run", new, "fork", *words, given=change.result or "").until(lambda: store.run(new))
+    return new
 
 
 @router.get("/diff/{left}/{right}")
@@ -133,8 +120,7 @@ def diff(store: OpenStore, left: str, right: str) -> Diff:
     if len(shown) > MAX_PAIRS:
         shown = [(pair, first) for pair, first in shown if pair.state != "same" or pair.inside]
     return Diff(
-        left=_views.run_summary(store, store.run(found.left)),
-        right=_views.run_summary(store, store.run(found.right)),
+        notes=differences(store, store.run(found.left), store.run(found.right)),
         equal=found.equal,
         pairs=[_pair(pair, first) for pair, first in shown[:MAX_PAIRS]],
         omitted=max(0, len(shown) - MAX_PAIRS),

@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import Field
 
-from ice.store import Status
-from ice.viewer import _views
+from ice.store import RunOrder, Status
+from ice.viewer import _run_views, _views
 from ice.viewer._replies import (
     CallDetail,
     CallRow,
@@ -17,33 +17,35 @@ from ice.viewer._replies import (
     RunList,
     Source,
 )
-from ice.viewer._routing import MAX_ID, Id, Limit, Offset, OpenStore, PlainRoute
+from ice.viewer._routing import MAX_ID, Id, Limit, Offset, OpenStore, PlainRoute, Words
 
 router = APIRouter(prefix="/api", route_class=PlainRoute)
-
-Search = Annotated[str, Query(max_length=1000)]
 
 
 @router.get("/runs")
 def runs(
     store: OpenStore,
-    q: Search = "",
+    q: Words = "",
     name: str | None = None,
     status: Status | None = None,
     conversation: str | None = None,
+    sort: RunOrder = "started",
+    descending: bool = True,
     offset: Offset = 0,
     limit: Limit = 100,
 ) -> RunList:
-    """A page of runs, newest first. `q` is sought in arguments, results and errors."""
+    """A page of runs. The words of `q` are sought in arguments, results and errors."""
     found, total = store.find_runs(
         text=q.strip(),
         name=name,
         status=status,
         conversation=conversation,
+        sort=sort,
+        descending=descending,
         offset=offset,
         limit=limit,
     )
-    page = [_views.run_summary(store, run) for run in found]
+    page = [_run_views.run_summary(store, run) for run in found]
     return RunList(page, total, not total and not store.runs(1))
 
 
@@ -56,7 +58,7 @@ def recipes(store: OpenStore) -> list[str]:
 @router.get("/runs/{run}")
 def run(store: OpenStore, run: str) -> RunDetail:
     """A run, by its id, a unique prefix or `last`."""
-    return _views.run_detail(store, store.run(run))
+    return _run_views.run_detail(store, store.run(run))
 
 
 @router.get("/runs/{run}/outline")
@@ -83,7 +85,8 @@ def calls(
 @router.get("/runs/{run}/calls/{call}")
 def call(store: OpenStore, run: str, call: Id, whole: bool = False) -> CallDetail:
     """A call with its values, of which the long ones are cut unless they are wanted `whole`."""
-    return _views.call_detail(store.call(store.run(run).id, call), whole=whole)
+    found = store.call(store.run(run).id, call)
+    return _views.call_detail(found, whole=whole, model_call=store.model_call_of(found))
 
 
 @router.get("/runs/{run}/errors")
@@ -93,8 +96,8 @@ def errors(store: OpenStore, run: str) -> list[int]:
 
 
 @router.get("/runs/{run}/search")
-def search(store: OpenStore, run: str, q: Search) -> list[int]:
-    """The calls whose name, arguments, result or error hold `q`."""
+def search(store: OpenStore, run: str, q: Words) -> list[int]:
+    """The calls whose name, arguments, result, error or fields hold every word of `q`."""
     return store.search(store.run(run).id, q)
 
 
@@ -110,8 +113,9 @@ def table(
 ) -> CallTable:
     """The calls of one name, sorted by `id`, `args.NAME`, `result`, `tokens` or `duration`."""
     found = store.run(run).id
-    columns = [column for column in store.parameters(found, name) if column != "self"]
-    return CallTable(columns, store.calls_of(found, name, sort, descending))
+    return CallTable(
+        _views.columns(store, found, name), _views.order(store, found, name, sort, descending)
+    )
 
 
 @router.get("/functions/{id}")

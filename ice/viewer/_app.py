@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
 
 from ice import __version__
@@ -12,10 +13,19 @@ from ice._hosting import checked_token
 from ice.errors import IceError, StoreError, UsageError
 from ice.evals import find_evaluation
 from ice.store import Viewer
-from ice.viewer import _api_evaluations, _api_forks, _api_runs, _events
+from ice.viewer import (
+    _api_asking,
+    _api_evaluations,
+    _api_forks,
+    _api_improving,
+    _api_labels,
+    _api_runs,
+    _api_steps,
+    _events,
+)
 from ice.viewer._export import STATIC
-from ice.viewer._forking import Forker
 from ice.viewer._guard import Guard
+from ice.viewer._jobs import Jobs
 from ice.viewer._routing import OpenStore
 
 PAGES = (
@@ -23,6 +33,10 @@ PAGES = (
     "/traces",
     "/traces/{run}",
     "/diff/{left}/{right}",
+    "/ask",
+    "/steps",
+    "/steps/{step}",
+    "/steps/{step}/label",
     "/evaluations",
     "/evaluations/{id}",
     "/evaluations/{first}/{second}",
@@ -41,12 +55,22 @@ def create_app(
         docs_url=None,
         redoc_url=None,
     )
-    app.state.folder, app.state.forker = folder, Forker()
+    app.state.folder, app.state.jobs = folder, Jobs(folder)
     app.state.stopping = stopping or threading.Event()
     app.add_middleware(Guard, viewer=viewer or Viewer("", checked_token(None)))
     app.add_exception_handler(IceError, _explain)
+    app.add_exception_handler(RequestValidationError, _explain_request)
     app.add_exception_handler(404, _not_found)
-    for module in (_api_runs, _api_evaluations, _api_forks, _events):
+    for module in (
+        _api_runs,
+        _api_improving,
+        _api_labels,
+        _api_asking,
+        _api_steps,
+        _api_evaluations,
+        _api_forks,
+        _events,
+    ):
         app.include_router(module.router)
     # Typed here, since `mimetypes` goes by Windows's registry, which may call a script plain text.
     for name, kind in (("viewer.js", "text/javascript"), ("viewer.css", "text/css")):
@@ -66,7 +90,7 @@ def _page(store: OpenStore, request: Request) -> HTMLResponse:
         for name, reference in request.path_params.items():
             if name in ("run", "left", "right"):
                 store.run(reference)
-            else:
+            elif name != "step":
                 find_evaluation(store, reference)
     except IceError as error:
         return _not_found(request, error)
@@ -75,6 +99,12 @@ def _page(store: OpenStore, request: Request) -> HTMLResponse:
 
 def _not_found(request: Request, error: Exception) -> HTMLResponse:
     return HTMLResponse((STATIC / "index.html").read_bytes(), 404)
+
+
+def _explain_request(request: Request, error: Exception) -> JSONResponse:
+    assert isinstance(error, RequestValidationError)
+    first = error.errors()[0]
+    return JSONResponse({"detail": f"{first['loc'][-1]}: {first['msg']}."}, 422)
 
 
 def _explain(request: Request, error: Exception) -> JSONResponse:

@@ -11,6 +11,7 @@ from fastapi.responses import StreamingResponse
 
 from ice.errors import StoreError
 from ice.store import PagedStore, is_alive
+from ice.viewer._jobs import Jobs, JobState
 
 POLL_SECONDS = 0.15
 LIVENESS_POLLS = 4
@@ -19,9 +20,11 @@ router = APIRouter(prefix="/api")
 
 
 class Watcher:
-    """Notices writes, and the death of a writer, which writes nothing."""
+    """Notices writes, a job's progress, and the death of a writer, which writes nothing."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, jobs: Jobs) -> None:
+        self._jobs = jobs
+        self._states: list[JobState] = []
         self.store = PagedStore(folder)
         self._polls = 0
         self._version: object = None
@@ -29,13 +32,16 @@ class Watcher:
         self._alive: list[str] = []
 
     def changed(self) -> bool:
-        before = self._version, self._alive
-        with contextlib.suppress(StoreError):  # The page's own requests will say what is wrong.
+        before = self._version, self._alive, self._states
+        self._states = [job.state() for job in self._jobs.all if job.running]
+        with contextlib.suppress(
+            StoreError, OSError
+        ):  # The page's own requests will say what is wrong.
             self._version = self.store.version()
             self._polls += 1
             if self._polls % LIVENESS_POLLS == 0:
                 self._check_processes()
-        return before != (self._version, self._alive)
+        return before != (self._version, self._alive, self._states)
 
     def _check_processes(self) -> None:
         known = self._alive
@@ -51,7 +57,7 @@ async def events(request: Request) -> StreamingResponse:
     """A `change` message on connecting, and whenever the store has changed since the last."""
 
     async def stream() -> AsyncIterator[str]:
-        watcher = Watcher(request.app.state.folder)
+        watcher = Watcher(request.app.state.folder, request.app.state.jobs)
         with watcher.store:
             yield "retry: 1000\n\n"
             while not request.app.state.stopping.is_set():

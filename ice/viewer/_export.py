@@ -10,7 +10,7 @@ import msgspec
 
 from ice._values import MARK, Plain, dumps
 from ice.errors import IceError
-from ice.store import PagedStore, Store
+from ice.store import PagedStore, Store, is_declared
 
 STATIC = Path(__file__).with_name("static")
 SHARED_TEXT = 1000
@@ -68,23 +68,36 @@ def _is_export(path: Path) -> bool:
 
 
 def _gather(store: PagedStore, reference: str, texts: dict[str, int]) -> Plain:
-    from ice.viewer import _views
+    from ice.viewer import _run_views, _views
 
     run = store.run(reference)
     # Its links to other runs would lead nowhere, and tell of runs that were not meant to be shared.
-    detail = _views.run_detail(store, run)
-    detail.forks, detail.turn, detail.evaluation = [], None, None
+    detail = _run_views.run_detail(store, run, alone=True)
     outline = _views.outline(store, run.id)
-    calls = [
-        _share(msgspec.to_builtins(_views.call_detail(call, whole=True)), texts)
-        for call in store.calls(run.id)
-    ]
+    every = list(store.calls(run.id))
+    declared = {call.parent: call.id for call in every if is_declared(call)}
+    details = (_views.call_detail(c, whole=True, model_call=declared.get(c.id)) for c in every)
+    calls = [_share(msgspec.to_builtins(each), texts) for each in details]
     sources = {id: _views.source(store.function(id)) for id in {call["function"] for call in calls}}
     for source in sources.values():
         source.file = source.file and Path(source.file).name
     counts = [{"name": name, "calls": count} for name, count in store.function_counts(run.id)]
     rest = {"run": detail, "outline": outline, "sources": sources, "errors": store.errors(run)}
+    rest["tables"] = [_table(store, run.id, name) for name, _ in store.function_counts(run.id)]
     return {**msgspec.to_builtins(rest, str_keys=True), "functions": counts, "calls": calls}
+
+
+def _table(store: PagedStore, run: str, name: str) -> Plain:
+    """Sort here, so that the file's orders are the server's."""
+    from ice.viewer import _views
+
+    columns = _views.columns(store, run, name)
+    keys = ["id", "result", "tokens", "duration", *(f"args.{column}" for column in columns)]
+    orders = {
+        key: [_views.order(store, run, name, key, descending) for descending in (False, True)]
+        for key in keys
+    }
+    return {"name": name, "columns": columns, "orders": orders}
 
 
 def _share(value: Plain, texts: dict[str, int]) -> Plain:

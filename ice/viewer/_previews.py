@@ -1,5 +1,6 @@
 """Stored values on one line, and cut down to what a page can take."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 from ice._text import printable, shorten
@@ -9,6 +10,7 @@ WIDTH = 160
 MAX_TEXT = 20_000
 MAX_CHARACTERS = 400_000
 _MAX_EXACT_INTEGER = 2**53
+_LONG_FRACTION = re.compile(r"(\.0*\d{4})\d{5,}")
 
 
 def preview(value: Plain, width: int = WIDTH) -> str:
@@ -38,6 +40,12 @@ def preview_input(args: Mapping[str, Plain]) -> str:
     return shorten(", ".join(map(preview, simple)), WIDTH)
 
 
+def preview_expected(expected: Plain) -> str:
+    """Show an expected answer, or the first few that are accepted."""
+    accepted = expected if isinstance(expected, list) else [expected]
+    return " | ".join(preview(each) for each in accepted[:8] if each is not None)
+
+
 def said(value: Plain) -> Plain:
     """Return the text of a message, of a conversation's last one, or of a string that was cut."""
     if isinstance(value, dict) and value.get(MARK) == "cut":
@@ -62,6 +70,8 @@ def _pieces(value: Plain, width: int) -> Iterator[str]:
                 yield f"{', ' if index else ''}{preview(key)}: "
                 yield from _pieces(item, width)
             yield "}"
+        elif value[MARK] == "bytes" and isinstance(value.get("hex"), str):
+            yield repr(bytes.fromhex(value["hex"][: 2 * width]))
         elif "start" in value or "items" in value:
             yield from _pieces(value.get("start", value.get("items")), width)
         else:
@@ -74,8 +84,8 @@ def _pieces(value: Plain, width: int) -> Iterator[str]:
             yield (", " if index else "") + (f"{item[:width]}: " if named else "")
             yield from _pieces(value[item] if named else item, width)
         yield "}" if named else "]"
-    else:
-        yield repr(float(f"{value:.4g}") if isinstance(value, float) and abs(value) < 1 else value)
+    else:  # Digits are dropped, never rounded: 0.99999 is not 1.0.
+        yield _LONG_FRACTION.sub(r"\1…", repr(value))
 
 
 class Cutter:
@@ -100,9 +110,16 @@ class Cutter:
             return {MARK: "more", "start": value[:MAX_TEXT], "length": len(value)}
         if isinstance(value, int) and abs(value) > _MAX_EXACT_INTEGER:
             return {MARK: "int", "repr": str(value)}  # JavaScript would round it.
+        if isinstance(value, float) and value.is_integer():
+            return {MARK: "float", "repr": repr(value)}  # JavaScript would drop the point.
         if isinstance(value, list):
             return self._items(value)
         if isinstance(value, dict):
+            if value.get(MARK) == "bytes" and isinstance(digits := value.get("hex"), str):
+                shown = repr(bytes.fromhex(digits[: 2 * MAX_TEXT]))
+                return {MARK: "bytes", "repr": shown + "…" * (len(digits) > 2 * MAX_TEXT)}
+            if any(map(str.isdigit, value)):  # JavaScript would put these keys first, in order.
+                return {MARK: "dict", "items": self._items([*map(list, value.items())])}
             items = self._items(list(value.values()))
             keys = list(value)[: len(items)]
             if items and _is_rest(items[-1]):

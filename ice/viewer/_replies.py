@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from ice import evals
 from ice.store import Status
 
 Served = Literal["cache", "replay", "fork"]
@@ -10,8 +11,33 @@ Tokens = list[tuple[str, str]]
 
 
 @dataclass
+class Interval:
+    """A mean of `n` values, with its 95% interval."""
+
+    mean: float
+    low: float
+    high: float
+    n: int
+
+
+def interval(found: evals.Interval | None) -> Interval | None:
+    return Interval(found.mean, found.low, found.high, found.n) if found else None
+
+
+@dataclass
+class Verdict:
+    """The row of an evaluation that a run is, or comes from, and how its answer scores there."""
+
+    evaluation: str
+    name: str
+    row: str
+    expected: str
+    score: float | None
+
+
+@dataclass
 class RunSummary:
-    """A run on one line. `input` and `output` are previews."""
+    """A run on one line. `input` and `output` are previews, and `change` is what a fork changed."""
 
     id: str
     name: str
@@ -28,6 +54,8 @@ class RunSummary:
     forked: bool
     conversation: str | None
     imported: bool
+    verdict: Verdict | None
+    change: str
 
 
 @dataclass
@@ -50,12 +78,22 @@ class TurnLinks:
 
 
 @dataclass
+class Exchange:
+    """What was said in one turn of a conversation, and the replies."""
+
+    run: str
+    said: Any
+    replies: list[Any]
+
+
+@dataclass
 class RunDetail(RunSummary):
-    """A run, and the runs that it is linked to."""
+    """A run, how its answer was found, and the runs that it is linked to."""
 
     last_seen: float
     turn: TurnLinks | None
-    evaluation: str | None
+    exchanges: list[Exchange]
+    details: dict[str, Any]
     forks: list[RunSummary]
 
 
@@ -110,7 +148,10 @@ class Failure:
 
 @dataclass
 class CallDetail:
-    """A call with its values. If `cut`, marks stand for the ends of the longest."""
+    """A call with its values. If `cut`, marks stand for the ends of the longest.
+
+    `step` is the name of an effect's step, and `model_call` the effect of a declared step's call.
+    """
 
     row: CallRow
     function: int
@@ -126,6 +167,8 @@ class CallDetail:
     input_tokens: int | None
     output_tokens: int | None
     cost: float | None
+    step: str | None
+    model_call: int | None
 
 
 @dataclass

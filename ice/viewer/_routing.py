@@ -22,6 +22,7 @@ def _open(request: Request) -> Iterator[PagedStore]:
 OpenStore = Annotated[PagedStore, Depends(_open)]
 Id = Annotated[int, Path(ge=0, le=MAX_ID)]
 Offset = Annotated[int, Query(ge=0, le=MAX_ID)]
+Words = Annotated[str, Query(max_length=1000)]
 Limit = Annotated[int, Query(ge=1, le=1000)]
 
 

@@ -1,7 +1,8 @@
-"""Runs and calls as the page shows them, for the server and for an export alike."""
+"""Calls as the page shows them, for the server and for an export alike."""
 
 from ice._values import Plain
-from ice.store import Call, Function, PagedStore, Run
+from ice.store import Call, Function, PagedStore, Run, inputs_of, is_declared
+from ice.viewer._ordering import in_order
 from ice.viewer._previews import MAX_TEXT, Cutter, preview, preview_end, preview_input, said
 from ice.viewer._replies import (
     CallDetail,
@@ -9,54 +10,12 @@ from ice.viewer._replies import (
     Classification,
     Failure,
     Outline,
-    RunDetail,
-    RunSummary,
     Source,
     Tokens,
-    TurnLinks,
 )
 
 HEAD_CALLS = 1000
 HEAD_ROWS = 48
-
-
-def run_summary(store: PagedStore, run: Run) -> RunSummary:
-    # A run has its arguments as given, and its first call has the defaults too.
-    args = run.args or next((call.args for call in store.some_calls(run.id, [1])), {})
-    spoken = run.conversation and isinstance(run.result, list) and run.result
-    result = " ".join(map(preview, run.result)) if spoken else run.result
-    return RunSummary(
-        id=run.id,
-        name=run.name,
-        status=run.status,
-        started=run.started,
-        ended=run.ended,
-        input=preview_input(args),
-        output=_output(run, result),
-        calls=run.calls,
-        input_tokens=run.input_tokens,
-        output_tokens=run.output_tokens,
-        cost=run.cost,
-        origin=run.origin,
-        forked=run.fork is not None,
-        conversation=run.conversation,
-        imported=bool(run.imported),
-    )
-
-
-def run_detail(store: PagedStore, run: Run) -> RunDetail:
-    turn = None
-    if run.conversation:
-        turns = [None, *store.turns(run.conversation), None]
-        at = turns.index(run.id)
-        turn = TurnLinks(at, len(turns) - 2, turns[at - 1], turns[at + 1])
-    return RunDetail(
-        **vars(run_summary(store, run)),
-        last_seen=store.last_seen(run) if run.status == "died" else run.ended or run.started,
-        turn=turn,
-        evaluation=store.evaluation_of(run.id),
-        forks=[run_summary(store, fork) for fork in store.find_runs(origin=run.id)[0]],
-    )
 
 
 def outline(
@@ -67,19 +26,41 @@ def outline(
     return Outline(ids, parents, seq, not head or len(ids) < HEAD_CALLS, list(map(call_row, first)))
 
 
+def columns(store: PagedStore, run: str, name: str) -> list[str]:
+    """Return the names of the inputs that the calls of this name have."""
+    names = (column for call in store.examples_of(run, name) for column in inputs(call))
+    return [column for column in dict.fromkeys(names) if column != "self"]
+
+
+def order(store: PagedStore, run: str, name: str, column: str, descending: bool) -> list[int]:
+    """Return the calls of this name, by `id`, `args.NAME`, `result`, `tokens` or `duration`."""
+    if column == "id":
+        return store.calls_of(run, name)[:: -1 if descending else 1]
+    values = store.values_of(run, name, column)
+    return [id for id, _ in in_order(values, lambda pair: pair[1], descending)]
+
+
+def inputs(call: Call) -> dict[str, Plain]:
+    """Return a call's arguments or, for a declared step's model call, the step's."""
+    return inputs_of(call) if is_declared(call) else call.args
+
+
 def call_row(call: Call) -> CallRow:
-    cells = {name: preview(said(value)) for name, value in call.args.items() if name != "self"}
+    cells = {name: preview(said(value)) for name, value in inputs(call).items() if name != "self"}
     if isinstance(prompt := call.args.get("prompt"), str):
         cells["prompt"] = preview_end(prompt)
     first = next(iter(cells.values()), "")
+    is_bare = call.kind and not is_declared(call)
     result, scores = call.result, classification(call)
     if scores:
         ranked = sorted(scores.choices, key=lambda pair: -pair[1])[:8]
-        result = ", ".join(f"{choice.strip()} {probability:.0%}" for choice, probability in ranked)
+        result = ", ".join(
+            f"{choice.strip()} {_percent(probability)}" for choice, probability in ranked
+        )
     elif call.kind == "search" and isinstance(result, list):
         titles = (hit.get("title") if isinstance(hit, dict) else hit for hit in result[:20])
         result = ", ".join(map(preview, titles)) or "nothing"
-    elif call.kind == "model" and isinstance(result, dict) and "text" in result:
+    elif is_bare and call.kind == "model" and isinstance(result, dict) and "text" in result:
         result = result["text"] or result.get("tool_calls") or ""
     elif added := _step(call).get("added"):
         result = said(added)
@@ -92,15 +73,15 @@ def call_row(call: Call) -> CallRow:
         ended=call.ended,
         kind=call.kind,
         served=call.served,
-        input=first if call.kind or [*cells][:1] == ["prompt"] else preview_input(call.args),
-        output=_output(call, result),
+        input=first if is_bare or [*cells][:1] == ["prompt"] else preview_input(inputs(call)),
+        output=output(call, result),
         cells=cells,
         tokens=tokens,
         warning=_warning(call),
     )
 
 
-def call_detail(call: Call, *, whole: bool = False) -> CallDetail:
+def call_detail(call: Call, *, whole: bool = False, model_call: int | None = None) -> CallDetail:
     cut = Cutter(whole)
     code = call.args.get("code") if call.kind == "program" else None
     error = call.error and Failure(
@@ -123,6 +104,8 @@ def call_detail(call: Call, *, whole: bool = False) -> CallDetail:
         input_tokens=call.input_tokens,
         output_tokens=call.output_tokens,
         cost=call.cost,
+        step=call.step,
+        model_call=model_call,
     )
 
 
@@ -161,6 +144,10 @@ def highlight(code: str) -> Tokens:
     ]
 
 
+def _percent(probability: float) -> str:
+    return ">99%" if 0.995 <= probability < 1 else f"{probability:.0%}"
+
+
 def _warning(call: Call) -> str | None:
     fields = call.fields or {}
     if call.kind and isinstance(warning := fields.get("warning"), str):
@@ -173,7 +160,7 @@ def _step(call: Call) -> dict[str, Plain]:
     return step if isinstance(step, dict) else {}
 
 
-def _output(record: Run | Call, result: Plain) -> str:
+def output(record: Run | Call, result: Plain) -> str:
     if record.error:
         return preview(f"{record.error.get('type')}: {preview(record.error.get('message'))}")
     return preview(result) if record.status == "ok" else ""

@@ -1,10 +1,13 @@
 """A real viewer and a real Chromium, for tests and benchmarks."""
 
+import asyncio
 import contextlib
+import contextvars
 import re
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 TOKEN = "open-sesame"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
@@ -15,6 +18,12 @@ FLAGS = [
     "--no-first-run",
     "--disable-quic",
 ]
+
+
+def finish(work):
+    """Run a coroutine on another thread, since Playwright has this one's loop."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(contextvars.copy_context().run, asyncio.run, work).result()
 
 
 def find_chromium():

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import math
+from decimal import Decimal
 from pathlib import Path
 
 from fvalues import F
@@ -32,7 +33,13 @@ def classify(prompt):
         "unseen": [],
         "explanation": None,
     }
-    return served("model", classify, {"prompt": prompt}, result, "Only 4.0% fell on the choices.")
+    return served(
+        "model",
+        classify,
+        {"prompt": prompt, "choices": [" Yes", " No"]},
+        result,
+        "Only 4.0% fell on the choices.",
+    )
 
 
 def served(kind, function, request, result, warning=None):
@@ -103,6 +110,27 @@ async def branch(path, depth):
     return f"did {path}"
 
 
+LONG = "same " * 1000
+SORTED = [
+    *(-math.inf, 0.99999, 16.0, Decimal("20.50"), Decimal("100.00")),
+    *(2**60, 2**60 + 1, 2**70, 1e308),
+    *("Ädelsee", "Baikal", LONG + "a", LONG + "b", [2, 9], [10]),
+]
+
+
+async def rank(value, place):
+    return place
+
+
+async def odd(question, talk, tone="unasked"):
+    for place, value in reversed([*enumerate(SORTED)]):
+        await rank(value, place)
+    await keep({"2": b"abc", "1": 2**60, "whole": 16.0})
+    await keep([{"title": "Mill", "text": "It burnt.", "source": "mill.pdf", "page": 77}])
+    await keep([{"role": "admin", "name": 404}])
+    return LONG + "lastword"
+
+
 async def gate(name):
     while not Path(name).exists():
         await asyncio.sleep(0.02)
@@ -116,7 +144,9 @@ async def gated(question):
 
 
 async def store_all():
+    talk = [{"role": "user", "content": "hello " * 30}] * 40
     runs = {
+        "odd": (await recipe.run(odd, question="Odd?", talk=talk)).id,
         "tour": (await recipe.run(tour, question="How deep is Lake Baikal?")).id,
         "branch": (await recipe.run(branch, path="", depth=3)).id,
     }

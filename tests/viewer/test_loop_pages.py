@@ -1,4 +1,4 @@
-"""Evaluations, forks and conversations."""
+"""Forks and conversations."""
 
 import re
 from pathlib import Path
@@ -24,16 +24,12 @@ async def walk(way: str) -> str:
 
 async def travel(question: str) -> str:
     return await walk(await pick(question))
-
-async def echo(question: str) -> str:
-    return await walk(question) if question == "right" else f"went {question}"
 """
 
 
 @pytest.fixture(autouse=True)
 def files(isolated):
     Path("ways.py").write_text(RECIPE)
-    Path("ways.csv").write_text("id,question,answer\na,left,went left\nb,right,went right\n")
 
 
 def test_a_click_forks_a_choice_and_an_edit_forks_a_result(page, view, ice):
@@ -57,46 +53,17 @@ def test_a_click_forks_a_choice_and_an_edit_forks_a_result(page, view, ice):
     page.get_by_role("button", name="Edit result").click()
     expect(page.get_by_label("The result to use")).to_have_value(first["result"])
     page.get_by_label("The result to use").fill('stayed "home"')
+    Path("ways.py").write_text(
+        RECIPE.replace('Which way?", choices=choices)', 'Which way?", choices=choices)  # Edited.')
+    )
     page.get_by_role("button", name="Run the fork").click()
+    expect(page.locator(".heading .warning")).to_contain_text(
+        "The code changed between these runs, in pick."
+    )
     expect(page.locator(".side strong").last).to_have_text('stayed "home"')
     page.locator(".side").last.click()
     expect(page.locator("#call-3")).to_contain_text("replayed")
     assert ice.json("show", first["run"])["result"] == first["result"]
-
-
-def test_evaluations_are_watched_blamed_and_compared(page, view, ice):
-    url = view()
-    page.goto(f"{url}/evaluations")
-    expect(page.locator(".empty")).to_contain_text("ice eval")
-    weak = ice.json("eval", "ways.py:travel", "ways.csv", "--scorer", "exact")
-    (wrong,) = (row for row in weak["rows"] if not row["score"])
-    page.get_by_role("link", name="travel", exact=True).click()
-    expect(page.locator(".stats")).to_contain_text("50.0%")
-    expect(page.locator(".blame")).to_contain_text(f"ice blame {weak['id']}")
-    assert ice("blame", weak["id"]).returncode == 0
-    page.locator(".blame .step", has_text="pick1 of 1").locator("summary").click()
-    expect(page.locator(".blame")).to_contain_text("upper bounds")
-    page.locator(".blame .step a").click()
-    expect(page.locator(".side strong")).to_have_text([wrong["answer"], wrong["expected"]])
-    page.go_back()
-    page.get_by_role("button", name="Wrong 1").click()
-    expect(page.locator("tbody tr")).to_have_count(1)
-    page.get_by_role("cell", name=wrong["expected"]).click()
-    expect(page).to_have_url(f"{url}/traces/{wrong['run']}")
-
-    Path("hold").touch()
-    ice.start("-m", "ice", "eval", "ways.py:echo", "ways.csv", "--scorer", "exact")
-    page.get_by_role("link", name="Evaluations").click()
-    expect(page.locator("tbody tr").first).to_contain_text(re.compile("runningecho.*1 of 2"))
-    Path("hold").unlink()
-    expect(page.locator("tbody tr").first).to_contain_text(re.compile("okecho.*100.0%"))
-    expect(page.locator(".plot circle")).to_have_count(2)
-    for box in page.get_by_role("checkbox").all():
-        box.check()
-    page.get_by_role("button", name="Compare").click()
-    expect(page.locator(".stats")).to_contain_text("+50.0")
-    page.get_by_role("button", name="Fixed 1").click()
-    expect(page.locator("tbody tr")).to_have_text([re.compile(f"^{wrong['id']}.*fixed$")])
 
 
 TALK = """
@@ -123,6 +90,7 @@ def test_a_step_shows_its_memory_and_turns_are_linked(page, view, ice):
     done = ice.python("talk.py")
     assert done.returncode == 0, done.stderr
     page.goto(f"{view()}/traces/last")
+    expect(page.locator("#call [data-role=user] .text")).to_have_text(["Hello", "Goodbye"])
     page.get_by_role("treeitem").filter(has_text="decision").click()
     expect(page.locator(".choice .label")).to_have_text(["wave", "bow"])
     memory = page.get_by_role("region", name="Memory")

@@ -38,7 +38,7 @@ def open_run(request, page, shown, ice, tmp_path):
 def test_runs_are_listed_searched_and_filtered(page, shown):
     page.goto(shown.url)
     rows = page.locator("tbody tr")
-    expect(rows).to_contain_text([MARKUP, "1,111", "How deep is Lake Baikal?1,642 metres"])
+    expect(rows).to_contain_text([MARKUP, "1,111", "How deep is Lake Baikal?1,642 metres", "Odd?"])
     page.get_by_label("Status").select_option("error")
     expect(rows).to_have_text([re.compile("awkward")])
     page.get_by_label("Status").select_option("")
@@ -58,7 +58,7 @@ def test_each_kind_of_call_has_its_own_card(page, open_run):
     open_run("tour", "?call=2")
     pane = page.locator("#call")
     expect(pane.locator(".hits li")).to_contain_text(["It is 1,642 m deep.", MARKUP])
-    expect(pane.locator("a")).to_have_text(["https://example.org/b"])
+    expect(pane.locator(".hits a")).to_have_text(["https://example.org/b"])
 
     row(page, 3).click()
     expect(pane.locator(".choice")).to_have_text(["Yes80.0%", "No20.0%"])
@@ -114,11 +114,17 @@ def test_the_keyboard_folds_searches_and_sorts(page, open_run):
     press("t")
     expect(page.get_by_role("columnheader")).to_contain_text(["Call", "path", "depth", "Result"])
     expect(selected(page)).to_contain_text("did 4.2.1")
+    expect(page.locator("tbody tr")).to_have_count(10)
+    page.get_by_role("searchbox").fill("")
     for order in ("ascending", "descending"):
-        page.locator(".head").get_by_role("button", name="depth").click()
+        page.locator("thead").get_by_role("button", name="depth").click()
         expect(page.locator(f"[aria-sort={order}]")).to_have_text("depth")
-    page.locator(".grid .scroll").evaluate("box => box.scrollTo(0, 0)")
-    expect(page.locator(".grid .outcome").nth(2)).to_have_text("did 1")
+    expect(page.locator("tbody .outcome").nth(2)).to_have_text("did 1")
+    page.go_back()
+    expect(selected(page)).to_have_attribute("role", "treeitem")
+    page.reload()
+    expect(page.locator(".search-box output")).to_have_text("2 of 10")
+    page.wait_for_function("() => CSS.highlights.get('found')?.size > 10")
 
 
 def test_awkward_values_are_shown_as_they_are(page, open_run):
@@ -150,16 +156,41 @@ def test_awkward_values_are_shown_as_they_are(page, open_run):
     expect(selected(page).locator(".outcome")).to_be_in_viewport(ratio=1)
 
 
+def test_values_are_shown_copied_and_sorted_as_recorded(page, open_run):
+    open_run("odd", "?table=rank&sort=args.value")
+    places = [str(place) for place in range(len(viewed.SORTED))]
+    expect(page.locator("tbody .outcome")).to_have_text(places)
+    expect(page.locator("tbody tr").nth(1)).to_contain_text("0.99999")
+    page.get_by_role("columnheader", name="value").get_by_role("button").click()
+    expect(page.locator("tbody .outcome")).to_have_text(places[::-1])
+    page.keyboard.press("Home")
+    page.keyboard.press("Enter")
+    expect(page.locator("#call")).to_be_focused()
+
+    page.get_by_label("Every call of one function").select_option("keep")
+    pane = page.locator("#call")
+    expect(pane.locator(".entry")).to_have_text(["\"2\"b'abc'", f'"1"{2**60}', '"whole"16.0'])
+    pane.get_by_label("Copy value").click()
+    expect(pane.get_by_label("Copy value").locator(".icon-ok")).to_be_attached()
+    assert f'"1": {2**60},' in page.evaluate("navigator.clipboard.readText()")
+    for kept in ("page77", "404"):
+        page.keyboard.press("j")
+        expect(pane).to_contain_text(kept)
+
+
 def test_a_table_selects_one_of_its_own_calls(page, shown):
     page.goto(f"{shown.url}/traces/{shown.tour}?table=measure")
     expect(page.locator("#call h2")).to_contain_text("measure#9")
+    page.goto(f"{shown.url}/traces/{shown.tour}?table=nope&call=-4")
+    expect(page.locator(".empty")).to_contain_text("no call named nope")
+    expect(page.locator("#call h2")).to_contain_text("tour#1")
 
 
 def test_an_unknown_run_is_a_friendly_404(page, shown):
     assert page.goto(f"{shown.url}/traces/feedface").status == 404
     expect(page.locator(".empty")).to_contain_text("There is no run 'feedface'")
     page.get_by_role("link", name="See all runs").click()
-    expect(page.locator("tbody tr")).to_have_count(3)
+    expect(page.locator("tbody tr")).to_have_count(4)
 
 
 def test_the_theme_follows_the_system_until_it_is_switched(page, shown):
@@ -173,7 +204,7 @@ def test_the_theme_follows_the_system_until_it_is_switched(page, shown):
 
 def test_a_run_is_followed_from_an_empty_store_until_it_dies(page, view, ice):
     page.goto(view())
-    expect(page.locator(".empty")).to_contain_text("ice ask")
+    expect(page.locator("main")).to_contain_text("No runs yet")
     child = ice.start("-m", "ice", "run", f"{viewed.__file__}:gated", "--question", "Slowly?")
     page.get_by_role("link", name="gated").click()
     row(page, 2).click()

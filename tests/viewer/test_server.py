@@ -9,9 +9,10 @@ import httpx2 as httpx
 import pytest
 
 from ice.errors import IceError
+from ice.recipe import recipe
 from ice.store import Store
 from ice.viewer import export_html
-from tests.support.browser import BEARER, TOKEN
+from tests.support.browser import BEARER, TOKEN, finish
 from tests.support.command import wait_for
 
 
@@ -33,7 +34,7 @@ def start(ice, *flags):
     ("path", "status"),
     [
         *((path, 200) for path in ("/", "/traces", "/traces/last", "/traces/last/")),
-        *((path, 200) for path in ("/diff/last/last", "/evaluations")),
+        *((path, 200) for path in ("/diff/last/last", "/evaluations", "/ask", "/steps")),
         *((path, 404) for path in ("/diff/last", "/diff/last/feedface", "/nowhere")),
         *((path, 404) for path in ("/evaluations/feedface", "/evaluations/feedface/feedface")),
     ],
@@ -115,20 +116,49 @@ def test_runs_are_paged_and_read_while_a_writer_holds_the_lock(shown):
     writer.execute("BEGIN IMMEDIATE")
     found = get(f"{shown.url}/api/runs?offset=1&limit=1").json()
     writer.close()
-    assert ([run["id"] for run in found["runs"]], found["total"]) == ([shown.branch], 3)
+    assert ([run["id"] for run in found["runs"]], found["total"]) == ([shown.branch], 4)
 
 
 @pytest.mark.parametrize(
     ("query", "calls"),
-    [("äDELSEE", [10]), ("zerodivision", [12, 13]), ("%", []), ("ä*", []), ("1642 * 3", [8])],
+    [
+        ("äDELSEE", [10]),
+        ("zerodivision", [12, 13]),
+        ("b_ikal", []),
+        ("b%kal", []),
+        ("ä*", []),
+        ('"1642 * 3"', [8]),
+        ("706 malawi", [11]),
+        ("fell choices", [3]),
+        ("bottom", []),
+    ],
 )
 def test_search_ignores_case_and_has_no_wildcards(shown, query, calls):
     assert get(f"{shown.url}/api/runs/{shown.tour}/search", params={"q": query}).json() == calls
 
 
-def test_a_run_given_no_arguments_is_listed_by_its_defaults(ice, view):
-    Path("hi.py").write_text("async def hi(question='Why?'): return {'$ice': 'dict', 2: 3}")
-    ice.json("run", "hi.py:hi")
+@pytest.mark.parametrize(
+    ("query", "names"),
+    [
+        ("lastword", ["odd"]),
+        ("unasked", ["odd"]),
+        ("valueerror", ["awkward"]),
+        ("baikal METRES", ["tour"]),
+        ('"baikal metres"', []),
+        ("question", []),
+        ("content", []),
+    ],
+)
+def test_runs_are_found_by_any_word_of_their_values_and_by_no_name(shown, query, names):
+    found = get(f"{shown.url}/api/runs", params={"q": query}).json()
+    assert ([run["name"] for run in found["runs"]], found["total"]) == (names, len(names))
+
+
+def test_a_run_given_no_arguments_is_listed_by_its_defaults(view):
+    async def hi(question="Why?"):
+        return {"$ice": "dict", 2: 3}
+
+    finish(recipe.run(hi))
     (run,) = get(f"{view()}/api/runs").json()["runs"]
     assert (run["input"], run["output"]) == ("Why?", "{$ice: 'dict', 2: 3}")
 
@@ -140,25 +170,35 @@ def test_a_long_list_is_cut_until_it_is_wanted_whole(shown):
     assert len(get(f"{call}?whole=true").json()["args"]["value"]) == 5000
 
 
-def test_a_fork_needs_the_token_the_origin_and_a_run_made_here(ice, view, store):
-    run = ice.json("run", "route", "--question", "Why?")["run"]
+def test_the_page_can_name_no_code_or_file_that_its_owner_has_not_run(view, store):
+    Path("note.txt").write_text("# Mill\n\nIt burnt down.")
+    Path("mine.py").write_text(
+        "from pathlib import Path\n"
+        "async def mine(file: Path, times: int = 1): return file.read_text()[:6] * times"
+    )
+    Path("other.py").write_text("open('ran', 'w')\nasync def other(): ...")
+    run = finish(recipe.run(recipe.load("mine.py"), file=Path("note.txt"))).id
     url = view()
-    address = f"{url}/api/runs/{run}/calls/1/fork"
-    token = get(address).json()["token"]
 
-    def fork(origin, token, **change):
-        headers = BEARER | {"X-Fork-Token": token} | ({"Origin": origin} if origin else {})
-        change = change or {"result": '"search"'}
-        return httpx.post(address, json=change, headers=headers, trust_env=False, timeout=60)
+    def post(path, **body):
+        return httpx.post(url + path, json=body, headers=BEARER, trust_env=False, timeout=120)
 
-    for forged in [(url, "guess"), (None, token), ("null", token), ("http://localhost:1", token)]:
-        assert fork(*forged).status_code == 403
-    assert "is not JSON" in fork(url, token, result="{").json()["detail"]
-    assert "has no choice" in fork(url, token, choose="--recipe=x").json()["detail"]
+    mine = get(f"{url}/api/ask").json()["recipes"][0]["id"]
+    fork = f"/api/runs/{run}/calls/1/fork"
+    for refused, reason in [
+        (post("/api/ask", recipe="other.py"), "only a shipped recipe"),
+        (post("/api/ask", recipe=mine, setup="docs:/"), "No run here has that"),
+        (post("/api/ask", recipe=mine, tuning="../note"), "named by the whole id"),
+        (post("/api/ask", recipe=mine, values={"file": "other.py"}), "file cannot be given"),
+        (post(fork, choose="--recipe=x"), "has no choice"),
+    ]:
+        assert reason in refused.json()["detail"]
+    asked = post("/api/ask", recipe=mine, values={"times": "2"}).json()
+    assert wait_for(lambda: store.run(asked).result) == "# Mill# Mill"
     store.connection.execute("UPDATE runs SET imported = 1")
-    assert get(address).json()["token"] is None
-    assert "was imported" in fork(url, token).json()["detail"]
-    assert len(store.runs()) == 1
+    assert "was imported" in post(fork, result="1").json()["detail"]
+    assert "only a shipped recipe" in post("/api/ask", recipe=mine).json()["detail"]
+    assert (len(store.runs()), Path("ran").exists()) == (2, False)
 
 
 def test_stopping_in_the_middle_of_a_request_says_nothing(ice):

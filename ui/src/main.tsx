@@ -6,5 +6,6 @@ import "./styles/run.css";
 import "./styles/call.css";
 import "./styles/diff.css";
 import "./styles/evaluations.css";
+import "./styles/teaching.css";
 
 render(<App />, document.getElementById("app") as HTMLElement);

@@ -77,7 +77,7 @@ def command(
             say(resume)
         raise
     _print(result, json, everything)
-    announce_page("Chart", f"/evaluations/{found.id}")
+    announce_page("Chart", f"/evaluations/{found.id}?view=improve")
     if result.forks_done < result.forks_total:
         say(resume)
 

@@ -47,7 +47,6 @@ class BlamedStep(msgspec.Struct):
     """`classify`, `write`, `retrieve`...; empty for a function's own result."""
     choices: list[str]
     """Empty if it has none, or if they differ from row to row."""
-    path: list[str] = []
     reached: int = 0
     """How many wrong rows took this step."""
     tried: int = 0
@@ -195,7 +194,7 @@ def _rank(rows: list[tuple[list[_Visit], str, str]], expected: Counter[str]) -> 
             in_row[step].append(visit)
         unexplained = 1.0
         for step, alike in in_row.items():
-            new = BlamedStep(str(step), alike[0].effect, [*step.choices], [step.name])
+            new = BlamedStep(str(step), alike[0].effect, [*step.choices])
             blamed = steps.setdefault(step, new)
             fixes = [fix for visit in alike for fix in visit.fixes]
             blamed.reached += 1

@@ -1,4 +1,5 @@
 // One run, embedded in the page by `ice export --html`.
+import { wordsOf } from "../lib/search";
 import type { CallDetail, FunctionCount, Outline, RunDetail, Source } from "./schema";
 import type { Traces } from "./traces";
 
@@ -9,6 +10,7 @@ interface Export {
   functions: FunctionCount[];
   sources: Record<number, Source>;
   calls: CallDetail[];
+  tables: { name: string; columns: string[]; orders: Record<string, number[][]> }[];
 }
 
 function read(): Export | undefined {
@@ -36,39 +38,26 @@ export function fromExport(data: Export): Traces {
     source: async (id) => data.sources[id] as Source,
     errors: async () => data.errors,
     functions: async () => data.functions,
-    search: async (_, query) =>
-      data.calls
-        .filter(({ row, args, result, error }) =>
-          holds([row.name, args, result, error?.type, error?.message], query.toLowerCase()),
-        )
-        .map((call) => call.row.id),
+    search: async (_, query) => {
+      const words = wordsOf(query);
+      const holds = ({ row, args, result, error, fields }: CallDetail) => {
+        const isRecord = result?.constructor === Object && !("$ice" in (result as object));
+        const keys = isRecord ? Object.keys(result as object) : [];
+        const text = texts([row.name, args, keys, result, error?.type, error?.message, fields]);
+        return words.every((word) => text.includes(word));
+      };
+      return data.calls.filter(holds).map((call) => call.row.id);
+    },
     table: async (_, name, { sort = "id", descending }) => {
-      const chosen = data.calls.filter((call) => call.row.name === name);
-      const columns = [...new Set(chosen.flatMap((call) => Object.keys(call.row.cells)))];
-      const keyed = chosen.map((call) => ({ id: call.row.id, key: sortKey(call, sort) }));
-      keyed.sort((a, b) => compare(a.key, b.key) * (descending ? -1 : 1));
-      return { columns, ids: keyed.map((call) => call.id) };
+      const { columns = [], orders = {} } = data.tables.find((table) => table.name === name) ?? {};
+      return { columns, ids: (orders[sort] ?? orders.id)?.[descending ? 1 : 0] ?? [] };
     },
   };
 }
 
-function holds(value: unknown, query: string): boolean {
-  if (value == null) return false;
-  if (typeof value !== "object") return String(value).toLowerCase().includes(query);
-  return Object.entries(value).some(
-    ([key, item]) => (!Array.isArray(value) && holds(key, query)) || holds(item, query),
-  );
-}
-
-function sortKey({ row, args, result }: CallDetail, sort: string): unknown {
-  if (sort.startsWith("args.")) return args[sort.slice("args.".length)];
-  const duration = row.ended && row.ended - row.started;
-  return { id: row.id, result, duration, tokens: row.tokens }[sort];
-}
-
-function compare(a: unknown, b: unknown): number {
-  if (typeof a === "number" && typeof b === "number") return a - b;
-  const text = (value: unknown) =>
-    typeof value === "string" ? value : value == null ? "" : JSON.stringify(value);
-  return text(a).localeCompare(text(b));
+function texts(value: unknown): string {
+  if (typeof value !== "object") return String(value ?? "").toLowerCase();
+  return Object.entries(value ?? {})
+    .map(([key, item]) => (key === "$ice" ? "" : texts(item)))
+    .join("\n");
 }

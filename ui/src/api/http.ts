@@ -1,32 +1,45 @@
 // Requests to the server, typed by its OpenAPI description.
 import type { paths } from "./schema";
 
-type Readable = { [P in keyof paths]: paths[P] extends { get: object } ? P : never }[keyof paths];
-type Get<P extends Readable> = paths[P]["get"];
+type Verb = "get" | "post";
+type With<V extends Verb> = {
+  [P in keyof paths]: paths[P] extends Record<V, object> ? P : never;
+}[keyof paths];
 type Part<T> = [NonNullable<T>] extends [never] ? unknown : NonNullable<T>;
-type Inputs<P extends Readable> = Part<Get<P>["parameters"]["path"]> &
-  Part<Get<P>["parameters"]["query"]>;
+type Inputs<O> = O extends { parameters: { path?: infer P; query?: infer Q } }
+  ? Part<P> & Part<Q>
+  : never;
 type Json<T> = T extends { content: { "application/json": infer Body } } ? Body : never;
-type Reply<P extends Readable> = Json<Get<P>["responses"][200]>;
+type Reply<O> = O extends { responses: { 200: infer R } } ? Json<R> : never;
+type Body<O> = O extends { requestBody: infer B } ? Json<B> : undefined;
 
 /** The server answered, and said no. */
 export class Refusal extends Error {}
 
-export function get<P extends Readable>(path: P, inputs?: Inputs<P>): Promise<Reply<P>> {
-  let address: string = path;
+export function get<P extends With<"get">>(path: P, inputs?: Inputs<paths[P]["get"]>) {
+  return request<Reply<paths[P]["get"]>>(path, inputs ?? {});
+}
+
+export function post<P extends With<"post">>(
+  path: P,
+  inputs: Inputs<paths[P]["post"]>,
+  body: Body<paths[P]["post"]>,
+) {
+  const options = { method: "POST", headers: { "Content-Type": "application/json" } };
+  return request<Reply<paths[P]["post"]>>(path, inputs, { ...options, body: JSON.stringify(body) });
+}
+
+async function request<T>(path: string, inputs: unknown, options?: RequestInit): Promise<T> {
+  let address = path;
   const query = new URLSearchParams();
-  for (const [name, value] of Object.entries(inputs ?? {})) {
+  for (const [name, value] of Object.entries(inputs as object)) {
     if (path.includes(`{${name}}`)) {
       address = address.replace(`{${name}}`, encodeURIComponent(String(value)));
     } else if (value != null && value !== "") {
       for (const item of [value].flat()) query.append(name, String(item));
     }
   }
-  return request(`${address}?${query}`);
-}
-
-export async function request<T>(address: string, options?: RequestInit): Promise<T> {
-  const response = await fetch(address, options).catch(() => {
+  const response = await fetch(`${address}?${query}`, options).catch(() => {
     throw new Error("The viewer has stopped. Start it again with `ice view`.");
   });
   if (response.ok) return response.json();

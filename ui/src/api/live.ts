@@ -11,7 +11,11 @@ function connect() {
   if (exported || document.hidden) return;
   events = new EventSource("/api/events");
   events.onmessage = () => changes.dispatchEvent(new Event("change"));
-  events.onerror = () => changes.dispatchEvent(new Event("lost"));
+  events.onerror = () => {
+    changes.dispatchEvent(new Event("lost"));
+    // The browser gives up if it is refused, as by a viewer that now has another token.
+    if (events?.readyState === EventSource.CLOSED) setTimeout(connect, 2000);
+  };
 }
 document.addEventListener("visibilitychange", connect);
 connect();

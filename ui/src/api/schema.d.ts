@@ -13,7 +13,7 @@ export interface paths {
         };
         /**
          * Runs
-         * @description A page of runs, newest first. `q` is sought in arguments, results and errors.
+         * @description A page of runs. The words of `q` are sought in arguments, results and errors.
          */
         get: operations["runs_api_runs_get"];
         put?: never;
@@ -153,7 +153,7 @@ export interface paths {
         };
         /**
          * Search
-         * @description The calls whose name, arguments, result or error hold `q`.
+         * @description The calls whose name, arguments, result, error or fields hold every word of `q`.
          */
         get: operations["search_api_runs__run__search_get"];
         put?: never;
@@ -224,6 +224,298 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/evaluations/{id}/blame": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Blamed
+         * @description The blame report, from the forks that are stored. Nothing is run.
+         */
+        get: operations["blamed_api_evaluations__id__blame_get"];
+        put?: never;
+        /**
+         * Blame
+         * @description Start `ice blame`.
+         */
+        post: operations["blame_api_evaluations__id__blame_post"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/evaluations/{id}/estimate": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Estimate
+         * @description What tuning from this evaluation would cost. Nothing is run.
+         */
+        get: operations["estimate_api_evaluations__id__estimate_get"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/evaluations/{id}/tuning": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Tuned
+         * @description What the page's latest tuning from this evaluation learnt, if there has been one.
+         */
+        get: operations["tuned_api_evaluations__id__tuning_get"];
+        put?: never;
+        /**
+         * Tune
+         * @description Start `ice tune`, on this evaluation's recipe and data, and the store's labels.
+         */
+        post: operations["tune_api_evaluations__id__tuning_post"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/evaluations/{id}/again": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Again
+         * @description Evaluate today's code on the same rows, and return the new id once it is stored.
+         */
+        post: operations["again_api_evaluations__id__again_post"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{run}/labels": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Labels
+         * @description The labels on a run's calls.
+         */
+        get: operations["labels_api_runs__run__labels_get"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{run}/calls/{call}/label": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Label
+         * @description Store a label in place of any on this call, or remove it. Nothing is run.
+         */
+        post: operations["label_api_runs__run__calls__call__label_post"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/labels": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Accept
+         * @description Accept what each fork changed, as a label on the call that it changed.
+         */
+        post: operations["accept_api_labels_post"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/ask": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Choices
+         * @description The recipes that this store has run, then the shipped ones, and the settings to run them.
+         */
+        get: operations["choices_api_ask_get"];
+        put?: never;
+        /**
+         * Ask
+         * @description Start a run in a child process, and return its id once that is in the store.
+         */
+        post: operations["ask_api_ask_post"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/ask/form": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Form
+         * @description A recipe's parameters. It is a POST because it loads the recipe's code, in a child.
+         */
+        post: operations["form_api_ask_form_post"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/jobs": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Job States
+         * @description What this viewer has started for a run or an evaluation, oldest first.
+         */
+        get: operations["job_states_api_jobs_get"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/jobs/{id}/stop": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Stop
+         * @description Stop a job. What it has done so far stays in the store.
+         */
+        post: operations["stop_api_jobs__id__stop_post"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/steps": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Steps
+         * @description Every step that has run.
+         */
+        get: operations["steps_api_steps_get"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/steps/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Step
+         * @description One step, by the name of its function.
+         */
+        get: operations["step_api_steps__name__get"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/steps/{name}/calls": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Calls
+         * @description A page of a step's calls. Of the `unlabelled`, equal requests count once.
+         */
+        get: operations["calls_api_steps__name__calls_get"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/evaluations": {
         parameters: {
             query?: never;
@@ -233,7 +525,7 @@ export interface paths {
         };
         /**
          * Evaluations
-         * @description A page of evaluations, newest first.
+         * @description A page of evaluations.
          */
         get: operations["evaluations_api_evaluations_get"];
         put?: never;
@@ -273,7 +565,7 @@ export interface paths {
         };
         /**
          * Scored Rows
-         * @description A page of rows, or of those that failed or scored under 1.
+         * @description A page of rows. With `step`, those in which it took `label` for `chosen`.
          */
         get: operations["scored_rows_api_evaluations__id__rows_get"];
         put?: never;
@@ -284,7 +576,7 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
-    "/api/evaluations/{id}/blame": {
+    "/api/evaluations/{id}/analysis": {
         parameters: {
             query?: never;
             header?: never;
@@ -292,10 +584,10 @@ export interface paths {
             cookie?: never;
         };
         /**
-         * Blamed
-         * @description The blame report, from the forks that are stored. Nothing is run.
+         * Analysis
+         * @description What each step that chooses confuses, and accuracy against coverage.
          */
-        get: operations["blamed_api_evaluations__id__blame_get"];
+        get: operations["analysis_api_evaluations__id__analysis_get"];
         put?: never;
         post?: never;
         delete?: never;
@@ -313,7 +605,7 @@ export interface paths {
         };
         /**
          * Compare
-         * @description Two evaluations, paired row by row.
+         * @description Two evaluations, paired row by row. It is null while one is yet to end a row in common.
          */
         get: operations["compare_api_evaluations__first__compare__second__get"];
         put?: never;
@@ -413,16 +705,61 @@ export type webhooks = Record<string, never>;
 export interface components {
     schemas: {
         /**
+         * Analysis
+         * @description How the steps that choose fare against `column`, one of the data's `columns`.
+         */
+        Analysis: {
+            /** Column */
+            column: string;
+            /** Columns */
+            columns: string[];
+            /** Classifiers */
+            classifiers: components["schemas"]["Classifier"][];
+            coverage: components["schemas"]["Coverage"];
+        };
+        /**
+         * AskChoices
+         * @description What the form offers.
+         */
+        AskChoices: {
+            /** Recipes */
+            recipes: components["schemas"]["RecipeChoice"][];
+            /** Setups */
+            setups: components["schemas"]["Setup"][];
+            /** Tunings */
+            tunings: string[];
+        };
+        /**
+         * Bin
+         * @description The `n` calls whose best choice had a probability of `low` or a little more.
+         */
+        Bin: {
+            /** Low */
+            low: number;
+            /** N */
+            n: number;
+            /** Confidence */
+            confidence: number;
+            /** Accuracy */
+            accuracy: number;
+        };
+        /**
          * Blame
-         * @description What `ice blame` has found so far.
+         * @description What `ice blame` has found so far. `questions` has that of each wrong row, by its run.
          */
         Blame: {
             /** Wrong */
             wrong: number;
+            /** Mend */
+            mend: string | null;
             /** Forks Done */
             forks_done: number;
             /** Forks Total */
             forks_total: number;
+            /** Failed */
+            failed: number;
+            /** Unreached */
+            unreached: number;
             /** Caveat */
             caveat: string;
             /** Steps */
@@ -431,26 +768,40 @@ export interface components {
             raised: components["schemas"]["Raised"][];
             /** Unfixed */
             unfixed: components["schemas"]["WrongRow"][];
+            /** Questions */
+            questions: {
+                [key: string]: string;
+            };
         };
         /**
          * BlamedStep
-         * @description Of the wrong rows, so many `reached` this step, and another choice `fixed` so many.
+         * @description Of the wrong rows, so many `reached` this step, and another result `fixed` so many.
+         *
+         *     `gain` is what is left of those once luck, and what an earlier step fixes too, are taken off.
          */
         BlamedStep: {
             /** Name */
             name: string;
-            /** Path */
-            path: string[];
+            /** Choices */
+            choices: string[];
             /** Reached */
             reached: number;
+            /** Tried */
+            tried: number;
             /** Fixed */
             fixed: number;
+            /** Gain */
+            gain: number;
+            /** Failed */
+            failed: number;
             /** Fixes */
             fixes: components["schemas"]["Fix"][];
         };
         /**
          * CallDetail
          * @description A call with its values. If `cut`, marks stand for the ends of the longest.
+         *
+         *     `step` is the name of an effect's step, and `model_call` the effect of a declared step's call.
          */
         CallDetail: {
             row: components["schemas"]["CallRow"];
@@ -491,6 +842,10 @@ export interface components {
             output_tokens: number | null;
             /** Cost */
             cost: number | null;
+            /** Step */
+            step: string | null;
+            /** Model Call */
+            model_call: number | null;
         };
         /**
          * CallRow
@@ -570,36 +925,83 @@ export interface components {
             explanation: string | null;
         };
         /**
+         * Classifier
+         * @description A step's decisions. `counts` goes by the right choice, and then by the one that was made.
+         */
+        Classifier: {
+            /** Step */
+            step: string;
+            /** N */
+            n: number;
+            /** Accuracy */
+            accuracy: number;
+            /** Calibration */
+            calibration: components["schemas"]["Bin"][];
+            /** Calibration Error */
+            calibration_error: number;
+            /** Choices */
+            choices: string[];
+            /** Counts */
+            counts: number[][];
+        };
+        /**
          * Comparison
          * @description The second minus the first, over the `n` rows that they share, and a page of those.
+         *
+         *     It is `graded` if some score is between wrong and right.
          */
         Comparison: {
             first: components["schemas"]["Evaluation"];
             second: components["schemas"]["Evaluation"];
+            /** Scorer */
+            scorer: string;
+            /** Scorers */
+            scorers: string[];
             /** N */
             n: number;
             difference: components["schemas"]["Interval"];
             /** P Value */
             p_value: number;
+            /** Verdict */
+            verdict: string | null;
+            /** Graded */
+            graded: boolean;
             /** Fixed */
             fixed: number;
             /** Broken */
             broken: number;
             /** Notes */
             notes: string[];
+            /** Differences */
+            differences: string[];
             /** Pairs */
             pairs: [
                 components["schemas"]["ScoredRow"],
                 components["schemas"]["ScoredRow"]
             ][];
+            /** Total */
+            total: number;
+        };
+        /**
+         * Coverage
+         * @description Accuracy against coverage, and a threshold, `checked` on rows that did not choose it.
+         */
+        Coverage: {
+            /** Points */
+            points: components["schemas"]["Point"][];
+            /** Threshold */
+            threshold: number | null;
+            checked: components["schemas"]["Interval"] | null;
+            /** Checked Coverage */
+            checked_coverage: number | null;
         };
         /**
          * Diff
          * @description Two call trees, aligned, without the insides of calls that are the same throughout.
          */
         Diff: {
-            left: components["schemas"]["RunSummary"];
-            right: components["schemas"]["RunSummary"];
+            /** Notes */
+            notes: string[];
             /** Equal */
             equal: boolean;
             /** Pairs */
@@ -633,14 +1035,34 @@ export interface components {
             shifts: components["schemas"]["Shift"][];
         };
         /**
+         * Estimate
+         * @description The most that tuning will spend.
+         */
+        Estimate: {
+            /** Rows */
+            rows: number;
+            /** Calls */
+            calls: number;
+            /** Tokens */
+            tokens: number;
+            /** Cost */
+            cost: number | null;
+        };
+        /**
          * Evaluation
          * @description An evaluation and its totals so far: `n` rows of `total`.
+         *
+         *     `previous` is the one before it on the same data, and `differences` what changed since.
          */
         Evaluation: {
             /** Id */
             id: string;
             /** Name */
             name: string;
+            /** Function */
+            function: string;
+            /** Arguments */
+            arguments: string[];
             /**
              * Status
              * @enum {string}
@@ -648,8 +1070,8 @@ export interface components {
             status: "running" | "ok" | "error" | "cancelled" | "died";
             /** Started */
             started: number;
-            /** Ended */
-            ended: number | null;
+            /** Seconds */
+            seconds: number;
             /** Data */
             data: string;
             /** Model */
@@ -664,7 +1086,14 @@ export interface components {
             errors: number;
             /** Wrong */
             wrong: number;
+            /** Declined */
+            declined: number;
             score: components["schemas"]["Interval"] | null;
+            /** Scores */
+            scores: [
+                string,
+                components["schemas"]["Interval"]
+            ][];
             /** Tokens Per Row */
             tokens_per_row: number;
             /** Cost */
@@ -673,16 +1102,34 @@ export interface components {
             error: string | null;
             /** Changes */
             changes: string[];
+            /** Previous */
+            previous: string | null;
+            /** Differences */
+            differences: string[];
         };
         /**
          * EvaluationList
-         * @description A page of evaluations, and how many there are.
+         * @description A page of evaluations, how many pass the filters, and every data set.
          */
         EvaluationList: {
             /** Evaluations */
             evaluations: components["schemas"]["Evaluation"][];
             /** Total */
             total: number;
+            /** Data Sets */
+            data_sets: string[];
+        };
+        /**
+         * Exchange
+         * @description What was said in one turn of a conversation, and the replies.
+         */
+        Exchange: {
+            /** Run */
+            run: string;
+            /** Said */
+            said: unknown;
+            /** Replies */
+            replies: unknown[];
         };
         /**
          * Failure
@@ -698,7 +1145,7 @@ export interface components {
         };
         /**
          * Fix
-         * @description The run `fork` got the row right by another choice.
+         * @description The run `fork` got the row right by another result, `choice`, which came from `source`.
          */
         Fix: {
             /** Row */
@@ -709,16 +1156,16 @@ export interface components {
             choice: string;
             /** Fork */
             fork: string;
+            /** Source */
+            source: string;
         };
         /**
          * ForkOffer
-         * @description Why a call cannot be forked or, if it can, the token that a request to do so must bear.
+         * @description Why a call cannot be forked, if it cannot.
          */
         ForkOffer: {
             /** Refusal */
             refusal: string | null;
-            /** Token */
-            token: string | null;
         };
         /**
          * ForkRequest
@@ -729,6 +1176,42 @@ export interface components {
             choose?: string | null;
             /** Result */
             result?: string | null;
+        };
+        /**
+         * Forks
+         * @description Runs that are forks.
+         */
+        Forks: {
+            /** Forks */
+            forks: string[];
+        };
+        /**
+         * Form
+         * @description A recipe's parameters. Those `kept` name a file or code, and stay as in the earlier run.
+         */
+        Form: {
+            /** About */
+            about: string;
+            /** Fields */
+            fields: components["schemas"]["FormField"][];
+            /** Kept */
+            kept: string[];
+        };
+        /**
+         * FormField
+         * @description A parameter that takes plain data.
+         */
+        FormField: {
+            /** Name */
+            name: string;
+            /** Type */
+            type: string;
+            /** Required */
+            required: boolean;
+            /** Default */
+            default: string;
+            /** Options */
+            options: string[];
         };
         /**
          * FunctionCount
@@ -747,7 +1230,7 @@ export interface components {
         };
         /**
          * Interval
-         * @description A mean, with its 95% interval.
+         * @description A mean of `n` values, with its 95% interval.
          */
         Interval: {
             /** Mean */
@@ -756,6 +1239,62 @@ export interface components {
             low: number;
             /** High */
             high: number;
+            /** N */
+            n: number;
+        };
+        /**
+         * JobState
+         * @description Work on `subject`, a run or an evaluation. `said` is its latest progress, or its error.
+         */
+        JobState: {
+            /** Id */
+            id: string;
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "run" | "form" | "blame" | "tune" | "evaluation";
+            /** Subject */
+            subject: string;
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "running" | "ok" | "error" | "cancelled";
+            /** Said */
+            said: string;
+        };
+        /**
+         * LabelRequest
+         * @description One verdict: right or wrong, the right choice, the right result as JSON text, or none.
+         */
+        LabelRequest: {
+            /** Right */
+            right?: boolean | null;
+            /** Choose */
+            choose?: string | null;
+            /** Result */
+            result?: string | null;
+            /**
+             * Remove
+             * @default false
+             */
+            remove: boolean;
+        };
+        /**
+         * Labelled
+         * @description A call's label. `expected` is a preview of its correction, if it has one.
+         */
+        Labelled: {
+            /** Call */
+            call: number;
+            /**
+             * Verdict
+             * @enum {string}
+             */
+            verdict: "right" | "wrong" | "corrected";
+            /** Expected */
+            expected: string;
         };
         /**
          * Outline
@@ -774,6 +1313,42 @@ export interface components {
             rows: components["schemas"]["CallRow"][];
         };
         /**
+         * Point
+         * @description The `n` answers whose confidence is at least `threshold`.
+         */
+        Point: {
+            /** Threshold */
+            threshold: number;
+            /** N */
+            n: number;
+            /** Coverage */
+            coverage: number;
+            /** Accuracy */
+            accuracy: number;
+        };
+        /**
+         * Question
+         * @description A recipe, a setup and a tuning, each by its id, and the text of each filled field.
+         */
+        Question: {
+            /** Recipe */
+            recipe: string;
+            /**
+             * Setup
+             * @default
+             */
+            setup: string;
+            /**
+             * Tuning
+             * @default
+             */
+            tuning: string;
+            /** Values */
+            values?: {
+                [key: string]: string;
+            };
+        };
+        /**
          * Raised
          * @description A call that raised in these wrong rows.
          */
@@ -786,8 +1361,32 @@ export interface components {
             rows: components["schemas"]["WrongRow"][];
         };
         /**
+         * RecipeChoice
+         * @description A recipe to ask. `place` is empty for a shipped one, and `setup` is that of its last run.
+         */
+        RecipeChoice: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            /** Place */
+            place: string;
+            /** Setup */
+            setup: string;
+        };
+        /**
+         * RowList
+         * @description A page of rows, and how many pass the filters.
+         */
+        RowList: {
+            /** Rows */
+            rows: components["schemas"]["ScoredRow"][];
+            /** Total */
+            total: number;
+        };
+        /**
          * RunDetail
-         * @description A run, and the runs that it is linked to.
+         * @description A run, how its answer was found, and the runs that it is linked to.
          */
         RunDetail: {
             /** Id */
@@ -823,11 +1422,18 @@ export interface components {
             conversation: string | null;
             /** Imported */
             imported: boolean;
+            verdict: components["schemas"]["Verdict"] | null;
+            /** Change */
+            change: string;
             /** Last Seen */
             last_seen: number;
             turn: components["schemas"]["TurnLinks"] | null;
-            /** Evaluation */
-            evaluation: string | null;
+            /** Exchanges */
+            exchanges: components["schemas"]["Exchange"][];
+            /** Details */
+            details: {
+                [key: string]: unknown;
+            };
             /** Forks */
             forks: components["schemas"]["RunSummary"][];
         };
@@ -845,7 +1451,7 @@ export interface components {
         };
         /**
          * RunSummary
-         * @description A run on one line. `input` and `output` are previews.
+         * @description A run on one line. `input` and `output` are previews, and `change` is what a fork changed.
          */
         RunSummary: {
             /** Id */
@@ -881,10 +1487,13 @@ export interface components {
             conversation: string | null;
             /** Imported */
             imported: boolean;
+            verdict: components["schemas"]["Verdict"] | null;
+            /** Change */
+            change: string;
         };
         /**
          * ScoredRow
-         * @description A row on one line. If it `failed`, its answer is the error.
+         * @description A row on one line. If it `failed`, its answer is the error. It opens on `call`.
          */
         ScoredRow: {
             /** Id */
@@ -893,6 +1502,8 @@ export interface components {
             repeat: number;
             /** Run */
             run: string;
+            /** Call */
+            call: number | null;
             /** Input */
             input: string;
             /** Expected */
@@ -903,10 +1514,32 @@ export interface components {
             failed: boolean;
             /** Score */
             score: number | null;
+            /** Scores */
+            scores: {
+                [key: string]: number | null;
+            };
+            /** Judged */
+            judged: {
+                [key: string]: string;
+            };
+            /** Confidence */
+            confidence: number | null;
             /** Tokens */
             tokens: number;
             /** Seconds */
             seconds: number;
+        };
+        /**
+         * Setup
+         * @description A model and a search: the viewer's own, which come first, or those of an earlier run.
+         */
+        Setup: {
+            /** Id */
+            id: string;
+            /** Model */
+            model: string;
+            /** Search */
+            search: string;
         };
         /**
          * Shift
@@ -936,6 +1569,118 @@ export interface components {
             ][];
         };
         /**
+         * StepDetail
+         * @description The calls of one name, and the steps among them if there are several.
+         */
+        StepDetail: {
+            /** Name */
+            name: string;
+            /** Calls */
+            calls: number;
+            /** Runs */
+            runs: number;
+            /** Errors */
+            errors: number;
+            /** Seconds */
+            seconds: number | null;
+            /** Tokens */
+            tokens: number | null;
+            /** Latest */
+            latest: number;
+            /** Labels */
+            labels: number;
+            accuracy: components["schemas"]["Interval"] | null;
+            /** Parts */
+            parts: components["schemas"]["StepPart"][];
+        };
+        /**
+         * StepPart
+         * @description One of the steps that share a name: a function may search, and then classify twice.
+         */
+        StepPart: {
+            /** Id */
+            id: string;
+            /** Calls */
+            calls: number;
+            /** Seconds */
+            seconds: number | null;
+            /** Tokens */
+            tokens: number | null;
+            accuracy: components["schemas"]["Interval"] | null;
+        };
+        /**
+         * StepRow
+         * @description A call, with the question of its run.
+         */
+        StepRow: {
+            /** Run */
+            run: string;
+            /** Question */
+            question: string;
+            call: components["schemas"]["CallRow"];
+            /** Confidence */
+            confidence: number | null;
+            label: components["schemas"]["Labelled"] | null;
+        };
+        /**
+         * StepRows
+         * @description A page of a step's calls, and how many pass the filters.
+         */
+        StepRows: {
+            /** Rows */
+            rows: components["schemas"]["StepRow"][];
+            /** Total */
+            total: number;
+        };
+        /**
+         * StepSummary
+         * @description The calls of one name. `seconds` and `tokens` are means, and `accuracy` is on its labels.
+         */
+        StepSummary: {
+            /** Name */
+            name: string;
+            /** Calls */
+            calls: number;
+            /** Runs */
+            runs: number;
+            /** Errors */
+            errors: number;
+            /** Seconds */
+            seconds: number | null;
+            /** Tokens */
+            tokens: number | null;
+            /** Latest */
+            latest: number;
+            /** Labels */
+            labels: number;
+            accuracy: components["schemas"]["Interval"] | null;
+        };
+        /**
+         * Tuned
+         * @description What was learnt, and the scores on rows that it was not learnt from, if there were enough.
+         */
+        Tuned: {
+            /** File */
+            file: string;
+            /** Steps */
+            steps: components["schemas"]["TunedStep"][];
+            /** Notes */
+            notes: string[];
+            before: components["schemas"]["Interval"] | null;
+            after: components["schemas"]["Interval"] | null;
+            difference: components["schemas"]["Interval"] | null;
+        };
+        /**
+         * TunedStep
+         * @description What a tuning changes in one step.
+         */
+        TunedStep: {
+            /** Name */
+            name: string;
+            /** Changes */
+            changes: string[];
+        };
+        /**
          * TurnLinks
          * @description A run's place in its conversation.
          */
@@ -963,6 +1708,22 @@ export interface components {
             ctx?: Record<string, never>;
         };
         /**
+         * Verdict
+         * @description The row of an evaluation that a run is, or comes from, and how its answer scores there.
+         */
+        Verdict: {
+            /** Evaluation */
+            evaluation: string;
+            /** Name */
+            name: string;
+            /** Row */
+            row: string;
+            /** Expected */
+            expected: string;
+            /** Score */
+            score: number | null;
+        };
+        /**
          * WrongRow
          * @description A row's id in the data set, and its run.
          */
@@ -979,6 +1740,9 @@ export interface components {
     headers: never;
     pathItems: never;
 }
+export type Analysis = components['schemas']['Analysis'];
+export type AskChoices = components['schemas']['AskChoices'];
+export type Bin = components['schemas']['Bin'];
 export type Blame = components['schemas']['Blame'];
 export type BlamedStep = components['schemas']['BlamedStep'];
 export type CallDetail = components['schemas']['CallDetail'];
@@ -986,28 +1750,51 @@ export type CallRow = components['schemas']['CallRow'];
 export type CallTable = components['schemas']['CallTable'];
 export type Change = components['schemas']['Change'];
 export type Classification = components['schemas']['Classification'];
+export type Classifier = components['schemas']['Classifier'];
 export type Comparison = components['schemas']['Comparison'];
+export type Coverage = components['schemas']['Coverage'];
 export type Diff = components['schemas']['Diff'];
 export type DiffLine = components['schemas']['DiffLine'];
+export type Estimate = components['schemas']['Estimate'];
 export type Evaluation = components['schemas']['Evaluation'];
 export type EvaluationList = components['schemas']['EvaluationList'];
+export type Exchange = components['schemas']['Exchange'];
 export type Failure = components['schemas']['Failure'];
 export type Fix = components['schemas']['Fix'];
 export type ForkOffer = components['schemas']['ForkOffer'];
 export type ForkRequest = components['schemas']['ForkRequest'];
+export type Forks = components['schemas']['Forks'];
+export type Form = components['schemas']['Form'];
+export type FormField = components['schemas']['FormField'];
 export type FunctionCount = components['schemas']['FunctionCount'];
 export type HttpValidationError = components['schemas']['HTTPValidationError'];
 export type Interval = components['schemas']['Interval'];
+export type JobState = components['schemas']['JobState'];
+export type LabelRequest = components['schemas']['LabelRequest'];
+export type Labelled = components['schemas']['Labelled'];
 export type Outline = components['schemas']['Outline'];
+export type Point = components['schemas']['Point'];
+export type Question = components['schemas']['Question'];
 export type Raised = components['schemas']['Raised'];
+export type RecipeChoice = components['schemas']['RecipeChoice'];
+export type RowList = components['schemas']['RowList'];
 export type RunDetail = components['schemas']['RunDetail'];
 export type RunList = components['schemas']['RunList'];
 export type RunSummary = components['schemas']['RunSummary'];
 export type ScoredRow = components['schemas']['ScoredRow'];
+export type Setup = components['schemas']['Setup'];
 export type Shift = components['schemas']['Shift'];
 export type Source = components['schemas']['Source'];
+export type StepDetail = components['schemas']['StepDetail'];
+export type StepPart = components['schemas']['StepPart'];
+export type StepRow = components['schemas']['StepRow'];
+export type StepRows = components['schemas']['StepRows'];
+export type StepSummary = components['schemas']['StepSummary'];
+export type Tuned = components['schemas']['Tuned'];
+export type TunedStep = components['schemas']['TunedStep'];
 export type TurnLinks = components['schemas']['TurnLinks'];
 export type ValidationError = components['schemas']['ValidationError'];
+export type Verdict = components['schemas']['Verdict'];
 export type WrongRow = components['schemas']['WrongRow'];
 export type $defs = Record<string, never>;
 export interface operations {
@@ -1018,6 +1805,8 @@ export interface operations {
                 name?: string | null;
                 status?: ("running" | "ok" | "error" | "cancelled" | "died") | null;
                 conversation?: string | null;
+                sort?: "started" | "name" | "status" | "duration" | "calls" | "tokens";
+                descending?: boolean;
                 offset?: number;
                 limit?: number;
             };
@@ -1360,9 +2149,553 @@ export interface operations {
             };
         };
     };
+    blamed_api_evaluations__id__blame_get: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Blame"];
+                };
+            };
+            /** @description Validation Error */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HTTPValidationError"];
+                };
+            };
+        };
+    };
+    blame_api_evaluations__id__blame_post: {
+        parameters: {
+            query?: {
+                retry_failed?: boolean;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": unknown;
+                };
+            };
+            /** @description Validation Error */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HTTPValidationError"];
+                };
+            };
+        };
+    };
+    estimate_api_evaluations__id__estimate_get: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Estimate"];
+                };
+            };
+            /** @description Validation Error */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HTTPValidationError"];
+                };
+            };
+        };
+    };
+    tuned_api_evaluations__id__tuning_get: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Tuned"] | null;
+                };
+            };
+            /** @description Validation Error */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HTTPValidationError"];
+                };
+            };
+        };
+    };
+    tune_api_evaluations__id__tuning_post: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": unknown;
+                };
+            };
+            /** @description Validation Error */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HTTPValidationError"];
+                };
+            };
+        };
+    };
+    again_api_evaluations__id__again_post: {
+        parameters: {
+            query?: {
+                tuned?: boolean;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": string;
+                };
+            };
+            /** @description Validation Error */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HTTPValidationError"];
+                };
+            };
+        };
+    };
+    labels_api_runs__run__labels_get: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                run: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Labelled"][];
+                };
+            };
+            /** @description Validation Error */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HTTPValidationError"];
+                };
+            };
+        };
+    };
+    label_api_runs__run__calls__call__label_post: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                run: string;
+                call: number;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["LabelRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": unknown;
+                };
+            };
+            /** @description Validation Error */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HTTPValidationError"];
+                };
+            };
+        };
+    };
+    accept_api_labels_post: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Forks"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": unknown;
+                };
+            };
+            /** @description Validation Error */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HTTPValidationError"];
+                };
+            };
+        };
+    };
+    choices_api_ask_get: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AskChoices"];
+                };
+            };
+        };
+    };
+    ask_api_ask_post: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Question"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": string;
+                };
+            };
+            /** @description Validation Error */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HTTPValidationError"];
+                };
+            };
+        };
+    };
+    form_api_ask_form_post: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Question"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Form"];
+                };
+            };
+            /** @description Validation Error */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HTTPValidationError"];
+                };
+            };
+        };
+    };
+    job_states_api_jobs_get: {
+        parameters: {
+            query: {
+                subject: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["JobState"][];
+                };
+            };
+            /** @description Validation Error */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HTTPValidationError"];
+                };
+            };
+        };
+    };
+    stop_api_jobs__id__stop_post: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": unknown;
+                };
+            };
+            /** @description Validation Error */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HTTPValidationError"];
+                };
+            };
+        };
+    };
+    steps_api_steps_get: {
+        parameters: {
+            query?: {
+                sort?: "name" | "accuracy" | "labels" | "calls" | "errors" | "seconds" | "tokens" | "latest";
+                descending?: boolean;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StepSummary"][];
+                };
+            };
+            /** @description Validation Error */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HTTPValidationError"];
+                };
+            };
+        };
+    };
+    step_api_steps__name__get: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StepDetail"];
+                };
+            };
+            /** @description Validation Error */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HTTPValidationError"];
+                };
+            };
+        };
+    };
+    calls_api_steps__name__calls_get: {
+        parameters: {
+            query?: {
+                q?: string;
+                part?: string;
+                show?: "all" | "unlabelled" | "wrong" | "failed";
+                sort?: "started" | "seconds" | "tokens" | "confidence";
+                descending?: boolean;
+                offset?: number;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StepRows"];
+                };
+            };
+            /** @description Validation Error */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HTTPValidationError"];
+                };
+            };
+        };
+    };
     evaluations_api_evaluations_get: {
         parameters: {
             query?: {
+                q?: string;
+                data?: string;
+                sort?: "started" | "name" | "data" | "model" | "score" | "n" | "tokens_per_row" | "seconds";
+                descending?: boolean;
                 offset?: number;
                 limit?: number;
             };
@@ -1426,7 +2759,14 @@ export interface operations {
     scored_rows_api_evaluations__id__rows_get: {
         parameters: {
             query?: {
-                wrong?: boolean;
+                show?: "all" | "wrong" | "failed" | "declined";
+                q?: string;
+                step?: string | null;
+                label?: string | null;
+                chosen?: string | null;
+                column?: string | null;
+                sort?: "position" | "input" | "expected" | "answer" | "score" | "confidence" | "tokens" | "seconds";
+                descending?: boolean;
                 offset?: number;
                 limit?: number;
             };
@@ -1444,7 +2784,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["ScoredRow"][];
+                    "application/json": components["schemas"]["RowList"];
                 };
             };
             /** @description Validation Error */
@@ -1458,9 +2798,12 @@ export interface operations {
             };
         };
     };
-    blamed_api_evaluations__id__blame_get: {
+    analysis_api_evaluations__id__analysis_get: {
         parameters: {
-            query?: never;
+            query?: {
+                column?: string | null;
+                accuracy?: number;
+            };
             header?: never;
             path: {
                 id: string;
@@ -1475,7 +2818,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Blame"];
+                    "application/json": components["schemas"]["Analysis"];
                 };
             };
             /** @description Validation Error */
@@ -1493,6 +2836,10 @@ export interface operations {
         parameters: {
             query?: {
                 show?: "all" | "fixed" | "broken";
+                scorer?: string | null;
+                q?: string;
+                sort?: "position" | "input" | "expected" | "change";
+                descending?: boolean;
                 offset?: number;
                 limit?: number;
             };
@@ -1511,7 +2858,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Comparison"];
+                    "application/json": components["schemas"]["Comparison"] | null;
                 };
             };
             /** @description Validation Error */
@@ -1560,9 +2907,7 @@ export interface operations {
     fork_api_runs__run__calls__call__fork_post: {
         parameters: {
             query?: never;
-            header?: {
-                "x-fork-token"?: string | null;
-            };
+            header?: never;
             path: {
                 run: string;
                 call: number;

@@ -1,22 +1,27 @@
-import { useContext, useState } from "preact/hooks";
-import type { CallDetail, RunSummary } from "../api/schema";
+import { useRef, useState } from "preact/hooks";
+import { exported } from "../api/exported";
+import type { CallDetail, RunDetail } from "../api/schema";
 import { traces } from "../api/traces";
-import { runLink } from "../lib/address";
-import { count, dollars, elapsed, plural } from "../lib/format";
+import { LabelBar } from "../labels/LabelBar";
+import { runLink, stepLink } from "../lib/address";
+import { count, dollars, elapsed, modelName, plural } from "../lib/format";
 import { useLoad } from "../lib/load";
-import { Copy } from "../parts/Controls";
+import { useKeptScroll } from "../lib/place";
 import { Message } from "../parts/Empty";
 import { Icon } from "../parts/Icon";
 import { Glyph, Served, Status } from "../parts/Status";
-import { areHits, Hits, Note, Probabilities, Traceback } from "./Cards";
-import { type Forking, ForkProgress, ResultEditor, useForking } from "./Fork";
-import { areMessages, isStep, Memory, Messages } from "./Messages";
+import { Answer, Forks, Grounds, showsResult } from "../run/Answer";
+import { Note, Probabilities, Result, Traceback } from "./Cards";
+import { Editor } from "./Editor";
+import { ForkProgress, useForking } from "./Fork";
+import { CopyPart, Named, RENDERED, Rendering, stepInputs } from "./Inputs";
+import { isStep, Memory } from "./Messages";
 import { Section } from "./Section";
-import { Code, Prompt, type Span } from "./Text";
-import { asText, LoadWhole, Value } from "./Value";
+import { Code } from "./Text";
+import { asText, LoadWhole } from "./Value";
 
 interface Props {
-  run: RunSummary;
+  run: RunDetail;
   showTable?: (name: string) => void;
 }
 
@@ -24,66 +29,78 @@ export function CallPane({ id, ...props }: Props & { id: number }) {
   const { run } = props;
   const [wholeOf, setWholeOf] = useState(0);
   const [ended, setEnded] = useState(0);
-  const { data: call, error } = useLoad(
-    () => (run.calls ? traces.call(run.id, id, wholeOf === id) : undefined),
-    [id, wholeOf === id, run.calls > 0],
-    run.status === "running" && ended !== id,
-  );
-  if (call && call.row.status !== "running" && run.status === "running") setEnded(call.row.id);
+  async function load() {
+    if (!run.calls) return undefined;
+    const call = await traces.call(run.id, id, wholeOf === id);
+    const inner = call.model_call && (await traces.call(run.id, call.model_call, wholeOf === id));
+    return { call, asked: inner || call };
+  }
+  const live = run.status === "running" && ended !== id;
+  const { data, error } = useLoad(load, [run.id, id, wholeOf === id, run.calls > 0], live);
+  const row = data?.call.row;
+  if (row && row.status !== "running" && run.status === "running") setEnded(row.id);
+  const pane = useRef<HTMLElement>(null);
+  useKeptScroll(pane, "pane", row && String(row.id));
   return (
-    <aside id="call" class="call" aria-label="Selected call" tabIndex={-1} data-own-arrows>
+    <aside
+      id="call"
+      class="call"
+      aria-label="Selected call"
+      tabIndex={-1}
+      ref={pane}
+      data-own-arrows
+    >
       <LoadWhole.Provider value={() => setWholeOf(id)}>
-        {call ? (
-          <Call key={call.row.id} call={call} {...props} />
-        ) : (
-          error && <Message text={error} />
-        )}
+        {data ? <Call key={row?.id} {...data} {...props} /> : error && <Message text={error} />}
       </LoadWhole.Provider>
     </aside>
   );
 }
 
-function Call({ run, call, showTable }: Props & { call: CallDetail }) {
+/** `asked` is a declared step's model call, which is shown with it; else it is the call itself. */
+function Call({ run, call, asked, showTable }: Props & { call: CallDetail; asked: CallDetail }) {
   const { row, error } = call;
-  const { notices, ...fields } = call.fields;
-  const { step } = fields;
-  if (isStep(step)) delete fields.step;
-  if (fields.warning === row.warning) delete fields.warning;
-  const forking = useForking(run, row.id);
+  const { step, notices } = call.fields;
+  const odds = call.classification ?? asked.classification;
+  const forking = useForking(run, asked.row.id);
   const [editing, setEditing] = useState(false);
-  const copy = (what: string, pick: (whole: CallDetail) => unknown) => (
-    <Copy
-      what={what}
-      text={async () => {
-        const value = pick(call.cut ? await traces.call(run.id, row.id, true) : call);
-        return typeof value === "string" ? value : JSON.stringify(value, null, 2);
-      }}
-    />
-  );
+  const part = { run: run.id, call };
+  const isAnswer = showsResult(run, call);
+  const isTurn = isAnswer && run.exchanges.length > 0;
+  const isModel = asked.row.kind === "model";
+  const shown = [
+    "notices",
+    ...(isStep(step) ? ["step"] : []),
+    ...(row.kind === "model" ? RENDERED : []),
+  ];
+  if (call.fields.warning === row.warning) shown.push("warning");
   const notes = [notices ?? []].flat().filter((text) => text !== row.warning);
+  const choose =
+    forking.start && asked.row.kind ? (choose: string) => forking.start?.({ choose }) : undefined;
   return (
     <>
       <header>
         <h2>
           <Glyph row={row} />
-          <span class="name">{row.name}</span>
+          <span class="name" title={row.name}>
+            {row.name}
+          </span>
           <span class="id">#{row.id}</span>
-          <Served row={row} />
+          <Served row={asked.row} />
           <span class="spacer" />
           {forking.offer && (
             <button
               type="button"
               class="quiet"
               disabled={!forking.start}
-              title={forking.offer.refusal ?? "Change this result, and replay the rest"}
+              title={forking.offer.refusal ?? "Fork: change this result, and replay the rest"}
               onClick={() => setEditing(true)}
             >
               <Icon name="fork" />
               Edit result
             </button>
           )}
-          {!showTable && <a href={runLink(run.id, row.id)}>Open in its run</a>}
-          {showTable && (
+          {showTable ? (
             <button
               type="button"
               class="quiet"
@@ -93,114 +110,109 @@ function Call({ run, call, showTable }: Props & { call: CallDetail }) {
               <Icon name="table" />
               All calls
             </button>
+          ) : (
+            <a href={runLink(run.id, row.id)}>Open in its run</a>
           )}
         </h2>
-        <div class="facts">
-          <Status status={row.status} />
-          {elapsed(row) && <span>{elapsed(row)}</span>}
-          {call.input_tokens != null && (
-            <span>
-              {plural(call.input_tokens, "token")} in, {count(call.output_tokens ?? 0)} out
-            </span>
-          )}
-          {!!call.cost && <span>{dollars(call.cost)}</span>}
-          {call.model && <span title={call.model}>{call.model}</span>}
-        </div>
+        <Facts call={call} asked={asked} />
       </header>
       {error && (
-        <Section title="Error" tools={copy("the traceback", (whole) => whole.error?.traceback)}>
+        <Section
+          title="Error"
+          tools={
+            <CopyPart {...part} what="the traceback" pick={(whole) => whole.error?.traceback} />
+          }
+        >
           <Traceback error={error} />
         </Section>
       )}
       {row.status === "died" && (
         <Note warning text="The run's process ended while this call was in progress." />
       )}
-      {editing && <ResultEditor forking={forking} close={() => setEditing(false)} />}
-      {row.status === "ok" && !editing && (
+      {editing && (
+        <Section title="Fork with another result">
+          <Editor
+            run={run.id}
+            call={asked.row.id}
+            label="The result to use"
+            verb="Run the fork"
+            hint="The original run is kept."
+            action={forking.action}
+            submit={(result) => forking.start?.({ result })}
+            close={() => setEditing(false)}
+          />
+        </Section>
+      )}
+      {isAnswer && !editing && <Answer run={run} call={call} />}
+      {row.status === "ok" && !editing && (!isAnswer || isTurn || odds) && (
         <Section
           title={call.code ? "Output" : "Result"}
-          tools={copy("the result", (whole) => whole.result)}
+          closed={isTurn}
+          tools={<CopyPart {...part} what="the result" pick={(whole) => whole.result} />}
         >
-          <Result call={call} forking={forking} />
+          {odds ? <Probabilities classification={odds} choose={choose} /> : <Result call={call} />}
         </Section>
       )}
-      {row.warning && <Note warning text={row.warning} />}
+      {asked.row.warning && <Note warning text={asked.row.warning} />}
       <ForkProgress forking={forking} />
-      {isStep(step) && (
-        <Section title="Memory" tools={copy("the memory", (whole) => whole.fields.step)}>
-          <Memory step={step} />
-        </Section>
-      )}
       {notes.map((text, index) => (
         <Note key={index} text={asText(text)?.text ?? ""} />
       ))}
-      {Object.keys(call.args).length > 0 && (
-        <Section title="Arguments" tools={copy("the arguments", (whole) => whole.args)}>
-          <dl class="arguments">
-            {Object.keys(call.args).map((name) => (
-              <div key={name}>
-                <dt>{name}</dt>
-                <dd>
-                  <Argument call={call} name={name} />
-                </dd>
-                {copy(name, (whole) => whole.args[name])}
-              </div>
-            ))}
-          </dl>
+      {row.id === 1 && <Grounds run={run} />}
+      {!exported &&
+        !editing &&
+        row.status === "ok" &&
+        (asked.step || (row.id === 1 && !isTurn)) && <LabelBar run={run.id} call={asked} />}
+      {row.id === 1 && <Forks run={run} />}
+      {isStep(step) && (
+        <Section
+          title="Memory"
+          tools={<CopyPart {...part} what="the memory" pick={(whole) => whole.fields.step} />}
+        >
+          <Memory step={step} />
         </Section>
       )}
-      {Object.keys(fields).length > 0 && (
-        <Section title="Fields" tools={copy("the fields", (whole) => whole.fields)}>
-          <div class="box">
-            <Value value={fields} />
-          </div>
-        </Section>
-      )}
-      <Section title="Source" closed={!!row.kind}>
+      {stepInputs(asked) && <Named run={run.id} call={asked} title="Inputs" pick={stepInputs} />}
+      {isModel && <Rendering run={run.id} call={asked} />}
+      <Named
+        {...part}
+        title="Arguments"
+        closed={!!stepInputs(asked) || isTurn}
+        pick={(whole) => whole.args}
+      />
+      <Named
+        {...part}
+        title="Fields"
+        pick={({ fields }) =>
+          Object.fromEntries(Object.entries(fields).filter(([name]) => !shown.includes(name)))
+        }
+      />
+      <Section title="Source" closed={!!row.kind || isAnswer}>
         <SourceCode id={call.function} />
       </Section>
     </>
   );
 }
 
-function Result({ call, forking: { start } }: { call: CallDetail; forking: Forking }) {
-  if (call.classification) {
-    const choose = start && call.row.kind ? (choose: string) => start({ choose }) : undefined;
-    return <Probabilities classification={call.classification} choose={choose} />;
-  }
-  if (areMessages(call.result)) return <Messages messages={call.result} />;
-  if (areHits(call.result)) return <Hits hits={call.result} />;
-  if (call.row.kind === "search" && String(call.result) === "")
-    return <Note text="Nothing found." />;
+function Facts({ call: { row }, asked }: { call: CallDetail; asked: CallDetail }) {
   return (
-    <div class="box">
-      <Value value={call.result} />
+    <div class="facts">
+      <Status status={row.status} />
+      {elapsed(row) && <span>{elapsed(row)}</span>}
+      {asked.input_tokens != null && (
+        <span>
+          {plural(asked.input_tokens, "token")} in, {count(asked.output_tokens ?? 0)} out
+        </span>
+      )}
+      {!!asked.cost && <span>{dollars(asked.cost)}</span>}
+      {asked.model && <span title={asked.model}>{modelName(asked.model)}</span>}
+      {asked.step && !exported && <a href={stepLink(asked.step)}>This step in all runs</a>}
     </div>
-  );
-}
-
-function Argument({ call, name }: { call: CallDetail; name: string }) {
-  const loadWhole = useContext(LoadWhole);
-  const value = call.args[name];
-  const [text, spans] = [asText(value), call.interpolations[name] as Span[] | undefined];
-  if (name === "code" && call.code) return <Code tokens={call.code} />;
-  if (text && (spans || name === "prompt")) {
-    return <Prompt {...text} spans={spans} loadWhole={loadWhole} />;
-  }
-  if (areMessages(value)) return <Messages messages={value} />;
-  if (areHits(value)) return <Hits hits={value} />;
-  // A long text scrolls in a box, so that the arguments after it stay within reach.
-  return text && (text.text.length > 1000 || text.text.split("\n").length > 16) ? (
-    <div class="box prompt">
-      <Value value={value} />
-    </div>
-  ) : (
-    <Value value={value} />
   );
 }
 
 function SourceCode({ id }: { id: number }) {
-  const { data: source } = useLoad(() => traces.source(id), [id]);
+  const { data: source } = useLoad(() => traces.source(id), [id], false);
   if (!source) return null;
   if (!source.tokens.length) return <Note text="Python could not find this function's source." />;
   return (

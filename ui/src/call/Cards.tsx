@@ -1,8 +1,10 @@
 // Values that have a better form than JSON.
-import type { Classification, Failure } from "../api/schema";
+import { useState } from "preact/hooks";
+import type { CallDetail, Classification, Failure } from "../api/schema";
 import { classes, percent } from "../lib/format";
 import { Icon } from "../parts/Icon";
-import { asText, isFields, Value } from "./Value";
+import { areMessages, Messages } from "./Messages";
+import { asNumber, asText, entriesOf, isFields, Value } from "./Value";
 
 const METHODS: Record<string, string> = {
   exact: "The model's own probability of each whole choice",
@@ -59,10 +61,25 @@ export function Probabilities(props: {
         )}
         {choices.length > IN_SIGHT && <span>{choices.length} choices</span>}
         <span class="spacer" />
-        {props.choose && <span>Click another choice to fork</span>}
+        {props.choose && <span>Click another choice to fork the run</span>}
       </div>
       {explanation && <div class="box text">{explanation}</div>}
     </>
+  );
+}
+
+/** A dict of probabilities as bars, and anything else as it is. */
+export function Odds({ value }: { value: unknown }) {
+  const choices = entriesOf(value).map(([name, share]): [string, number] => [
+    name,
+    asNumber(share) ?? Number.NaN,
+  ]);
+  if (!choices.length || choices.some(([, share]) => Number.isNaN(share)))
+    return <Value value={value} />;
+  return (
+    <Probabilities
+      classification={{ choices, method: null, coverage: null, unseen: [], explanation: null }}
+    />
   );
 }
 
@@ -75,7 +92,18 @@ export function Note({ text, warning }: { text: string; warning?: boolean }) {
   );
 }
 
-type Hit = Record<"title" | "text" | "source", unknown>;
+export function Result({ call: { row, result } }: { call: CallDetail }) {
+  if (areMessages(result)) return <Messages messages={result} />;
+  if (areHits(result)) return <Hits hits={result} />;
+  if (row.kind === "search" && String(result) === "") return <Note text="Nothing found." />;
+  return (
+    <div class="box">
+      <Value value={result} />
+    </div>
+  );
+}
+
+type Hit = Record<string, unknown>;
 
 export const areHits = (value: unknown): value is Hit[] =>
   Array.isArray(value) &&
@@ -84,26 +112,73 @@ export const areHits = (value: unknown): value is Hit[] =>
     (hit) => isFields(hit) && ["title", "text", "source"].every((key) => asText(hit[key])),
   );
 
-export function Hits({ hits }: { hits: Hit[] }) {
+/** Passages. One that is `folded` shows its quotation, and opens on the whole. */
+export function Hits({ hits, folded }: { hits: Hit[]; folded?: boolean }) {
   return (
     <ol class="hits">
-      {hits.map((hit, index) => {
-        const source = asText(hit.source)?.text ?? "";
-        return (
-          <li key={index}>
-            <b>{asText(hit.title)?.text}</b>
-            {/^https?:\/\//i.test(source) ? (
-              <a href={source} target="_blank" rel="noreferrer">
-                {source}
-              </a>
-            ) : (
-              <small>{source}</small>
-            )}
-            <Value value={hit.text} />
-          </li>
-        );
-      })}
+      {hits.map((hit, index) => (
+        <Passage key={index} hit={hit} folded={folded} />
+      ))}
     </ol>
+  );
+}
+
+function Passage({
+  hit: { title, text, source, quote, ...rest },
+  folded,
+}: {
+  hit: Hit;
+  folded?: boolean;
+}) {
+  const [open, setOpen] = useState(!folded);
+  const [whole = "", quoted = "", place = ""] = [text, quote, source].map(
+    (each) => asText(each)?.text,
+  );
+  const at = quoted ? whole.indexOf(quoted) : -1;
+  const others = Object.entries(at < 0 && quote ? { quote, ...rest } : rest);
+  return (
+    <li>
+      {folded ? (
+        <button type="button" aria-expanded={open} onClick={() => setOpen(!open)}>
+          <Icon name="chevron" />
+          <b>{asText(title)?.text || place}</b>
+        </button>
+      ) : (
+        <b>{asText(title)?.text}</b>
+      )}
+      {/^https?:\/\//i.test(place) ? (
+        <a href={place} target="_blank" rel="noreferrer">
+          {place}
+        </a>
+      ) : (
+        <small>{place}</small>
+      )}
+      {!open ? (
+        <span class="text start">{quoted ? <mark>{quoted}</mark> : whole.slice(0, 400)}</span>
+      ) : at < 0 ? (
+        <Value value={text} />
+      ) : (
+        <span class="text">
+          {whole.slice(0, at)}
+          <mark>{quoted}</mark>
+          {whole.slice(at + quoted.length)}
+        </span>
+      )}
+      {open && others.length > 0 && (
+        <span class="others">
+          {others.map(
+            ([name, value]) =>
+              value != null &&
+              value !== "" && (
+                <span key={name}>
+                  <span class="key">{name}</span>
+                  <Value value={value} depth={2} />
+                </span>
+              ),
+          )}
+        </span>
+      )}
+    </li>
   );
 }
 

@@ -8,7 +8,10 @@ const LATEST = 12;
 type Message = { role: string } & Record<string, unknown>;
 type Step = { memory: Message[]; added?: Message[]; earlier?: number };
 
-const isMessage = (value: unknown) => isFields(value) && typeof value.role === "string";
+const isMessage = (value: unknown) =>
+  isFields(value) &&
+  typeof value.role === "string" &&
+  ("content" in value || "tool_calls" in value);
 
 export const areMessages = (value: unknown): value is Message[] =>
   Array.isArray(value) && value.length > 0 && value.every(isMessage);
@@ -38,7 +41,12 @@ export function Messages({ messages, added = 0 }: { messages: Message[]; added?:
           Show {plural(hidden, "earlier message")}
         </button>
       )}
-      {messages.slice(hidden).map(({ role, content, name, region, ...rest }, index) => {
+      {messages.slice(hidden).map(({ role, content, ...rest }, index) => {
+        const [name, region] = ["name", "region"].map((key) => {
+          const text = rest[key];
+          if (typeof text === "string" || text == null) delete rest[key];
+          return text;
+        });
         const isNew = hidden + index >= messages.length - added;
         return (
           <article key={hidden + index} class={classes("message", isNew && "new")} data-role={role}>

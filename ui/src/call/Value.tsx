@@ -53,11 +53,11 @@ function Mark({ mark, depth }: { mark: Fields; depth: number }) {
       </>
     );
   }
-  if ($ice === "dict" && Array.isArray(mark.items) && mark.items.every(Array.isArray)) {
-    const fields = Object.fromEntries(mark.items.map(([key, item]) => [brief(key), item]));
-    // Keys that read alike once shortened are left as pairs.
-    if (Object.keys(fields).length === mark.items.length)
-      return <Fold value={fields} depth={depth} />;
+  if (isPairs(mark)) {
+    const entries = mark.items.map(
+      (pair): Entry => (Array.isArray(pair) ? [keyText(pair[0]), pair[1]] : ["…", pair]),
+    );
+    return <Fold value={mark} entries={entries} depth={depth} />;
   }
   if ($ice === "rest") {
     return (
@@ -74,10 +74,50 @@ function Mark({ mark, depth }: { mark: Fields; depth: number }) {
   );
 }
 
-function Fold({ value, depth }: { value: object; depth: number }) {
-  const entries = Object.entries(value);
+type Entry = [key: string, item: unknown];
+
+/** A dict whose keys a JavaScript object could not hold, or would put in another order. */
+const isPairs = (value: Fields): value is Fields & { items: unknown[] } =>
+  value.$ice === "dict" && Array.isArray(value.items);
+
+export const entriesOf = (value: unknown): Entry[] =>
+  !isFields(value)
+    ? []
+    : isPairs(value)
+      ? (value.items.filter(Array.isArray) as Entry[])
+      : Object.entries(value);
+
+/** A number, even if it came as a mark, as 1.0 does. */
+export const asNumber = (value: unknown) =>
+  isFields(value) && value.$ice === "float"
+    ? Number(value.repr)
+    : typeof value === "number"
+      ? value
+      : undefined;
+
+const keyText = (key: unknown) => (typeof key === "string" ? JSON.stringify(key) : brief(key));
+
+/** A value as JSON text, with numbers and keys as they were recorded. */
+export function asJson(value: unknown, indent = "\n"): string {
+  if (typeof value !== "object" || value === null) return JSON.stringify(value ?? null);
+  const mark = value as Fields;
+  if (["int", "float", "bytes"].includes(String(mark.$ice)) && mark.repr) return String(mark.repr);
+  const inner = `${indent}  `;
+  const pairs = isPairs(mark) ? (mark.items as Entry[]) : Object.entries(value);
+  const isList = Array.isArray(value);
+  const lines = pairs.map(
+    ([key, item]) => (isList ? "" : `${asJson(key, inner)}: `) + asJson(item, inner),
+  );
+  const inside = lines.length ? inner + lines.join(`,${inner}`) + indent : "";
+  return isList ? `[${inside}]` : `{${inside}}`;
+}
+
+function Fold(props: { value: object; entries?: Entry[]; depth: number }) {
+  const { value, entries = Object.entries(value), depth } = props;
   const line = brief(value);
-  const flat = entries.every(([, item]) => typeof item !== "object" || item === null);
+  const flat = entries.every(
+    ([, item]) => typeof item !== "object" || item === null || (item as Fields).repr,
+  );
   const [open, setOpen] = useState(depth < 2 && entries.length <= 20);
   // The records of a list start folded, a line each.
   const below = depth + (Array.isArray(value) && entries.length > 1 ? 2 : 1);
@@ -93,8 +133,8 @@ function Fold({ value, depth }: { value: object; depth: number }) {
       </button>
       {open && (
         <span class={depth < 20 ? "entries indented" : "entries"}>
-          {entries.slice(0, shown).map(([key, item]) => (
-            <span class="entry" key={key}>
+          {entries.slice(0, shown).map(([key, item], index) => (
+            <span class="entry" key={index}>
               <span class="key">{key}</span>
               <Value value={item} depth={below} />
             </span>
@@ -117,6 +157,11 @@ function brief(value: unknown, depth = 0): string {
   if (value == null) return "None";
   if (typeof value === "boolean") return value ? "True" : "False";
   if (typeof value !== "object") return String(value);
+  if (isFields(value) && isPairs(value)) {
+    const pairs = value.items.slice(0, depth < 2 ? 6 : 0).filter(Array.isArray);
+    const items = pairs.map(([key, item]) => `${keyText(key)}: ${brief(item, depth + 1)}`);
+    return `{${[...items, ...(pairs.length < value.items.length ? ["…"] : [])].join(", ")}}`;
+  }
   if (isFields(value) && typeof value.$ice === "string") {
     const size = value.length === undefined ? "" : `, length ${count(Number(value.length))}`;
     return String(value.repr ?? value.hex ?? `<${value.type ?? value.$ice}${size}>`);

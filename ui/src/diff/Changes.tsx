@@ -1,13 +1,25 @@
-import type { Change, Diff, DiffLine } from "../api/schema";
+import { useState } from "preact/hooks";
+import type { Change, DiffLine, RunDetail } from "../api/schema";
+import { CallPane } from "../call/CallPane";
 import { Section } from "../call/Section";
 import { runLink } from "../lib/address";
 import { percent } from "../lib/format";
+import { Icon } from "../parts/Icon";
 
 const TAGS = { same: "span", removed: "del", added: "ins" } as const;
 
 /** How one call differs between the runs. */
-export function Changes(props: { diff: Diff; pair: DiffLine; titles: [string, string] }) {
-  const { diff, pair, titles } = props;
+export function Changes(props: {
+  runs: [RunDetail, RunDetail];
+  pair: DiffLine;
+  titles: [string, string];
+}) {
+  const {
+    runs: [left, right],
+    pair,
+    titles,
+  } = props;
+  const [forking, setForking] = useState<0 | 1>();
   const bar = (probability: number | null, kind: string) => (
     <>
       <span class={`meter ${kind}`}>
@@ -16,18 +28,34 @@ export function Changes(props: { diff: Diff; pair: DiffLine; titles: [string, st
       <span class="number">{probability === null ? "–" : percent(probability)}</span>
     </>
   );
+  if (forking !== undefined) {
+    return <CallPane run={forking ? right : left} id={(forking ? pair.right : pair.left) ?? 1} />;
+  }
   return (
     <aside id="call" class="call" aria-label="Selected call" tabIndex={-1} data-own-arrows>
       <header>
         <h2>
           <span class="name">{pair.name}</span>
           {pair.first && <span class="tag fork">where the runs part</span>}
+          <span class="spacer" />
+          {([0, 1] as const).map((side) => (
+            <button
+              key={side}
+              type="button"
+              class="quiet"
+              title={`Open this call of the ${titles[side].toLowerCase()}, to fork or label it`}
+              onClick={() => setForking(side)}
+            >
+              <Icon name="fork" />
+              {titles[side]}
+            </button>
+          ))}
         </h2>
         <div class="facts">
-          <a href={runLink(diff.left.id, pair.left)}>
+          <a href={runLink(left.id, pair.left)}>
             {titles[0]} #{pair.left}
           </a>
-          <a href={runLink(diff.right.id, pair.right)}>
+          <a href={runLink(right.id, pair.right)}>
             {titles[1]} #{pair.right}
           </a>
         </div>
@@ -40,11 +68,11 @@ export function Changes(props: { diff: Diff; pair: DiffLine; titles: [string, st
               <small>{titles[0]}</small>
               <small>{titles[1]}</small>
             </div>
-            {pair.shifts.map(({ choice, left, right }) => (
+            {pair.shifts.map(({ choice, ...shift }) => (
               <div class="choice" key={choice}>
                 <span class="label">{choice.trim()}</span>
-                {bar(left, "")}
-                {bar(right, "solid")}
+                {bar(shift.left, "")}
+                {bar(shift.right, "solid")}
               </div>
             ))}
           </div>

@@ -1,7 +1,10 @@
-import { useLayoutEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { get } from "../api/http";
-import type { CallRow, Diff, DiffLine, RunSummary } from "../api/schema";
+import type { CallRow, Diff, DiffLine, RunDetail, RunSummary } from "../api/schema";
+import { traces } from "../api/traces";
 import { CallPane } from "../call/CallPane";
+import { Note } from "../call/Cards";
+import { Accept } from "../labels/LabelBar";
 import { runLink, setQuery, useAddress } from "../lib/address";
 import { classes, count, elapsed, plural } from "../lib/format";
 import { useKeys } from "../lib/keys";
@@ -10,26 +13,32 @@ import { listKeys, useVirtual } from "../lib/virtual";
 import { Failed } from "../parts/Empty";
 import { Icon } from "../parts/Icon";
 import { Split } from "../parts/Split";
-import { Glyph, Served, Status } from "../parts/Status";
+import { Glyph, Score, Served, Status, tone } from "../parts/Status";
 import { Shape, useRows } from "../run/outline";
+import { RowLink } from "../run/RunHeader";
 import { Changes } from "./Changes";
 
 const SIGNS = { same: "", changed: "~", added: "+", removed: "−" };
 
-export function DiffPage({ left, right }: { left: string; right: string }) {
-  const [live, setLive] = useState(false);
-  const { data, error } = useLoad(() => get("/api/diff/{left}/{right}", { left, right }), [], live);
-  if (data) setLive([data.left.status, data.right.status].includes("running"));
+export function DiffPage(props: { left: string; right: string }) {
+  const ids = useRef([props.left, props.right]);
+  const runs = useLoad(() => Promise.all(ids.current.map(traces.run)), []);
+  const [left, right] = runs.data ?? [];
+  if (left && right) ids.current = [left.id, right.id];
+  const load = () =>
+    left && right && get("/api/diff/{left}/{right}", { left: left.id, right: right.id });
+  const live = [left?.status, right?.status].includes("running");
+  const { data, error } = useLoad(load, ids.current.concat(String(!left)), live);
   useTitle("Diff");
-  return data ? (
-    <Runs diff={data} />
+  return data && left && right ? (
+    <Runs diff={data} left={left} right={right} />
   ) : (
-    <Failed title="These runs cannot be compared" error={error} />
+    <Failed title="These runs cannot be compared" error={runs.error ?? error} />
   );
 }
 
-function Runs({ diff }: { diff: Diff }) {
-  const { left, right, pairs } = diff;
+function Runs({ diff, left, right }: { diff: Diff; left: RunDetail; right: RunDetail }) {
+  const { pairs } = diff;
   const first = Math.max(
     0,
     pairs.findIndex((pair) => pair.first),
@@ -54,21 +63,40 @@ function Runs({ diff }: { diff: Diff }) {
     Escape: () => document.getElementById("calls")?.focus(),
   });
 
-  const related = right.origin === left.id;
-  const titles: [string, string] = related
-    ? ["Original", right.forked ? "Fork" : "Replay"]
-    : ["First", "Second"];
+  const kind = (run: RunDetail) => (run.forked ? "Fork" : run.origin ? "Replay" : "Original");
+  const related = right.origin === left.id || left.origin === right.id;
+  const titles: [string, string] = !related
+    ? ["First", "Second"]
+    : kind(left) === kind(right)
+      ? [`First ${kind(left).toLowerCase()}`, `Second ${kind(right).toLowerCase()}`]
+      : [kind(left), kind(right)];
   const pair = pairs[at];
+  const judged = right.verdict ? right : left;
   return (
-    <main class="page">
+    <main class={classes("page", `left-${tone(left)}`, `right-${tone(right)}`)}>
       <header class="heading">
         <h1>
           <span title={left.input}>{left.input || left.name}</span>
         </h1>
+        <div class="facts">
+          {judged.verdict?.expected && (
+            <span title={judged.verdict.expected}>
+              expected <b>{judged.verdict.expected}</b>
+            </span>
+          )}
+          <RowLink run={judged} />
+          <span class="spacer" />
+          {right.forked && (
+            <Accept forks={[right.id]} title="Accept the fork's change as a label" />
+          )}
+        </div>
         <div class="sides">
           <Side title={titles[0]} run={left} />
           <Side title={titles[1]} run={right} input={right.input !== left.input} />
         </div>
+        {diff.notes.map((note) => (
+          <Note key={note} warning text={note} />
+        ))}
       </header>
       <Split>
         <section class="calls diff" aria-label="Calls">
@@ -128,7 +156,9 @@ function Runs({ diff }: { diff: Diff }) {
                       </span>
                       <span class="guides" style={{ width: `${Math.min(depth, 8) * 14}px` }} />
                       {either && <Glyph row={either} />}
-                      <span class="name">{name}</span>
+                      <span class="name" title={name}>
+                        {name}
+                      </span>
                     </span>
                     <Outcome row={old} />
                     <Outcome row={now} />
@@ -139,7 +169,7 @@ function Runs({ diff }: { diff: Diff }) {
           </div>
         </section>
         {pair?.state === "changed" ? (
-          <Changes key={at} diff={diff} pair={pair} titles={titles} />
+          <Changes key={at} runs={[left, right]} pair={pair} titles={titles} />
         ) : (
           <CallPane key={at} run={pair?.right ? right : left} id={pair?.right ?? pair?.left ?? 1} />
         )}
@@ -156,14 +186,17 @@ function Side({ title, run, input }: { title: string; run: RunSummary; input?: b
     <a class="side" href={runLink(run.id)}>
       <span class="facts">
         <b>{title}</b>
-        <Status status={run.status} />
-        <span class="name">{run.name}</span>
+        <Score score={run.verdict?.score} words />
+        {(run.verdict?.score == null || run.status !== "ok") && <Status status={run.status} />}
+        <span class="name" title={run.change}>
+          {run.change || run.name}
+        </span>
         <span>{elapsed(run)}</span>
         <span>{plural(run.calls, "call")}</span>
         <span>{plural(run.input_tokens + run.output_tokens, "token")}</span>
       </span>
       {input && <span title={run.input}>{run.input}</span>}
-      <strong class={`outcome ${run.status}`} title={run.output}>
+      <strong class={classes("outcome", run.status, tone(run))} title={run.output}>
         {run.output || run.status}
       </strong>
     </a>

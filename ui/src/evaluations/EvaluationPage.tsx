@@ -1,137 +1,213 @@
 import { useRef } from "preact/hooks";
 import { get } from "../api/http";
-import type { Evaluation } from "../api/schema";
-import { Note } from "../call/Cards";
-import { openRow, runLink, useAddress } from "../lib/address";
-import { count, dollars, duration, elapsed, moment, percent } from "../lib/format";
-import { useRowKeys } from "../lib/keys";
-import { useLoad, useNow, useTitle } from "../lib/load";
-import { Copy, offsetOf, PAGE_SIZE, Pager, Tabs } from "../parts/Controls";
-import { Failed } from "../parts/Empty";
-import { Status } from "../parts/Status";
-import { BlameChart } from "./BlameChart";
-import { modelName, range, rowsDone, Score, Stat } from "./parts";
+import type { Evaluation, ScoredRow } from "../api/schema";
+import { runLink, setQuery, useAddress } from "../lib/address";
+import { count, duration, percent } from "../lib/format";
+import { useLoad, useTitle } from "../lib/load";
+import { ListSearch, Pager, Tabs, useListQuery, useTab } from "../parts/Controls";
+import { Empty, Failed } from "../parts/Empty";
+import { Score } from "../parts/Status";
+import { type Column, Table, useOrder } from "../parts/Table";
+import { Analysis } from "./Analysis";
+import { Blame } from "./Blame";
+import { Heading } from "./Heading";
+import { Tune } from "./Tune";
+
+const SORTS = [
+  "position",
+  "input",
+  "expected",
+  "answer",
+  "score",
+  "confidence",
+  "tokens",
+  "seconds",
+] as const;
 
 export function EvaluationPage({ reference }: { reference: string }) {
   const id = useRef(reference);
-  const { data, error } = useLoad(() => get("/api/evaluations/{id}", { id: id.current }), [], true);
+  const { data, error } = useLoad(() => get("/api/evaluations/{id}", { id: id.current }), []);
+  const view = useAddress().query.get("view") ?? "rows";
   if (data) id.current = data.id;
   useTitle(data && `${data.name} on ${data.data}`);
   if (!data) return <Failed title="This evaluation is not here" error={error} />;
+  const improvable = !!data.score && data.status !== "running";
   return (
     <main class="page">
       <Heading evaluation={data} />
-      <div class="beside">
-        <Rows evaluation={data} />
-        {data.score && data.wrong > 0 && data.status !== "running" && <BlameChart id={data.id} />}
-      </div>
-    </main>
-  );
-}
-
-function Heading({ evaluation }: { evaluation: Evaluation }) {
-  const { id, name, data, status, score, cost } = evaluation;
-  useNow(status === "running");
-  const unfinished = status !== "running" && evaluation.n < evaluation.total;
-  return (
-    <header class="heading with-stats">
-      <div>
-        <h1>
-          <span>{name}</span>
-          {data && <span class="arrow">on</span>}
-          <span>{data}</span>
-        </h1>
-        <div class="facts">
-          <Status status={status} />
-          <span title={evaluation.model}>{modelName(evaluation.model)}</span>
-          {evaluation.scorer && <span>scored by {evaluation.scorer}</span>}
-          <span>{moment(evaluation.started)}</span>
-          <span>{elapsed(evaluation)}</span>
-          <span class="id">
-            {id}
-            <Copy what="the evaluation's id" text={() => id} />
-          </span>
-        </div>
-        {evaluation.error && <Note warning text={evaluation.error} />}
-        {unfinished && <Note text={`To finish it: ice eval --resume ${id}`} />}
-        {evaluation.changes.map((change) => (
-          <Note key={change} text={change} />
-        ))}
-      </div>
-      <dl class="stats">
-        {score && (
-          <Stat title="Score" value={percent(score.mean)} note={range(score)} tone="lead" />
-        )}
-        <Stat title="Rows" value={rowsDone(evaluation)} />
-        {evaluation.errors > 0 && (
-          <Stat title="Failed" value={count(evaluation.errors)} tone="bad" />
-        )}
-        <Stat title="Tokens a row" value={count(Math.round(evaluation.tokens_per_row))} />
-        {!!cost && <Stat title="Cost" value={dollars(cost)} />}
-      </dl>
-      {status === "running" && (
-        <progress aria-label="Rows done" value={evaluation.n} max={evaluation.total} />
+      {data.score && (
+        <nav class="views">
+          <Tabs
+            shown={view}
+            tabs={[
+              ["rows", "Rows"],
+              ["analysis", "Confusion and confidence"],
+              improvable && ["improve", "Blame and tune"],
+            ]}
+            onPick={(view) => setQuery({ view }, true)}
+          />
+        </nav>
       )}
-    </header>
+      {view === "analysis" ? (
+        <Analysis evaluation={data} />
+      ) : view === "improve" && improvable ? (
+        <div class="scroll">
+          <div class="cards">
+            <Blame evaluation={data} />
+            <Tune evaluation={data} />
+          </div>
+        </div>
+      ) : (
+        <Rows evaluation={data} />
+      )}
+    </main>
   );
 }
 
 function Rows({ evaluation }: { evaluation: Evaluation }) {
   const { query } = useAddress();
-  const [offset, wrong] = [offsetOf(query), query.get("show") === "wrong"];
-  const inputs = { id: evaluation.id, wrong, offset, limit: PAGE_SIZE };
-  const rows = useLoad(() => get("/api/evaluations/{id}/rows", inputs), [wrong, offset], true).data;
-  useRowKeys();
+  const show = useTab(["all", "wrong", "failed", "declined"]);
+  const order = useOrder("position", SORTS);
+  const [step, label, chosen, column] = ["step", "label", "chosen", "column"].map((name) =>
+    query.get(name),
+  );
+  const inputs = {
+    id: evaluation.id,
+    show,
+    step,
+    label,
+    chosen,
+    column,
+    ...order,
+    ...useListQuery(),
+  };
+  const { data, error, stale } = useLoad(() => get("/api/evaluations/{id}/rows", inputs), [inputs]);
+  const { n, wrong, errors, declined } = evaluation;
   return (
-    <section class="calls" aria-label="Rows">
+    <>
       <div class="toolbar">
         <Tabs
-          shown={wrong ? "wrong" : "all"}
+          shown={show}
           tabs={[
-            ["all", "All", evaluation.n],
-            ["wrong", evaluation.score ? "Wrong" : "Failed", evaluation.wrong],
+            ["all", "All", n],
+            !!evaluation.score && [
+              "wrong",
+              data?.rows.some(isPartial) ? "Not fully right" : "Wrong",
+              wrong,
+            ],
+            declined > 0 && ["declined", "Declined", declined],
+            errors > 0 && ["failed", "Failed", errors],
           ]}
         />
+        <ListSearch label="Search the rows" />
+        {step && (
+          <button
+            type="button"
+            class="chip"
+            title="Show every row"
+            onClick={() => setQuery({ step: "", label: "", chosen: "", offset: "" })}
+          >
+            <span>
+              {label}, taken for {chosen}
+            </span>
+            ×
+          </button>
+        )}
         <span class="spacer" />
-        <Pager offset={offset} total={wrong ? evaluation.wrong : evaluation.n} />
+        <Pager total={data?.total} />
       </div>
-      <div class="scroll" key={offset}>
-        <table class="list">
-          <thead>
-            <tr>
-              <th class="w-id">Row</th>
-              <th class="w-wide">Question</th>
-              <th>Expected</th>
-              <th>Answer</th>
-              <th class="w-s">Score</th>
-              <th class="w-s number">Tokens</th>
-              <th class="w-s number">Time</th>
-            </tr>
-          </thead>
-          <tbody>
-            {rows?.map((row) => (
-              <tr key={row.run} onClick={openRow(runLink(row.run))}>
-                <td title={row.id}>
-                  <a class="row-link id" href={runLink(row.run)}>
-                    {row.id}
-                    {row.repeat > 0 && ` · ${row.repeat + 1}`}
-                  </a>
-                </td>
-                <td title={row.input}>{row.input}</td>
-                <td title={row.expected}>{row.expected}</td>
-                <td title={row.answer} class={row.failed ? "outcome error" : ""}>
-                  {row.answer}
-                </td>
-                <td>
-                  <Score score={row.score} />
-                </td>
-                <td class="number">{count(row.tokens)}</td>
-                <td class="number">{duration(row.seconds)}</td>
-              </tr>
-            ))}
-          </tbody>
-        </table>
-      </div>
-    </section>
+      {!data && <Failed title="The rows cannot be read" error={error} />}
+      {data?.rows.length === 0 && <Empty title={n ? "No row matches" : "No row has ended yet"} />}
+      {!!data?.rows.length && (
+        <Table
+          label="Rows"
+          columns={columns(evaluation, data.rows)}
+          rows={data.rows}
+          keyOf={(row) => row.run}
+          link={(row) => runLink(row.run, row.call)}
+          order={order}
+          content={stale ? undefined : JSON.stringify(inputs)}
+        />
+      )}
+    </>
   );
+}
+
+const isPartial = ({ score }: ScoredRow) => !!score && score < 1;
+
+export function Answered({ row }: { row: ScoredRow }) {
+  return (
+    <>
+      <Score score={row.score} />
+      <bdi class={row.failed ? "outcome error" : ""}>{row.answer}</bdi>
+    </>
+  );
+}
+
+function columns({ scores }: Evaluation, rows: ScoredRow[]): (Column<ScoredRow> | false)[] {
+  const named = (name: string, index: number): Column<ScoredRow> => ({
+    title: scores.length > 1 ? name : "Score",
+    sort: index ? undefined : "score",
+    width: 84,
+    cell: (row) =>
+      row.judged[name] ? (
+        <a href={runLink(row.judged[name])} title="Open the judge's calls">
+          <Score score={row.scores[name]} words /> why
+        </a>
+      ) : (
+        <Score score={row.scores[name]} words />
+      ),
+  });
+  return [
+    {
+      title: "Row",
+      sort: "position",
+      width: 96,
+      text: (row) => row.id,
+      cell: (row) => (
+        <a class="id" href={runLink(row.run, row.call)}>
+          {row.id}
+          {row.repeat > 0 && ` · ${row.repeat + 1}`}
+        </a>
+      ),
+    },
+    { title: "Question", sort: "input", width: 220, grow: 4, text: (row) => row.input },
+    scores.length > 0 && {
+      title: "Expected",
+      sort: "expected",
+      width: 130,
+      grow: 2,
+      text: (row) => row.expected,
+    },
+    {
+      title: "Answer",
+      sort: "answer",
+      width: 150,
+      grow: 2,
+      text: (row) => row.answer,
+      cell: (row) => <Answered row={{ ...row, score: null }} />,
+    },
+    ...scores.map(([name], index) => named(name, index)),
+    rows.some((row) => row.confidence != null) && {
+      title: "Sure",
+      sort: "confidence",
+      width: 66,
+      class: "number",
+      cell: (row) => row.confidence != null && percent(row.confidence, 0),
+    },
+    {
+      title: "Tokens",
+      sort: "tokens",
+      width: 74,
+      class: "number",
+      cell: (row) => count(row.tokens),
+    },
+    {
+      title: "Time",
+      sort: "seconds",
+      width: 70,
+      class: "number",
+      cell: (row) => duration(row.seconds),
+    },
+  ];
 }

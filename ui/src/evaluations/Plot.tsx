@@ -1,19 +1,21 @@
 import type { Evaluation } from "../api/schema";
 import { count, percent } from "../lib/format";
-import { range } from "./parts";
+import { range } from "../parts/Figures";
 
-const [TOP, BOTTOM] = [12, 212];
+const [TOP, BOTTOM] = [12, 152];
 const COLOURS = 5;
 
-/** Score against tokens: up and to the left is better. A colour is a data set. */
+const series = ({ data, scorer }: Evaluation) => `${data || "rows from Python"}, by ${scorer}`;
+
+/** Score against tokens: up and to the left is better. A colour is a data set and scorer. */
 export function Plot({ evaluations }: { evaluations: Evaluation[] }) {
   const scored = evaluations.flatMap(({ score, ...rest }) => (score ? [{ ...rest, score }] : []));
-  if (!scored.length) return null;
+  if (scored.length < 2) return null;
   const most = Math.max(10, ...scored.map((each) => each.tokens_per_row)) * 1.12;
   const unit = 10 ** Math.floor(Math.log10(most / 2));
   const step = unit * ([1, 2, 5].find((times) => most / (unit * times) <= 8) ?? 10);
   const ticks = Array.from({ length: Math.floor(most / step) + 1 }, (_, index) => index * step);
-  const dataSets = [...new Set(scored.map((each) => each.data))];
+  const dataSets = [...new Set(scored.map((each) => series(each)))];
   const colour = (data: string) => `series part-${dataSets.indexOf(data) % COLOURS}`;
   const x = (tokens: number) => `${(tokens / most) * 100}%`;
   const y = (score: number) => BOTTOM - score * (BOTTOM - TOP);
@@ -36,7 +38,7 @@ export function Plot({ evaluations }: { evaluations: Evaluation[] }) {
         <span class="spacer" />
         {dataSets.map((data) => (
           <span key={data} class={colour(data)}>
-            {data || "rows from Python"}
+            {data}
           </span>
         ))}
       </figcaption>
@@ -57,7 +59,7 @@ export function Plot({ evaluations }: { evaluations: Evaluation[] }) {
         {scored.map((each) => {
           const [at, { score }] = [x(each.tokens_per_row), each];
           return (
-            <a key={each.id} href={`/evaluations/${each.id}`} class={colour(each.data)}>
+            <a key={each.id} href={`/evaluations/${each.id}`} class={colour(series(each))}>
               <title>{`${each.name}, ${each.model}: ${percent(score.mean)} (${range(score)})`}</title>
               <line x1={at} x2={at} y1={y(score.low)} y2={y(score.high)} />
               <circle cx={at} cy={y(score.mean)} r={4.5} />

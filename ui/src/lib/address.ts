@@ -11,22 +11,35 @@ function show(next: URL) {
   for (const listener of listeners) listener();
 }
 
-export function go(href: string, how: "pushState" | "replaceState" = "pushState") {
-  history.replaceState(null, "", address);
-  history[how](null, "", href);
-  show(new URL(location.href));
+const places = new Map<number, Map<string, unknown>>();
+let entry: number = history.state ?? Date.now();
+
+/** What is kept for this entry of the browser's history. */
+export function kept(): Map<string, unknown> {
+  if (!places.has(entry)) places.set(entry, new Map());
+  return places.get(entry) as Map<string, unknown>;
 }
 
-/** Change or, with undefined or "", remove query parameters, adding nothing to the history. */
-export function setQuery(changes: Record<string, string | number | undefined>) {
+export function go(href: string | URL, how: "pushState" | "replaceState" = "pushState") {
+  const [next, place] = [new URL(href, address), kept()];
+  history.replaceState(entry, "", address);
+  entry = Math.max(Date.now(), entry + 1);
+  if (next.pathname === address.pathname) places.set(entry, new Map(place));
+  history[how](entry, "", next);
+  show(next);
+}
+
+/** Change or, with undefined or "", remove query parameters, as a `step` that Back undoes or not. */
+export function setQuery(changes: Record<string, string | number | undefined>, step = false) {
   const next = new URL(address);
   for (const [name, value] of Object.entries(changes)) {
     if (value === undefined || value === "") next.searchParams.delete(name);
     else next.searchParams.set(name, String(value));
   }
+  if (step) return go(next);
   show(next);
   // Browsers limit how often the address may change, and a held arrow key passes that limit.
-  writing = setTimeout(() => history.replaceState(null, "", address), 60);
+  writing = setTimeout(() => history.replaceState(entry, "", address), 60);
 }
 
 export function useAddress() {
@@ -42,15 +55,15 @@ export function useAddress() {
 export const runLink = (run: string, call?: number | null) =>
   `/traces/${run}${call ? `?call=${call}` : ""}`;
 
-addEventListener("popstate", () => show(new URL(location.href)));
+export const stepLink = (name: string) => `/steps/${encodeURIComponent(name)}`;
+
+addEventListener("popstate", () => {
+  entry = history.state ?? Date.now();
+  show(new URL(location.href));
+});
 addEventListener("click", (event) => {
   const href = (event.target as Element).closest("a:not([target])")?.getAttribute("href");
   if (!href?.startsWith("/") || event.metaKey || event.ctrlKey || event.shiftKey) return;
   event.preventDefault();
   go(href);
 });
-
-/** Follow a row's link from a click anywhere on it, unless the click had another purpose. */
-export const openRow = (href: string) => (event: MouseEvent) => {
-  if (!(event.target as Element).closest("a, label") && getSelection()?.isCollapsed) go(href);
-};

@@ -33,9 +33,13 @@ export function moment(seconds: number): string {
 
 export function percent(share: number, digits = 1): string {
   const least = 10 ** -digits;
+  if (share < 1 && share * 100 >= 100 - least / 2) return `>${100 - least}%`;
   return share > 0 && share * 100 < least / 2 ? `<${least}%` : `${(share * 100).toFixed(digits)}%`;
 }
 
 export const dollars = (cost: number) => `$${cost < 0.1 ? cost.toPrecision(2) : cost.toFixed(2)}`;
+
+/** `local:Org/Model` is known by its last part. */
+export const modelName = (model: string) => model.split(/[\\/]/).findLast(Boolean) ?? "";
 
 export const classes = (...names: unknown[]) => names.filter(Boolean).join(" ");

@@ -24,17 +24,7 @@ export function useKeys(keys: Keys) {
 /** Whether the focused element has its own use for this key. */
 function isTaken({ key, target }: KeyboardEvent): boolean {
   const within = (selector: string) => !!(target as Element).closest?.(selector);
-  if (within("input, textarea, select, dialog")) return true;
+  if (within("input:not([type=checkbox]), textarea, select, dialog")) return true;
   if (key === "Enter") return within("a, button, summary");
   return /^(Arrow|Page|Home|End)/.test(key) && within("[data-own-arrows]");
-}
-
-/** Move the focus through the links of a table's rows. */
-export function useRowKeys() {
-  const move = (by: number) => () => {
-    const links = [...document.querySelectorAll<HTMLElement>("a.row-link")];
-    const at = links.findIndex((link) => link.closest("tr")?.contains(document.activeElement));
-    links[Math.max(0, Math.min(links.length - 1, at + by))]?.focus();
-  };
-  useKeys({ "j ArrowDown": move(1), "k ArrowUp": move(-1) });
 }

@@ -1,38 +1,46 @@
-import { useEffect, useLayoutEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Refusal } from "../api/http";
 import { onChange } from "../api/live";
 
 export interface Loaded<T> {
   data?: T;
   error?: string;
+  /** The data is still that of earlier inputs. */
+  stale?: boolean;
 }
 
 /**
- * Load whenever `inputs` change and, if `live`, whenever the store does.
- * The last data stays until the next has come, so that nothing flickers.
+ * The one way to read: load whenever `inputs` change, and whenever the store does.
+ * What cannot change any more is not `live`, and is loaded again only after a failure.
+ * The last data stays until the next has come, so that nothing flickers; if that fails, it goes.
  */
 export function useLoad<T>(
   load: () => Promise<T> | undefined,
   inputs: unknown[],
-  live = false,
+  live = true,
 ): Loaded<T> {
-  const [state, setState] = useState<Loaded<T>>({});
+  const key = JSON.stringify(inputs);
+  const [state, setState] = useState<Loaded<T> & { key?: string }>({});
+  const latest = useRef(load);
+  latest.current = load;
   useLayoutEffect(() => {
-    let [wanted, busy, stale] = [true, false, false];
+    let [wanted, busy, due, failed] = [true, false, false, false];
     async function refresh() {
-      stale = true;
+      due = true;
       if (busy) return;
       busy = true;
-      while (stale && wanted) {
-        stale = false;
+      while (due && wanted) {
+        due = failed = false;
         const began = performance.now();
         try {
-          const data = await load();
-          if (wanted) setState({ data });
+          const data = await latest.current();
+          if (wanted) setState({ key, data });
         } catch (fault) {
+          failed = true;
           const error = (fault as Error).message;
+          const keep = (last: typeof state) => last.key === key && !(fault instanceof Refusal);
           if (wanted)
-            setState((last) => (fault instanceof Refusal ? { error } : { ...last, error }));
+            setState((last) => ({ key, error, data: keep(last) ? last.data : undefined }));
         }
         // Rest as long as it took, so that a slow query leaves time for the run that it watches.
         await new Promise((resume) => setTimeout(resume, performance.now() - began));
@@ -40,13 +48,34 @@ export function useLoad<T>(
       busy = false;
     }
     refresh();
-    const stop = live ? onChange(refresh) : undefined;
+    const stop = onChange(() => (live || failed) && refresh());
     return () => {
       wanted = false;
-      stop?.();
+      stop();
     };
-  }, [...inputs, live]);
-  return state;
+  }, [key, live]);
+  return { ...state, stale: state.key !== key };
+}
+
+export type Action = ReturnType<typeof useAction>;
+
+/** The one way to write: one request at a time, and its failure kept for the page to show. */
+export function useAction() {
+  const [state, setState] = useState<{ busy?: boolean; error?: string }>({});
+  const busy = useRef(false);
+  async function run(work: () => Promise<unknown>) {
+    if (busy.current) return;
+    busy.current = true;
+    setState({ busy: true });
+    try {
+      await work();
+      setState({});
+    } catch (fault) {
+      setState({ error: (fault as Error).message });
+    }
+    busy.current = false;
+  }
+  return { ...state, run };
 }
 
 /** `value`, once it has stopped changing. */

@@ -8,15 +8,15 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
 export const ROW_HEIGHT = 26;
 
-/** Draw only the rows in sight, out of `count`. Put `ref` on the element that scrolls. */
-export function useVirtual(count: number) {
+/** Draw only the rows in sight, out of `count`. `ref` is for what scrolls, under any `head`. */
+export function useVirtual(count: number, height = ROW_HEIGHT, head = 0) {
   const ref = useRef<HTMLDivElement>(null);
   const [, setChanges] = useState(0);
   const options = {
     count,
     overscan: 8,
     getScrollElement: () => ref.current,
-    estimateSize: () => ROW_HEIGHT,
+    estimateSize: () => height,
     observeElementRect,
     observeElementOffset,
     scrollToFn: elementScroll,
@@ -31,19 +31,22 @@ export function useVirtual(count: number) {
   function reveal(index: number) {
     const box = ref.current;
     if (!box || index < 0) return;
-    const top = index * ROW_HEIGHT;
-    const nearest = Math.min(top, Math.max(box.scrollTop, top + ROW_HEIGHT - box.clientHeight));
-    const far = Math.abs(nearest - box.scrollTop) > 2 * ROW_HEIGHT;
+    const top = index * height;
+    const nearest = Math.min(top, Math.max(box.scrollTop, top + height + head - box.clientHeight));
+    const far = Math.abs(nearest - box.scrollTop) > 2 * height;
     box.scrollTop = far ? top - box.clientHeight / 2 : nearest;
   }
 
   return {
     ref,
     reveal,
-    indexes: virtualizer.getVirtualItems().map((item) => item.index),
-    size: { height: `${count * ROW_HEIGHT}px` },
-    place: (index: number) => ({ top: `${index * ROW_HEIGHT}px` }),
-    page: Math.max(1, Math.floor((ref.current?.clientHeight ?? 0) / ROW_HEIGHT) - 1),
+    indexes: virtualizer
+      .getVirtualItems()
+      .map((item) => item.index)
+      .filter((index) => index < count),
+    size: { height: `${count * height}px` },
+    place: (index: number) => ({ top: `${index * height}px` }),
+    page: Math.max(1, Math.floor((ref.current?.clientHeight ?? 0) / height) - 1),
   };
 }
 

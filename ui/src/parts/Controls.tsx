@@ -1,8 +1,10 @@
 import type { ComponentChildren } from "preact";
 import { useRef, useState } from "preact/hooks";
-import { setQuery } from "../lib/address";
+import { setQuery, useAddress } from "../lib/address";
 import { count } from "../lib/format";
 import { useKeys } from "../lib/keys";
+import { useSettled } from "../lib/load";
+import { useMarks } from "../lib/search";
 import { Icon, IconButton } from "./Icon";
 
 export function SearchBox(props: {
@@ -38,10 +40,22 @@ export function SearchBox(props: {
   );
 }
 
+/** Set a filter in the address, and go back to the first page. */
+export const filter = (name: string) => (value: string) =>
+  setQuery({ [name]: value, offset: undefined });
+
+/** The search of a list. Enter moves on to its first row. */
+export function ListSearch({ label }: { label: string }) {
+  const text = useAddress().query.get("q") ?? "";
+  useMarks(text, ".list tbody");
+  const toFirstRow = () => dispatchEvent(new KeyboardEvent("keydown", { key: "Home" }));
+  return <SearchBox label={label} value={text} onInput={filter("q")} onEnter={toFirstRow} />;
+}
+
 export function Select(props: {
   label: string;
-  /** What choosing nothing is called. */
-  none: string;
+  /** What choosing nothing is called, if that can be done. */
+  none?: string;
   value: string;
   options: (string | [value: string, text: string])[];
   onChange: (value: string) => void;
@@ -51,8 +65,9 @@ export function Select(props: {
       aria-label={props.label}
       value={props.value}
       onChange={(event) => props.onChange(event.currentTarget.value)}
+      title={props.label}
     >
-      <option value="">{props.none}</option>
+      {props.none && <option value="">{props.none}</option>}
       {props.options.map((option) => {
         const [value, text] = typeof option === "string" ? [option, option] : option;
         return (
@@ -65,30 +80,51 @@ export function Select(props: {
   );
 }
 
-/** A few filters, of which one is in force. It is kept in the address, as `show`. */
-export function Tabs({ shown, tabs }: { shown: string; tabs: [string, string, number][] }) {
+/** Which of a few filters is in force. It is kept in the address, as `show`. */
+export function useTab<const Name extends string>(names: [Name, ...Name[]]): Name {
+  const asked = useAddress().query.get("show");
+  return names.find((name) => name === asked) ?? names[0];
+}
+
+type Tab = [show: string, title: string, size?: number];
+
+export function Tabs(props: {
+  shown: string;
+  tabs: (Tab | false)[];
+  onPick?: (show: string) => void;
+}) {
+  const { shown, tabs, onPick = filter("show") } = props;
   return (
     <div class="tabs">
-      {tabs.map(([show, title, size]) => (
-        <button
-          key={show}
-          type="button"
-          aria-pressed={show === shown}
-          onClick={() => setQuery({ show, offset: undefined })}
-        >
-          {title} <span class="number">{count(size)}</span>
-        </button>
-      ))}
+      {tabs
+        .filter((tab) => !!tab)
+        .map(([show, title, size]) => (
+          <button
+            key={show}
+            type="button"
+            aria-pressed={show === shown}
+            onClick={() => onPick(show)}
+          >
+            {title} {size !== undefined && <span class="number">{count(size)}</span>}
+          </button>
+        ))}
     </div>
   );
 }
 
-export const PAGE_SIZE = 100;
+const PAGE_SIZE = 100;
 
-export const offsetOf = (query: URLSearchParams) =>
+const offsetOf = (query: URLSearchParams) =>
   Math.max(0, Math.floor(Number(query.get("offset"))) || 0);
 
-export function Pager({ offset, total }: { offset: number; total: number }) {
+/** The search and the page that the address asks for. */
+export function useListQuery() {
+  const { query } = useAddress();
+  return { q: useSettled(query.get("q") ?? ""), offset: offsetOf(query), limit: PAGE_SIZE };
+}
+
+export function Pager({ total = 0 }: { total?: number }) {
+  const offset = offsetOf(useAddress().query);
   const turn = (by: number) => () => {
     const next = Math.max(0, offset + by * PAGE_SIZE);
     if (by < 0 || next < total) setQuery({ offset: next || undefined });

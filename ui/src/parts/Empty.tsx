@@ -18,6 +18,16 @@ export function Message({ text }: { text: string }) {
   return <p>{text.split("`").map((part, at) => (at % 2 ? <code key={at}>{part}</code> : part))}</p>;
 }
 
+/** Why something that the reader asked for was not done. */
+export function Fault({ error }: { error?: string }) {
+  return error ? (
+    <div class="note fault" role="alert">
+      <Icon name="warning" />
+      <Message text={error} />
+    </div>
+  ) : null;
+}
+
 export function Failed({ title, error }: { title: string; error?: string }) {
   return error ? (
     <Empty title={title} home>

@@ -9,14 +9,17 @@ const SHORTCUTS = [
   ["↓ ↑ j k", "Next and previous row"],
   ["→ ← l h", "Open and close a call; go to its child or parent"],
   ["Home End g G", "First and last row"],
+  ["PgUp PgDn", "Up and down by a screen"],
   ["+ -", "Expand all, collapse all"],
   ["e E", "Next and previous error"],
   ["/", "Search"],
   ["n N", "Next and previous match"],
   ["t", "Every call of this function, or back to the tree"],
-  ["Enter Esc", "Into the selected call, and back"],
+  ["Enter Esc", "Open the row, or go into the selected call, and back"],
+  ["x", "Tick an evaluation, to compare it"],
+  ["y n 1 e u", "When labelling: right, wrong, a choice, edit, undo"],
   ["[ ]", "Previous and next page, or turn of a conversation"],
-  ["r v", "All runs, all evaluations"],
+  ["a r v p", "Ask, runs, evaluations, steps"],
   ["?", "This list"],
 ] as const;
 
@@ -24,9 +27,10 @@ export function TopBar({ section }: { section?: string }) {
   const connected = useConnected();
   const help = useRef<HTMLDialogElement>(null);
   const showHelp = () => help.current?.showModal();
-  useKeys({ "?": showHelp, ...(!exported && { r: () => go("/"), v: () => go("/evaluations") }) });
+  const pages = { a: "/ask", r: "/", v: "/evaluations", p: "/steps" };
+  const jumps = Object.entries(exported ? {} : pages).map(([key, page]) => [key, () => go(page)]);
+  useKeys({ "?": showHelp, ...Object.fromEntries(jumps) });
   useLayoutEffect(() => remember((saved) => saved), []);
-  const evaluating = section === "evaluations";
   return (
     <header class="top-bar">
       <span class="brand">
@@ -35,17 +39,23 @@ export function TopBar({ section }: { section?: string }) {
       </span>
       {!exported && (
         <nav aria-label="Sections">
-          <a href="/" aria-current={!evaluating}>
+          <a href="/" aria-current={["", "traces", "diff"].includes(section ?? "")}>
             Runs
           </a>
-          <a href="/evaluations" aria-current={evaluating}>
+          <a href="/evaluations" aria-current={section === "evaluations"}>
             Evaluations
+          </a>
+          <a href="/steps" aria-current={section === "steps"}>
+            Steps
+          </a>
+          <a href="/ask" aria-current={section === "ask"}>
+            Ask
           </a>
         </nav>
       )}
       <span class="spacer" />
       <output class={`connection ${exported ? "" : connected ? "on" : "off"}`}>
-        {exported ? "Exported run" : connected ? "Live" : "Disconnected"}
+        {exported ? "Exported run" : connected ? "Live" : "Disconnected: this may be out of date"}
       </output>
       <IconButton icon="keys" label="Keyboard shortcuts" onClick={showHelp} />
       <IconButton icon="theme" label="Switch theme" onClick={() => remember(otherTheme)} />

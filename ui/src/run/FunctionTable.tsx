@@ -1,125 +1,89 @@
-// biome-ignore-all lint/a11y: a virtual grid is made of divs, and holds the focus and keys itself
-import { useLayoutEffect, useMemo } from "preact/hooks";
+import { useLayoutEffect, useMemo, useState } from "preact/hooks";
+import type { CallRow } from "../api/schema";
 import { traces } from "../api/traces";
-import { setQuery, useAddress } from "../lib/address";
 import { count, elapsed } from "../lib/format";
-import { useKeys } from "../lib/keys";
 import { useLoad } from "../lib/load";
-import { listKeys, useVirtual } from "../lib/virtual";
+import { Empty, Failed } from "../parts/Empty";
 import { Glyph } from "../parts/Status";
+import { type Column, Table, useOrder } from "../parts/Table";
 import { useRows } from "./outline";
 import type { ListProps } from "./Tree";
 
-/** Every call of one function, with a column for each argument. */
-export function FunctionTable({
-  run,
-  shape,
-  selected,
-  select,
-  name,
-}: ListProps & { name: string }) {
-  const order = useAddress().query.get("sort") ?? "id";
-  const [descending, sort] = [order.startsWith("-"), order.replace(/^-/, "")];
-  const { data } = useLoad(
-    () => traces.table(run.id, name, { sort, descending }),
-    [order],
-    run.status === "running",
-  );
-  const { ids = [], columns = [] } = data ?? {};
-  const list = useVirtual(ids.length);
-  const shown = list.indexes.map((index) => ids[index] as number);
+const LETTER = 7.2;
+
+/** Every call of one function, with a column for each argument. A search leaves its `matches`. */
+export function FunctionTable(props: ListProps & { name: string; matches?: number[] }) {
+  const { run, shape, selected, select, name, matches } = props;
+  const order = useOrder("id");
+  const load = () => traces.table(run.id, name, order);
+  const { data, error, stale } = useLoad(load, [order], run.status === "running");
+  const ids = useMemo(() => {
+    const found = matches && new Set(matches);
+    return data?.ids.filter((id) => !found || found.has(id)) ?? [];
+  }, [data, matches]);
+  const [shown, setShown] = useState<number[]>([]);
   useRows(run, shape, shown);
-  const at = useMemo(() => ids.indexOf(selected), [data, selected]);
-  useLayoutEffect(() => list.reveal(at), [selected, !data]);
   useLayoutEffect(() => {
-    if (at < 0 && ids[0]) select(ids[0]);
-  }, [ids.length > 0]);
-  useKeys(listKeys(at, ids.length, list.page, (index) => select(ids[index] as number)));
+    if (ids[0] && !ids.includes(selected)) select(ids[0]);
+  }, [ids.length > 0, matches]);
 
   // A column is as wide as its text in the first rows, and keeps that width while scrolling.
   const first = shown.flatMap((id) => shape.rows.get(id) ?? []);
-  const widths = useMemo(() => {
-    const share = (texts: string[]) =>
-      `minmax(0, ${Math.min(40, Math.max(...texts.map((text) => text.length + 4)))}fr)`;
-    return [
-      ...columns.map((column) => share([column, ...first.map((row) => row.cells[column] ?? "")])),
-      share(["Result", ...first.map((row) => row.output)]),
-    ].join(" ");
-  }, [columns.join(), first.length > 0]);
+  const sample = useMemo(() => first, [first.length > 0]);
+  const column = (title: string, sort: string, text: (row: CallRow) => string): Column<number> => {
+    const letters = Math.max(title.length + 2, ...sample.map((row) => text(row).length));
+    const width = Math.round(Math.min(220, letters * LETTER + 24));
+    const kind = title === "prompt" ? "tail" : undefined;
+    return { title, sort, width, grow: Math.min(60, letters), class: kind, text: from(text) };
+  };
+  function from<T>(show: (row: CallRow) => T) {
+    return (id: number) => {
+      const row = shape.rows.get(id);
+      return row && show(row);
+    };
+  }
 
-  const header = (key: string, text: string, kind = "") => (
-    <span
-      key={key}
-      role="columnheader"
-      class={kind}
-      aria-sort={key === sort ? (descending ? "descending" : "ascending") : undefined}
-    >
-      <button type="button" onClick={() => setQuery({ sort: order === key ? `-${key}` : key })}>
-        {text}
-      </button>
-    </span>
-  );
+  if (!data) return <Failed title="These calls cannot be read" error={error} />;
+  if (!data.ids.length) return <Empty title={`This run has no call named ${name}`} />;
+  if (!ids.length) return <Empty title={`No call of ${name} matches`} />;
+  const columns: Column<number>[] = [
+    {
+      title: "Call",
+      sort: "id",
+      width: 84,
+      class: "id",
+      cell: from((row) => (
+        <>
+          <Glyph row={row} /> {row.id}
+        </>
+      )),
+    },
+    ...data.columns.map((each) => column(each, `args.${each}`, (row) => row.cells[each] ?? "")),
+    {
+      ...column("Result", "result", (row) => row.output),
+      cell: from((row) => <span class={`outcome ${row.status}`}>{row.output || row.status}</span>),
+    },
+    {
+      title: "Tokens",
+      sort: "tokens",
+      width: 74,
+      class: "number",
+      cell: from((row) => row.tokens != null && count(row.tokens)),
+    },
+    { title: "Time", sort: "duration", width: 70, class: "number", cell: from(elapsed) },
+  ];
   return (
-    <div
+    <Table
       id="calls"
-      class="grid"
-      role="grid"
-      aria-label={`Calls of ${name}`}
-      aria-activedescendant={`call-${selected}`}
-      tabIndex={0}
-      style={{ "--columns": `78px ${widths} 72px 72px` }}
-    >
-      <div class="head" role="row">
-        {header("id", "Call")}
-        {columns.map((column) => header(`args.${column}`, column))}
-        {header("result", "Result")}
-        {header("tokens", "Tokens", "number")}
-        {header("duration", "Time", "number")}
-      </div>
-      <div class="scroll" ref={list.ref}>
-        <div class="rows" style={list.size}>
-          {list.indexes.map((index) => {
-            const row = shape.rows.get(ids[index] as number);
-            return (
-              row && (
-                <div
-                  key={row.id}
-                  id={`call-${row.id}`}
-                  role="row"
-                  class={`row ${row.status}`}
-                  aria-selected={row.id === selected}
-                  style={list.place(index)}
-                  onClick={() => select(row.id)}
-                >
-                  <span role="gridcell" class="id">
-                    <Glyph row={row} />
-                    {row.id}
-                  </span>
-                  {columns.map((column) => (
-                    <span
-                      key={column}
-                      role="gridcell"
-                      class={column === "prompt" ? "tail" : ""}
-                      title={row.cells[column]}
-                    >
-                      <bdi>{row.cells[column]}</bdi>
-                    </span>
-                  ))}
-                  <span role="gridcell" class={`outcome ${row.status}`} title={row.output}>
-                    {row.output || row.status}
-                  </span>
-                  <span role="gridcell" class="number">
-                    {row.tokens != null && count(row.tokens)}
-                  </span>
-                  <span role="gridcell" class="number">
-                    {elapsed(row)}
-                  </span>
-                </div>
-              )
-            );
-          })}
-        </div>
-      </div>
-    </div>
+      label={`Calls of ${name}`}
+      columns={columns}
+      rows={ids}
+      keyOf={(id) => id}
+      order={order}
+      content={stale ? undefined : JSON.stringify([order, matches?.length])}
+      selected={selected}
+      onSelect={select}
+      onSight={setShown}
+    />
   );
 }

@@ -1,15 +1,18 @@
 import { exported } from "../api/exported";
-import type { RunDetail } from "../api/schema";
+import type { RunDetail, RunSummary } from "../api/schema";
 import { go, runLink } from "../lib/address";
-import { dollars, elapsed, moment, plural } from "../lib/format";
+import { classes, dollars, elapsed, moment, plural } from "../lib/format";
 import { useKeys } from "../lib/keys";
 import { useNow } from "../lib/load";
 import { Copy, Select } from "../parts/Controls";
 import { IconButton } from "../parts/Icon";
-import { Status } from "../parts/Status";
+import { Stop, useJob } from "../parts/Job";
+import { Status, tone } from "../parts/Status";
+import { Expected } from "./Answer";
 
 export function RunHeader({ run }: { run: RunDetail }) {
   useNow(run.status === "running");
+  const job = useJob("run", run.id, run.status === "running");
   const facts = [
     moment(run.started),
     elapsed(run),
@@ -23,12 +26,19 @@ export function RunHeader({ run }: { run: RunDetail }) {
       <h1>
         <span title={run.input}>{run.input || run.name}</span>
         {run.output && <span class="arrow">→</span>}
-        <span class={`outcome ${run.status}`} title={run.output}>
+        <span class={classes("outcome", run.status, tone(run))} title={run.output}>
           {run.output}
         </span>
       </h1>
       <div class="facts">
-        <Status status={run.status} />
+        {run.verdict?.expected && run.status === "ok" ? (
+          <Expected run={run} />
+        ) : (
+          <>
+            <Status status={run.status} />
+            <Expected run={run} />
+          </>
+        )}
         <span class="name">{run.name}</span>
         {facts.map((fact) => fact && <span key={fact}>{fact}</span>)}
         <span class="id">
@@ -36,10 +46,11 @@ export function RunHeader({ run }: { run: RunDetail }) {
           <Copy what="the run's id" text={() => run.id} />
         </span>
         <span class="spacer" />
-        {run.evaluation && <a href={`/evaluations/${run.evaluation}`}>Its evaluation</a>}
+        <Stop job={job} />
+        <RowLink run={run} />
         {!exported && run.origin && (
-          <a href={`/diff/${run.origin}/${run.id}`}>
-            {run.forked ? "A fork" : "A replay"}: compare with the original
+          <a href={`/diff/${run.origin}/${run.id}`} title={run.change}>
+            {run.forked ? "A fork" : "A replay"}: compare with its origin
           </a>
         )}
         {run.forks.length > 0 && (
@@ -49,7 +60,7 @@ export function RunHeader({ run }: { run: RunDetail }) {
             value=""
             options={run.forks.map((fork) => [
               fork.id,
-              `${moment(fork.started)} → ${fork.output.slice(0, 60) || fork.status}`,
+              `${fork.change || "replay"} → ${fork.output.slice(0, 60) || fork.status} (${moment(fork.started)})`,
             ])}
             onChange={(fork) => go(`/diff/${run.id}/${fork}`)}
           />
@@ -57,6 +68,20 @@ export function RunHeader({ run }: { run: RunDetail }) {
         {run.turn && <Turns run={run} turn={run.turn} />}
       </div>
     </header>
+  );
+}
+
+/** The way back to the evaluation whose row this run is, or comes from. */
+export function RowLink({ run: { verdict } }: { run: RunSummary }) {
+  return (
+    verdict && (
+      <a
+        href={`/evaluations/${verdict.evaluation}`}
+        title={`Row ${verdict.row} of ${verdict.name}`}
+      >
+        Its evaluation
+      </a>
+    )
   );
 }
 

@@ -1,4 +1,4 @@
-import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import type { RunDetail } from "../api/schema";
 import { traces } from "../api/traces";
 import { CallPane } from "../call/CallPane";
@@ -6,6 +6,7 @@ import { go, setQuery, useAddress } from "../lib/address";
 import { count, plural } from "../lib/format";
 import { useKeys } from "../lib/keys";
 import { useLoad, useSettled, useTitle } from "../lib/load";
+import { useMarks } from "../lib/search";
 import { SearchBox, Select } from "../parts/Controls";
 import { Failed } from "../parts/Empty";
 import { Icon, IconButton } from "../parts/Icon";
@@ -19,10 +20,14 @@ import { Tree } from "./Tree";
 export function RunPage({ reference }: { reference: string }) {
   // `last` and a prefix are resolved once, so that a newer run never takes this one's place.
   const id = useRef(reference);
-  const { data: run, error } = useLoad(() => traces.run(id.current), [], true);
+  const { data: run, error } = useLoad(() => traces.run(id.current), []);
   if (run) id.current = run.id;
   // A fork started from this page is watched while it runs, and then compared with its origin.
-  const compare = useAddress().query.has("compare") && run?.origin && run.status !== "running";
+  const compare =
+    useAddress().query.has("compare") &&
+    run?.origin &&
+    run.status !== "running" &&
+    run.status !== "cancelled";
   useLayoutEffect(() => {
     if (compare) go(`/diff/${run.origin}/${run.id}`, "replaceState");
   }, [compare]);
@@ -32,7 +37,10 @@ export function RunPage({ reference }: { reference: string }) {
 
 function Run({ run }: { run: RunDetail }) {
   const { query } = useAddress();
-  const [selected, table] = [Math.floor(Number(query.get("call"))) || 1, query.get("table") ?? ""];
+  const [selected, table] = [
+    Math.max(1, Math.floor(Number(query.get("call"))) || 1),
+    query.get("table") ?? "",
+  ];
   const select = (call: number) => setQuery({ call });
   const shape = useShape(run);
   const folds = useFolds(shape, run.calls);
@@ -45,10 +53,11 @@ function Run({ run }: { run: RunDetail }) {
 
   const errors = useInOrder(useScan(() => traces.errors(run.id)));
   const functions = useScan(() => traces.functions(run.id)) ?? [];
-  const [text, setText] = useState("");
+  const text = query.get("q") ?? "";
   const q = useSettled(text.trim());
   const found = useScan(async () => ({ q, ids: q ? await traces.search(run.id, q) : [] }), q);
   const matches = useInOrder(found?.ids);
+  useMarks(found?.q ?? "", "#calls, #call");
 
   /** Select the one of `ids` that comes after, or before, the selected call in the tree. */
   const step = (ids: number[], by: number) => {
@@ -56,7 +65,12 @@ function Run({ run }: { run: RunDetail }) {
     const call = order.at((order.indexOf(selected) + by) % order.length);
     if (ids.length) setQuery({ call, table: undefined });
   };
-  const setTable = (name?: string) => setQuery({ table: name, sort: undefined });
+  // A table holds only the matches, so there the next match is the next row.
+  const nextMatch = (by: number) =>
+    table
+      ? dispatchEvent(new KeyboardEvent("keydown", { key: by > 0 ? "j" : "k" }))
+      : step(matches, by);
+  const setTable = (name?: string) => setQuery({ table: name, sort: undefined }, true);
   const collapse = () => {
     folds.setAll(false);
     select(shape.ancestors(selected).at(-2) ?? selected);
@@ -66,15 +80,15 @@ function Run({ run }: { run: RunDetail }) {
     if (!folds.ids.includes(selected)) folds.set(shape.ancestors(selected), true);
   }, [selected, shape.has(selected), whole]);
   useLayoutEffect(() => {
-    if (matches[0] && !matches.includes(selected)) setQuery({ call: matches[0], table: undefined });
+    if (!table && matches[0] && !matches.includes(selected)) select(matches[0]);
   }, [found?.q]);
   useKeys({
     "+ = *": () => folds.setAll(true),
     "-": collapse,
     e: () => step(errors, 1),
     E: () => step(errors, -1),
-    n: () => step(matches, 1),
-    N: () => step(matches, -1),
+    n: () => nextMatch(1),
+    N: () => nextMatch(-1),
     t: () => setTable(table ? undefined : shape.rows.get(selected)?.name),
     Enter: () => document.getElementById("call")?.focus(),
     Escape: () => document.getElementById("calls")?.focus(),
@@ -89,10 +103,10 @@ function Run({ run }: { run: RunDetail }) {
         <section class="calls" aria-label="Calls">
           <div class="toolbar">
             <SearchBox
-              label="Search arguments and results"
+              label="Search this run"
               value={text}
-              onInput={setText}
-              onEnter={(backwards) => step(matches, backwards ? -1 : 1)}
+              onInput={(q) => setQuery({ q })}
+              onEnter={(backwards) => nextMatch(backwards ? -1 : 1)}
             >
               {found?.q && (
                 <output>
@@ -135,7 +149,12 @@ function Run({ run }: { run: RunDetail }) {
             />
           </div>
           {table ? (
-            <FunctionTable key={table} name={table} {...shared} />
+            <FunctionTable
+              key={table}
+              name={table}
+              matches={found?.q ? matches : undefined}
+              {...shared}
+            />
           ) : (
             <Tree folds={folds} matches={matches} errors={errors} {...shared} />
           )}

@@ -103,7 +103,9 @@ export function Tree(props: ListProps & { folds: Folds; matches: number[]; error
               {row && (
                 <>
                   <Glyph row={row} />
-                  <span class="name">{row.name}</span>
+                  <span class="name" title={row.name}>
+                    {row.name}
+                  </span>
                   {children > 0 && !isOpen && (
                     <span
                       class={classes("tag", aboveErrors.has(id) && "error")}
@@ -128,7 +130,7 @@ export function Tree(props: ListProps & { folds: Folds; matches: number[]; error
 
 export function Flow({ row }: { row: CallRow }) {
   // A prompt is cut at its start, because prompts start alike.
-  const tail = row.kind === "model" || Object.keys(row.cells)[0] === "prompt";
+  const tail = ["prompt", "messages"].includes(Object.keys(row.cells)[0] ?? "");
   return (
     <span class="flow">
       <span class={classes("input", tail && "tail")} title={row.input}>

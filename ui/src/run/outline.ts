@@ -80,7 +80,7 @@ export function useShape(run: RunDetail): Shape {
     return true;
   };
   const live = run.status === "running";
-  const begun = useLoad(() => read({ head: true }), []).data;
+  const begun = useLoad(() => read({ head: true }), [], false).data;
   const more = async () => {
     await new Promise((painted) => setTimeout(painted, shape.seq === undefined ? 50 : 0));
     return read({ after: shape.seq });

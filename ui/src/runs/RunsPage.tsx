@@ -1,36 +1,32 @@
-import { useEffect, useState } from "preact/hooks";
 import { get } from "../api/http";
 import type { RunSummary } from "../api/schema";
-import { openRow, runLink, setQuery, useAddress } from "../lib/address";
+import { AskForm } from "../ask/AskForm";
+import { runLink, useAddress } from "../lib/address";
 import { count, elapsed, fullMoment, moment } from "../lib/format";
-import { useRowKeys } from "../lib/keys";
-import { useLoad, useNow, useSettled, useTitle } from "../lib/load";
-import { offsetOf, PAGE_SIZE, Pager, SearchBox, Select } from "../parts/Controls";
+import { useLoad, useNow, useTitle } from "../lib/load";
+import { filter, ListSearch, Pager, Select, useListQuery } from "../parts/Controls";
 import { Empty, Failed } from "../parts/Empty";
-import { STATUSES, Status } from "../parts/Status";
+import { Outcome, STATUSES, Status } from "../parts/Status";
+import { type Column, Table, useOrder } from "../parts/Table";
 
-const ROW_HEIGHT = 30;
+const SORTS = ["started", "name", "status", "duration", "calls", "tokens"] as const;
 
 export function RunsPage() {
   const { query } = useAddress();
-  const [text, name, conversation] = [query.get("q"), query.get("name"), query.get("conversation")];
+  const [name, conversation] = [query.get("name"), query.get("conversation")];
   const status = STATUSES.find((each) => each === query.get("status"));
-  const [q, offset] = [useSettled(text ?? ""), offsetOf(query)];
-  const filters = { q, name, status, conversation, offset, limit: PAGE_SIZE };
-  const { data, error } = useLoad(() => get("/api/runs", filters), Object.values(filters), true);
-  const total = data?.total;
-  const names = useLoad(() => (total ? get("/api/recipes") : undefined), [total]).data;
-  const filter = (key: string) => (value: string) => setQuery({ [key]: value, offset: undefined });
+  const order = useOrder("-started", SORTS);
+  const inputs = { ...useListQuery(), ...order, name, status, conversation };
+  const { data, error, stale } = useLoad(() => get("/api/runs", inputs), [inputs]);
+  const names = useLoad(() => data && get("/api/recipes"), [data?.runs[0]?.id, !data], false).data;
   useTitle("Runs");
-  useRowKeys();
   useNow(!!data?.runs.some((run) => run.status === "running"));
 
-  if (!data) return <Failed title="The runs cannot be read" error={error} />;
-  if (data.empty) return <FirstRun />;
+  if (data?.empty) return <FirstRun />;
   return (
     <main class="page">
       <div class="toolbar">
-        <SearchBox label="Search questions and answers" value={text ?? ""} onInput={filter("q")} />
+        <ListSearch label="Search questions and answers" />
         <Select
           label="Recipe"
           none="All recipes"
@@ -47,76 +43,85 @@ export function RunsPage() {
         />
         {conversation && (
           <button type="button" onClick={() => filter("conversation")("")}>
-            Conversation {conversation} ×
+            One conversation ×
           </button>
         )}
         <span class="spacer" />
-        <Pager offset={offset} total={data.total} />
+        <Pager total={data?.total} />
       </div>
-      <div class="scroll" key={offset}>
-        <RunsTable runs={data.runs} />
-        {!data.runs.length && <Empty title="No run matches" home />}
-      </div>
+      {!data && <Failed title="The runs cannot be read" error={error} />}
+      {data?.runs.length === 0 && <Empty title="No run matches" home />}
+      {!!data?.runs.length && (
+        <Table
+          label="Runs"
+          columns={COLUMNS}
+          rows={data.runs}
+          keyOf={(run) => run.id}
+          link={(run) => runLink(run.id)}
+          order={order}
+          content={stale ? undefined : JSON.stringify(inputs)}
+        />
+      )}
     </main>
   );
 }
 
-function RunsTable({ runs }: { runs: RunSummary[] }) {
-  // The rows in sight are painted before the rest are made.
-  const [drawn, setDrawn] = useState(Math.ceil(innerHeight / ROW_HEIGHT));
-  useEffect(() => setDrawn(PAGE_SIZE), []);
-  return (
-    <table class="list">
-      <thead>
-        <tr>
-          <th class="w-m">Status</th>
-          <th class="w-l">Recipe</th>
-          <th class="w-wide">Question</th>
-          <th>Answer</th>
-          <th class="w-m number">Started</th>
-          <th class="w-s number">Time</th>
-          <th class="w-s number">Calls</th>
-          <th class="w-s number">Tokens</th>
-        </tr>
-      </thead>
-      <tbody>
-        {runs.slice(0, drawn).map((run) => (
-          <tr key={run.id} onClick={openRow(runLink(run.id))}>
-            <td>
-              <Status status={run.status} />
-            </td>
-            <td>
-              <a class="row-link name" href={runLink(run.id)}>
-                {run.name}
-              </a>
-              {run.origin && <span class="tag">{run.forked ? "fork" : "replay"}</span>}
-              {run.imported && <span class="tag">imported</span>}
-            </td>
-            <td title={run.input}>{run.input}</td>
-            <td title={run.output} class={`outcome ${run.status}`}>
-              {run.output}
-            </td>
-            <td class="number" title={fullMoment(run.started)}>
-              {moment(run.started)}
-            </td>
-            <td class="number">{elapsed(run)}</td>
-            <td class="number">{count(run.calls)}</td>
-            <td class="number">{count(run.input_tokens + run.output_tokens)}</td>
-          </tr>
-        ))}
-      </tbody>
-    </table>
-  );
-}
+const COLUMNS: Column<RunSummary>[] = [
+  { title: "Status", width: 92, sort: "status", cell: (run) => <Status status={run.status} /> },
+  {
+    title: "Recipe",
+    width: 150,
+    sort: "name",
+    text: (run) => [run.name, run.change].filter(Boolean).join(": "),
+    cell: (run) => (
+      <>
+        <a class="name" href={runLink(run.id)}>
+          {run.name}
+        </a>
+        {run.origin && <span class="tag">{run.forked ? "fork" : "replay"}</span>}
+        {run.imported && <span class="tag">imported</span>}
+      </>
+    ),
+  },
+  { title: "Question", width: 250, grow: 4, text: (run) => run.input },
+  {
+    title: "Answer",
+    width: 200,
+    grow: 3,
+    text: (run) => run.output,
+    cell: (run) => <Outcome run={run} />,
+  },
+  {
+    title: "Started",
+    width: 100,
+    sort: "started",
+    class: "number",
+    text: (run) => fullMoment(run.started),
+    cell: (run) => moment(run.started),
+  },
+  { title: "Time", width: 70, sort: "duration", class: "number", cell: elapsed },
+  { title: "Calls", width: 66, sort: "calls", class: "number", cell: (run) => count(run.calls) },
+  {
+    title: "Tokens",
+    width: 74,
+    sort: "tokens",
+    class: "number",
+    cell: (run) => count(run.input_tokens + run.output_tokens),
+  },
+];
 
 function FirstRun() {
   return (
-    <Empty title="No runs yet">
-      <p>Make one in another terminal, and it will appear here as it goes.</p>
-      <pre>ice ask "What is sqrt(2^8)?"</pre>
-      <p>
-        If your runs are in another folder, name it: <code>ice view --traces FOLDER</code>
-      </p>
-    </Empty>
+    <main class="scroll">
+      <div class="sheet">
+        <h1>No runs yet</h1>
+        <p>
+          Ask a question here, or in a terminal with <code>ice ask</code>, and watch it being
+          answered. If your runs are in another folder, name it:{" "}
+          <code>ice view --traces FOLDER</code>
+        </p>
+        <AskForm />
+      </div>
+    </main>
   );
 }

@@ -1,0 +1,179 @@
+"""The API that runs a recipe from a form, and follows or stops whatever the page has started.
+
+A request names code and files only through a run that the store's owner made.
+"""
+
+import importlib
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+from fastapi import APIRouter
+
+from ice import settings
+from ice._loading import Parameters
+from ice._values import Plain, digest
+from ice.errors import IceError, UsageError
+from ice.replay import refusal
+from ice.store import PagedStore, Run
+from ice.viewer._jobs import JobState, OwnJobs
+from ice.viewer._routing import OpenStore, PlainRoute
+from ice.viewer._tunings import tuning_file, tuning_ids
+
+router = APIRouter(prefix="/api", route_class=PlainRoute)
+
+_SHIPPED = "ice.recipes:"
+
+
+@dataclass
+class RecipeChoice:
+    """A recipe to ask. `place` is empty for a shipped one, and `setup` is that of its last run."""
+
+    id: str
+    name: str
+    place: str
+    setup: str
+
+
+@dataclass
+class Setup:
+    """A model and a search: the viewer's own, which come first, or those of an earlier run."""
+
+    id: str
+    model: str
+    search: str
+
+
+@dataclass
+class AskChoices:
+    """What the form offers."""
+
+    recipes: list[RecipeChoice]
+    setups: list[Setup]
+    tunings: list[str]
+
+
+@dataclass
+class FormField:
+    """A parameter that takes plain data."""
+
+    name: str
+    type: str
+    required: bool
+    default: str
+    options: list[str]
+
+
+@dataclass
+class Form:
+    """A recipe's parameters. Those `kept` name a file or code, and stay as in the earlier run."""
+
+    about: str
+    fields: list[FormField]
+    kept: list[str]
+
+
+@dataclass
+class Question:
+    """A recipe, a setup and a tuning, each by its id, and the text of each filled field."""
+
+    recipe: str
+    setup: str = ""
+    tuning: str = ""
+    values: dict[str, str] = field(default_factory=dict)
+
+
+@router.get("/ask")
+def choices(store: OpenStore) -> AskChoices:
+    """The recipes that this store has run, then the shipped ones, and the settings to run them."""
+    shipped = {name: RecipeChoice(name, name, "", "") for name in _shipped()}
+    recipes = []
+    for id, run in _recipes(store).items():
+        place = str(run.recipe).rpartition(":")[0]
+        is_shipped = run.recipe == _SHIPPED + run.name and shipped.pop(run.name, None)
+        choice = (run.name, run.name, "") if is_shipped else (id, run.name, place)
+        recipes.append(RecipeChoice(*choice, _setup(run.settings).id))
+    used = [vars(settings.current()), *(run.settings for run in _setups(store).values())]
+    setups = {setup.id: setup for setup in map(_setup, used)}
+    return AskChoices([*recipes, *shipped.values()], [*setups.values()], tuning_ids(store))
+
+
+@router.post("/ask/form")
+def form(store: OpenStore, jobs: OwnJobs, question: Question) -> Form:
+    """A recipe's parameters. It is a POST because it loads the recipe's code, in a child."""
+    job = jobs.ask("form", question.recipe, _request(store, question, None))
+    return msgspec.json.decode(job.output(), type=Form)
+
+
+@router.post("/ask")
+def ask(store: OpenStore, jobs: OwnJobs, question: Question) -> str:
+    """Start a run in a child process, and return its id once that is in the store."""
+    run = os.urandom(8).hex()
+    jobs.ask("run", run, _request(store, question, run)).until(lambda: store.run(run))
+    return run
+
+
+@router.get("/jobs")
+def job_states(jobs: OwnJobs, subject: str) -> list[JobState]:
+    """What this viewer has started for a run or an evaluation, oldest first."""
+    return [job.state() for job in jobs.all if job.subject == subject]
+
+
+@router.post("/jobs/{id}/stop")
+def stop(jobs: OwnJobs, id: str) -> None:
+    """Stop a job. What it has done so far stays in the store."""
+    for job in jobs.all:
+        if job.id == id:
+            return job.stop()
+    raise IceError("This viewer did not start that work, so it cannot stop it.")
+
+
+def _shipped() -> list[str]:
+    """Return the shipped recipes that need nothing but plain data."""
+    recipes = importlib.import_module("ice.recipes")
+    found = {
+        name: Parameters(getattr(recipes, name), Path())
+        for name in recipes.__all__
+        if name.islower()
+    }
+    names = [name for name, parameters in found.items() if parameters.required <= parameters.plain]
+    return sorted(names, key=lambda name: name != "dispatch")
+
+
+def _recipes(store: PagedStore) -> dict[str, Run]:
+    return {
+        digest(run.recipe): run for run in store.latest_of_each("recipe") if not refusal(store, run)
+    }
+
+
+def _setups(store: PagedStore) -> dict[str, Run]:
+    runs = store.latest_of_each("json_extract(settings, '$.model', '$.search')")
+    return {_setup(run.settings).id: run for run in runs}
+
+
+def _setup(used: Mapping[str, Plain]) -> Setup:
+    model, search = str(used.get("model")), str(used.get("search"))
+    return Setup(digest(model, search), model, search)
+
+
+def _request(store: PagedStore, question: Question, id: str | None) -> str:
+    is_shipped = question.recipe in _shipped()
+    earlier = _recipes(store).get(question.recipe)
+    if not (is_shipped or earlier):
+        raise UsageError("The page runs only a shipped recipe, or one that has been run here.")
+    is_own = question.setup in ("", _setup(vars(settings.current())).id)
+    setup = None if is_own else _setups(store).get(question.setup)
+    if not (is_own or setup):
+        raise UsageError("No run here has that model and search any more. Choose others.")
+    request = {
+        "id": id,
+        "shipped": question.recipe if is_shipped else None,
+        "run": earlier and earlier.id,
+        "setup": setup and setup.id,
+        "tuning": question.tuning and str(tuning_file(store, question.tuning)),
+        "values": question.values,
+    }
+    return json.dumps(request)

@@ -1,0 +1,184 @@
+"""Whatever the page sets going runs in a child process, so no recipe's code runs in the server."""
+
+import atexit
+import contextlib
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from fastapi import Depends, Request
+
+from ice._text import printable
+from ice.errors import IceError, UsageError
+from ice.viewer._commands import ICE_COMMAND
+
+MAX_RUNNING = 4
+_KEPT = 100
+_TAIL_BYTES = 4000
+_KILL_SECONDS = 8
+
+Kind = Literal["run", "form", "blame", "tune", "evaluation"]
+
+
+@dataclass
+class JobState:
+    """Work on `subject`, a run or an evaluation. `said` is its latest progress, or its error."""
+
+    id: str
+    kind: Kind
+    subject: str
+    status: Literal["running", "ok", "error", "cancelled"]
+    said: str
+
+
+class Job:
+    """One child process. It writes to files, since a full pipe would stall it."""
+
+    def __init__(
+        self,
+        kind: Kind,
+        subject: str,
+        command: Sequence[str],
+        given: str,
+        folder: Path,
+        output: Path | None,
+    ):
+        self.id, self.kind, self.subject = os.urandom(8).hex(), kind, subject
+        self._out, self._err = output or folder / f"{self.id}.out", folder / f"{self.id}.err"
+        self._stopped = False
+        with (
+            tempfile.TemporaryFile() as stdin,
+            self._out.open("wb") as out,
+            self._err.open("wb") as err,
+        ):
+            stdin.write(given.encode(errors="backslashreplace"))
+            stdin.seek(0)
+            self._child = subprocess.Popen(
+                command,
+                stdin=stdin,
+                stdout=out,
+                stderr=err,
+                env=os.environ | {"PYTHONIOENCODING": "utf-8"},
+                start_new_session=True,  # It must not ask questions in the viewer's terminal.
+            )
+
+    @property
+    def running(self) -> bool:
+        return self._child.poll() is None
+
+    def state(self) -> JobState:
+        code = self._child.poll()
+        with self._err.open("rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
+            text = re.sub(r"[?&]token=\S+", "", file.read().decode(errors="replace"))
+        said = printable(text.strip().rpartition("\n")[2])
+        if code is None or code == 0:
+            return JobState(
+                self.id, self.kind, self.subject, "ok" if code == 0 else "running", said
+            )
+        if self._stopped:
+            return JobState(self.id, self.kind, self.subject, "cancelled", "")
+        message = f"\n{text}".partition("\nError: ")[2].strip()
+        return JobState(self.id, self.kind, self.subject, "error", message or said)
+
+    def until(self, has_begun: Callable[[], object]) -> None:
+        """Wait until `has_begun` stops raising, or else raise what the child refused with."""
+        while True:
+            was_running = self.running
+            with contextlib.suppress(IceError):
+                has_begun()
+                return
+            if not was_running:
+                raise UsageError(self.state().said or "It stopped before it began.")
+            time.sleep(0.05)
+
+    def output(self) -> bytes:
+        """Wait for the end, and return what it printed."""
+        if self._child.wait():
+            raise UsageError(self.state().said or "It was stopped.")
+        return self.printed()
+
+    def printed(self) -> bytes:
+        return self._out.read_bytes()
+
+    def stop(self) -> None:
+        """End it as Ctrl-C would, so that it stores how far it got."""
+        self._stopped = True
+        self._child.terminate()
+        try:
+            self._child.wait(_KILL_SECONDS)
+        except subprocess.TimeoutExpired:
+            self._child.kill()
+
+
+class Jobs:
+    """The jobs of one viewer, oldest first. They end when it does."""
+
+    def __init__(self, store: Path) -> None:
+        self.all: list[Job] = []
+        self._flags = [f"--traces={store.absolute()}", "--trace"]
+        self._folder: tempfile.TemporaryDirectory[str] | None = None
+        self._lock = threading.Lock()
+
+    def ice(
+        self,
+        kind: Kind,
+        subject: str,
+        name: str,
+        *words: str,
+        given: str = "",
+        output: Path | None = None,
+    ) -> Job:
+        """Start the `ice` command `name` on this store. What it prints goes to `output`."""
+        return self._start(kind, subject, [*ICE_COMMAND, name, *self._flags, *words], given, output)
+
+    def ask(self, kind: Kind, subject: str, request: str) -> Job:
+        """Start the program that does what no command does."""
+        command = [sys.executable, "-P", "-m", "ice.cli._asked", *self._flags]
+        return self._start(kind, subject, command, request, None)
+
+    def _start(
+        self, kind: Kind, subject: str, command: list[str], given: str, output: Path | None
+    ) -> Job:
+        with self._lock:
+            running = [job for job in self.all if job.running]
+            if kind != "form" and any(
+                (job.kind, job.subject) == (kind, subject) for job in running
+            ):
+                raise UsageError("That is already running. Wait for it, or stop it.")
+            if len(running) >= MAX_RUNNING:
+                raise UsageError(
+                    f"{MAX_RUNNING} jobs are running. Wait for one to end, or stop it."
+                )
+            if self._folder is None:
+                self._folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+                atexit.register(self._end)
+            job = Job(kind, subject, command, given, Path(self._folder.name), output)
+            self.all = [
+                *(each for each in self.all[:-_KEPT] if each in running),
+                *self.all[-_KEPT:],
+                job,
+            ]
+        return job
+
+    def _end(self) -> None:
+        for job in self.all:
+            job.stop()
+        if self._folder:
+            self._folder.cleanup()
+
+
+def _jobs(request: Request) -> Jobs:
+    jobs: Jobs = request.app.state.jobs
+    return jobs
+
+
+OwnJobs = Annotated[Jobs, Depends(_jobs)]
