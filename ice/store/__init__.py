@@ -55,12 +55,17 @@ if TYPE_CHECKING:
     from ice.store._prune import Pruned as Pruned, prune
     from ice.store._replaying import descendants as descendants, finishing_order as finishing_order
     from ice.store._searching import Search as Search
-    from ice.store._step_calls import StepCall as StepCall, count_step_calls as count_step_calls, step_calls as step_calls, step_totals as step_totals
     from ice.store._souls import (
         SoulChanges as SoulChanges,
         SoulStore as SoulStore,
         StoredSoul as StoredSoul,
         list_souls as list_souls,
+    )
+    from ice.store._step_calls import (
+        StepCall as StepCall,
+        count_step_calls as count_step_calls,
+        step_calls as step_calls,
+        step_totals as step_totals,
     )
     from ice.store._steps import Step as Step, same_steps as same_steps, step_of as step_of
     from ice.store._viewer_note import (

@@ -93,7 +93,9 @@ def choices(store: OpenStore) -> AskChoices:
     recipes = []
     for id, run in _recipes(store).items():
         place = str(run.recipe).rpartition(":")[0]
-        is_shipped = run.recipe == _SHIPPED + run.name and shipped.pop(run.name, None)
+        is_shipped = run.recipe == _SHIPPED + run.name and run.name in shipped
+        if is_shipped:
+            del shipped[run.name]
         choice = (run.name, run.name, "") if is_shipped else (id, run.name, place)
         recipes.append(RecipeChoice(*choice, _setup(run.settings).id))
     used = [vars(settings.current()), *(run.settings for run in _setups(store).values())]
