@@ -11,7 +11,7 @@ import msgspec
 from ice._models._hosted import HostedModel, RawReply, count, or_estimated
 from ice._models._protocol import Chat, Message, ToolCall
 from ice._models._schemas import closed
-from ice._models._text import AnswerStream, text_of, well_formed
+from ice._models._text import AnswerStream, arguments_sent, text_of, well_formed
 
 
 class _Block(msgspec.Struct):
@@ -122,11 +122,8 @@ def _tool(tool: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _tool_use(call: Mapping[str, Any]) -> dict[str, Any]:
-    arguments = call["function"].get("arguments")
-    with contextlib.suppress(ValueError, TypeError):
-        arguments = json.loads(arguments)
-    given = arguments if isinstance(arguments, dict) else {}
-    return {"type": "tool_use", "id": call["id"], "name": call["function"]["name"], "input": given}
+    name, given = call["function"]["name"], arguments_sent(call)
+    return {"type": "tool_use", "id": call["id"], "name": name, "input": given}
 
 
 def _tokens(usage: object) -> dict[str, int]:

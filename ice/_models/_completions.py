@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from ice._models._text import AnswerStream
+from ice._models._text import THOUGHT, AnswerStream
 from ice._models._top_logprobs import Position
 
 
@@ -81,13 +81,19 @@ class Body(msgspec.Struct):
 
 
 class Chunks:
-    """Puts a stream together. `translate` brings another protocol's events into this one."""
+    """Puts a stream together. `translate` brings another protocol's events into this one.
+
+    With `hold`, text is not shown until the thinking is known to be over.
+    """
 
     def __init__(
         self,
         on_text: Callable[[str], object] | None,
         translate: Callable[[dict[str, Any]], dict[str, Any]] = dict,
+        *,
+        hold: bool = False,
     ) -> None:
+        self._hold = hold
         self._answer, self._translate = AnswerStream(on_text), translate
         self._body, self._turn, self._ending = Body(), Turn(), ""
         self._calls: list[Call] = []
@@ -103,7 +109,11 @@ class Chunks:
         for choice in chunk.choices or ():
             self._ending = choice.finish_reason or self._ending
             delta = choice.delta or choice.message or Turn()
-            self._answer.add(delta.text)
+            self._hold &= not delta.thoughts and THOUGHT not in self._answer.raw
+            if self._hold:
+                self._answer.raw += delta.text
+            else:
+                self._answer.add(delta.text)
             thinking = "reasoning_content" if delta.reasoning_content else "reasoning"
             for name, text in (("refusal", delta.refusal), (thinking, delta.thoughts)):
                 if text:

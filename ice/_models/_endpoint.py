@@ -1,6 +1,7 @@
 """A provider's server: one connection pool, one bound on concurrency, one layer of retries."""
 
 import asyncio
+import contextlib
 import importlib
 import json
 from collections.abc import AsyncIterator, Callable, Mapping
@@ -110,9 +111,10 @@ class Endpoint:
 
         limit = self.concurrency
         most = settings.number("ICE_RETRIES", RETRIES, least=0)
+        most = most if retries is None else min(most, retries)
         # A request keeps its place while it waits to retry, so that a busy server gets a rest.
-        async with turn(loop_local((self, limit), lambda: asyncio.Semaphore(limit))):
-            most = most if retries is None else min(most, retries)
+        place = turn(loop_local((self, limit), lambda: asyncio.Semaphore(limit)))
+        async with contextlib.nullcontext() if body is None else place:
             return await retrying(attempt, retries=most, patience=LONGEST_RETRY_AFTER)
 
     async def sdk(self) -> Any:

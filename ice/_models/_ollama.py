@@ -1,11 +1,10 @@
 """Ollama's own routes. Its copies of OpenAI's cut a long prompt, and do not say so."""
 
-import json
 from collections.abc import Mapping
 from typing import Any
 
 from ice._models._protocol import Message
-from ice._models._text import text_of
+from ice._models._text import arguments_sent, text_of
 
 WINDOWS = (8192, 16384, 32768)
 """What is asked for in turn when a prompt does not fit. Each takes more of the server's memory."""
@@ -35,7 +34,7 @@ def to_ollama(body: Mapping[str, Any], window: int) -> dict[str, Any]:
         "shift": False,
     }
     if "prompt" in body:
-        return request | {"prompt": body["prompt"], "raw": True}
+        return request | {"prompt": body["prompt"], "raw": True, "think": False}
     calls = [call for message in body["messages"] for call in message.get("tool_calls") or ()]
     names = {call.get("id"): call["function"]["name"] for call in calls}
     request["messages"] = [_message(message, names) for message in body["messages"]]
@@ -82,9 +81,5 @@ def _message(message: Message, names: Mapping[str, str]) -> dict[str, Any]:
 
 
 def _call(call: Mapping[str, Any]) -> dict[str, Any]:
-    arguments = call["function"].get("arguments") or {}
-    given = json.loads(arguments) if isinstance(arguments, str) else arguments
-    return {
-        "id": call.get("id"),
-        "function": {"name": call["function"]["name"], "arguments": given},
-    }
+    function = {"name": call["function"]["name"], "arguments": arguments_sent(call)}
+    return {"id": call.get("id"), "function": function}

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from ice._async import loop_local
+from ice._async import loop_local, turn
 from ice._models._completions import Body, Choice, Chunks, Turn, arguments_of
 from ice._models._endpoint import Endpoint
 from ice._models._exact import ExactScores
@@ -101,7 +101,9 @@ class OpenAIModel(HostedModel):
             self._kind == "ollama" and not self._server.ollama_routes
         ):
             return None
-        body = {"prompt": str(prompt), **options}
+        # A token starts with its space, so after a last one a model writes only digits or signs.
+        text = str(prompt) if " " in options.get("stop", ()) else prompt.rstrip(" ")
+        body = {"prompt": text, **options}
         try:
             if self._server.ollama_routes:
                 reply, choice = await self._post_to_ollama("generate", body)
@@ -152,9 +154,9 @@ class OpenAIModel(HostedModel):
             return None
 
     async def _identify(self) -> str:
-        async with loop_local((self, "identify"), asyncio.Lock):
+        async with turn(loop_local((self, "identify"), asyncio.Lock)):
             if time.monotonic() >= self._next_look:
-                self._server = await identify(self._endpoint, self._name)
+                self._server = await identify(self._endpoint, self._name) or self._server
                 self._kind = self._server.kind
                 swappable = PROVIDERS[self._kind].self_hosted
                 self._next_look = (
@@ -169,26 +171,32 @@ class OpenAIModel(HostedModel):
                 "chat", body, request.on_text, request.thinking
             )
         else:
-            stream = functools.partial(Chunks, request.on_text) if request.on_text else None
+            # With no reasoning parser, vLLM may start inside thoughts that nothing has opened.
+            hold = request.thinking and self._kind == "vllm"
+            stream = (
+                functools.partial(Chunks, request.on_text, hold=hold) if request.on_text else None
+            )
             sent = await self._post("/chat/completions", body, stream, thinking=request.thinking)
             reply, choice = self._read(sent)
             self._check_whole_prompt_read(body["messages"], reply)
-        turn, ending = choice.message, choice.finish_reason
+        message, ending = choice.message, choice.finish_reason
         if ending == "content_filter":
             raise self._declined("its content filter stopped it.")
-        if turn and turn.refusal and not turn.text:
-            raise self._declined(turn.refusal)
-        if turn is None or not (turn.text or turn.tool_calls or ending not in (None, "tool_calls")):
+        if message and message.refusal and not message.text:
+            raise self._declined(message.refusal)
+        if message is None or not (
+            message.text or message.tool_calls or ending not in (None, "tool_calls")
+        ):
             raise self._malformed("completion")
         hidden = count(reply.usage, "completion_tokens_details", "reasoning_tokens")
-        calls = self._calls(turn)
+        calls = self._calls(message)
         return RawReply(
-            well_formed(turn.text),
+            well_formed(message.text),
             choice.truncated,
-            await self._spent(reply, body, f"{turn.thoughts}{turn.text}{calls or ''}"),
+            await self._spent(reply, body, f"{message.thoughts}{message.text}{calls or ''}"),
             calls,
             choice.positions,
-            turn.thoughts if turn.thoughts.strip() or hidden else None,
+            message.thoughts if message.thoughts.strip() or hidden else None,
         )
 
     def _body(self, request: Chat, stop: Sequence[str], logprobs: bool) -> dict[str, Any]:
@@ -244,7 +252,7 @@ class OpenAIModel(HostedModel):
         """Behind a proxy that hides Ollama's own routes, only the count of tokens shows a cut."""
         read = count(reply.usage, "prompt_tokens")
         if self._kind == "ollama" and read > _LEAST_WINDOW:
-            words = sum(len(text_of(message).split()) for message in messages)
+            words = sum(len(text_of(each).split()) for each in messages)
             if read < max(words, estimate(messages) // 3):
                 raise ModelError(
                     f"Ollama read only {read:,} tokens of a prompt of {words:,} words, which is"
@@ -252,12 +260,12 @@ class OpenAIModel(HostedModel):
                     " larger OLLAMA_CONTEXT_LENGTH."
                 )
 
-    def _calls(self, turn: Turn) -> list[ToolCall]:
+    def _calls(self, message: Turn) -> list[ToolCall]:
         reasoning = {
-            name: getattr(turn, name) for name in ("reasoning_content", "reasoning_details")
+            name: getattr(message, name) for name in ("reasoning_content", "reasoning_details")
         }
         calls: list[ToolCall] = []
-        for number, call in enumerate(turn.tool_calls or ()):
+        for number, call in enumerate(message.tool_calls or ()):
             if not call.function.name:
                 raise self._malformed("name for a tool that it called")
             unique = call.id and all(call.id != other.id for other in calls)

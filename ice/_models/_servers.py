@@ -17,7 +17,7 @@ class Server:
     ollama_routes: bool = False
 
 
-async def identify(endpoint: Endpoint, model: str) -> Server:
+async def identify(endpoint: Endpoint, model: str) -> Server | None:
     """Look at the server's list of models. If it has none, the first real request will tell."""
     kind, listed = endpoint.provider, []
     if kind != "ollama":
@@ -31,6 +31,8 @@ async def identify(endpoint: Endpoint, model: str) -> Server:
         names = model.lower(), f"{model.lower()}:latest"
         digests = [str(tag.get("digest")) for tag in tags if str(tag.get("name")).lower() in names]
         return Server(kind, " ".join(digests), ollama_routes=True)
+    if not listed:
+        return None
     # A server with one model may answer with it whatever name it is given.
     serving = [entry for entry in listed if entry.get("id") == model] or listed * (len(listed) == 1)
     facts = [entry.get(name) for entry in serving for name in ("id", "root", "meta")]

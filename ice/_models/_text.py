@@ -1,7 +1,10 @@
 """Text on its way to and from a chat model: instructions in, thinking and echoes out."""
 
+import contextlib
+import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from ice._models._protocol import Message
 
@@ -130,3 +133,11 @@ def text_of(message: Message) -> str:
     """Return a message's text, whether its content is a string or a list of parts."""
     content = message.get("content") or ""
     return content if isinstance(content, str) else "".join(p.get("text", "") for p in content)
+
+
+def arguments_sent(call: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the arguments of a message's tool call, for a server that takes only an object."""
+    arguments = call["function"].get("arguments")
+    with contextlib.suppress(ValueError, TypeError):
+        arguments = json.loads(arguments)
+    return arguments if isinstance(arguments, dict) else {}

@@ -17,6 +17,8 @@ from ice.trace import Outcome, charged
 
 TYPED_ATTEMPTS = 3
 
+_SHORTENED = "A value did not fit, so a shorter one was asked for. For all of it, raise max_tokens."
+
 
 async def complete(model: Model, seed: int, *, prompt: str, **options: Any) -> Outcome:
     reply = await model.complete(prompt, seed=seed, **options)
@@ -125,6 +127,7 @@ async def chat(model: Model, request: Chat, shape: Shape | None) -> Outcome:
             {"text": reply.text, "value": value, "tool_calls": calls, "truncated": reply.truncated},
             usage,
             fields={name: fact for name, fact in fields.items() if fact},
+            warning=None if attempt.schema == request.schema else _SHORTENED,
         )
     failure = ModelError(
         f"{usage.model} gave no valid value in {TYPED_ATTEMPTS} attempts. The last was"

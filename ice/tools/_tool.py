@@ -28,6 +28,9 @@ LONGEST_NAME = 64
 class Tool(Generic[P, R]):
     """A function that can be offered to a model. Make one with `tool`."""
 
+    looks_up = True
+    """As an action of `dispatch`, it gives facts and not a model's guess."""
+
     def __init__(
         self,
         function: Callable[P, R],

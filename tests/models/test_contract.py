@@ -153,7 +153,7 @@ async def test_a_tool_call_and_its_result(method, on_text):
     reply = await recipe.agent().chat(messages=messages, tools=tools, on_text=on_text)
     [call] = reply.tool_calls
     assert (call.name, call.arguments) == ("count", {"n": 3})
-    result = {"role": "tool", "tool_call_id": call.id, "content": repeating("three")}
+    result = {"role": "tool", "tool_call_id": call.id, "content": repeating("three").strip()}
     messages += [reply.message, result]
     assert "three" in (await recipe.agent().chat(messages=messages, tools=tools, max_tokens=8)).text
 

@@ -10,7 +10,7 @@ from hypothesis import given, strategies as st
 from ice.agents import Shape
 from ice.errors import BudgetError, ModelError
 from ice.recipe import recipe
-from tests.support.providers import Anthropic, OpenAI, events
+from tests.support.providers import Anthropic, NamedVllm, OpenAI, events
 
 HI = [{"role": "user", "content": "Hi"}]
 TOOLS = [{"name": "tide", "description": "The tide.", "parameters": {"type": "object"}}]
@@ -170,3 +170,10 @@ async def test_a_schema_is_strict_only_where_openai_can_enforce_it(server, monke
     for kind, strict in ((Pet, True), (list[Pet], True), (Stray, False), (dict[str, int], False)):
         await chat(returns=kind)
         assert server.requests[-1].json["response_format"]["json_schema"]["strict"] is strict
+
+
+async def test_thoughts_that_nothing_opened_are_not_streamed(sends):
+    sends(streamed(*({"content": text} for text in ("Red?", "</think>", "Blue", "."))), NamedVllm)
+    shown = []
+    with recipe.settings(thinking=True):
+        assert (await chat(on_text=shown.append)).text == "".join(shown) == "Blue."
