@@ -204,8 +204,8 @@ async def test_compact_folds_old_entries_into_a_summary_part_by_part(scripted):
         "9",
     ]
     assert "summary 1" in scripted.prompts[1]
-    huge = await compact(short.with_monologue("x" * 1000), limit=200)
-    assert len(huge) == 2
+    huge = await compact(short.with_monologue("x" * 1000).with_monologue("y"), limit=200)
+    assert [entry.content for entry in huge][1:] == ["Rules", "y"]
     assert max(map(len, scripted.prompts)) < 400
 
 

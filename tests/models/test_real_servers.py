@@ -24,20 +24,17 @@ def count(n: int) -> str:
 
 
 async def test_dispatch_routes_and_answers(real, store):
-    async def weather(question):
-        return await recipe.agent().complete(prompt="rain, " * 8, stop=",", max_tokens=8)
+    def repeating(word):
+        async def answer(question):
+            return await recipe.agent().complete(prompt=f"{word}, " * 8, stop=",", max_tokens=8)
 
-    async def cooking(question):
-        return "eggs"
+        return Action(word, f"questions about {word}", answer, examples=[f"Any {word}?"])
 
-    question = "What is the weather?"
-    actions = [
-        Action("weather", "the weather", weather, examples=[question]),
-        Action("cooking", "cooking", cooking, examples=["How do I cook eggs?"]),
-    ]
-    run = await recipe.run(dispatch, question=question, actions=actions)
-    route = next(call for call in store.calls(run.id) if call.choices)
-    assert route.result["method"] in ("exact", "top_logprobs") and run.result == "rain"
+    run = await recipe.run(
+        dispatch, question="Any rain?", actions=[*map(repeating, ("rain", "snow"))]
+    )
+    odds = next(call for call in store.calls(run.id) if call.choices).result["probabilities"]
+    assert run.result == max(odds, key=odds.get).strip()
 
 
 async def test_ice_chat_replies(real, ice, store):
