@@ -41,7 +41,7 @@ class Cache:
     def __init__(self, folder: Path) -> None:
         self._database = KeptConnection(folder / CACHE, lambda: _open(folder / CACHE))
         self._warned = False
-        weakref.finalize(self, self._database.close).atexit = False
+        weakref.finalize(self, self._database.close)
 
     @staticmethod
     def of(folder: Path) -> "Cache":

@@ -6,7 +6,8 @@ from ice import settings
 from ice.agents import Probabilities
 from ice.errors import UsageError
 from ice.recipe import recipe
-from ice.replay import ReplayError, fork, replay
+from ice.recipes import direct
+from ice.replay import NewEffectError, ReplayError, fork, replay
 from ice.testing import scripted
 from ice.tools import generative, tool
 from ice.trace import effect, trace
@@ -150,3 +151,12 @@ async def test_a_step_is_forked_by_its_choices_and_its_schema():
     for call, result in [(2, {"middling": 1}), (5, "soon")]:
         with pytest.raises(UsageError):
             await fork(run.id, call, result=result, recipe=desk)
+
+
+async def test_a_shipped_recipe_of_the_first_release_says_why_it_differs(store, caplog):
+    run = await recipe.run(direct, question="Why?")
+    store.connection.execute("UPDATE runs SET settings = json_remove(settings, '$.thinking')")
+    store.connection.execute("UPDATE calls SET key = 'of another prompt' WHERE kind = 'model'")
+    with pytest.raises(NewEffectError, match="earlier release"):
+        await replay(run.id, strict=True)
+    assert (await replay(run.id)).executed == caplog.text.count("earlier release") == 1
