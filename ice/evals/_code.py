@@ -1,8 +1,10 @@
 """Which files a recipe is made of, and whether they have changed."""
 
+import ast
 import contextlib
 import hashlib
 import inspect
+import linecache
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -57,25 +59,42 @@ def code_of(function: Callable[..., Any]) -> str:
         if not isinstance(each, FunctionType):
             parts.append(getattr(first, "__qualname__", type(first).__qualname__))
             continue
-        parts.append(_source(each))
-        folder = Path(each.__code__.co_filename).parent
-        for value in _used(each):
-            if type(value) in (str, int, float, re.Pattern, tuple):
-                parts.append(re.sub(r" at 0x\w+", "", ascii(value)))
+        names, folder = _names(each.__code__), Path(each.__code__.co_filename).parent
+        parts += [_source(each), *_definitions(each, names)]
+        for value in _values(each, names):
+            if type(value) in (str, int, float, re.Pattern):
+                parts.append(ascii(value))
             elif isinstance(value, FunctionType) and (value := inspect.unwrap(value)) not in found:
                 found += [value] * (Path(value.__code__.co_filename).parent == folder)
     return _hash("\n".join(parts).encode(errors="replace"))
 
 
-def _used(function: FunctionType) -> Iterator[Any]:
-    codes, names = [function.__code__], set[str]()
-    for code in codes:
-        names.update(code.co_names)
-        codes += [each for each in code.co_consts if isinstance(each, CodeType)]
-    for value in map(function.__globals__.get, sorted(names)):
+def _names(code: CodeType) -> list[str]:
+    inner = (name for each in code.co_consts if isinstance(each, CodeType) for name in _names(each))
+    return sorted({*code.co_names, *inner})
+
+
+def _values(function: FunctionType, names: list[str]) -> Iterator[Any]:
+    with contextlib.suppress(ValueError):  # A cell may be empty yet.
+        yield from (cell.cell_contents for cell in function.__closure__ or ())
+    for value in map(function.__globals__.get, names):
         yield value
         if inspect.ismodule(value):
-            yield from (part for name in sorted(names) if callable(part := vars(value).get(name)))
+            yield from (part for name in names if callable(part := vars(value).get(name)))
+
+
+def _definitions(function: FunctionType, names: list[str]) -> Iterator[str]:
+    """Yield how the file sets these names. A table's value may change as it is used, but not that."""
+    lines = linecache.getlines(function.__code__.co_filename)
+    with contextlib.suppress(SyntaxError):
+        for node in ast.parse("".join(lines)).body:
+            targets = getattr(node, "targets", None) or [getattr(node, "target", node)]
+            bound = {
+                getattr(each, "id", isinstance(each, ast.ClassDef) and each.name)
+                for each in targets
+            }
+            if bound & {*names}:
+                yield "".join(lines[node.lineno - 1 : node.end_lineno])
 
 
 def _source(function: FunctionType) -> str:

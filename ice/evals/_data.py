@@ -26,7 +26,7 @@ from ice.evals._expected import (
     spoken,
     with_options,
 )
-from ice.evals._files import open_records
+from ice.evals._files import Semicolons, open_records
 from ice.evals._layouts import with_letters
 from ice.evals._metrics import has_number
 from ice.evals._tables import from_python
@@ -83,7 +83,7 @@ class DataSet:
         self.answer = self.column(answer_column) if answer_column else found
         self._inputs = self._find_inputs(mapped)
         self._lists_options = not {*OPTIONS, "a"} & {*self._inputs.values()}
-        if self.answer:
+        if self.answer and {*OPTIONS, "d"} & self.columns.keys():
             self._records = with_letters(self._records, self.answer, self._name)
         self._alike: set[int] = set()
         self.size = 0
@@ -97,7 +97,7 @@ class DataSet:
     def check(self, scorers: list[str]) -> None:
         """Refuse a broken row or a duplicate id, and name what the `scorers` might misread."""
         self.parameters.convert(self.args)
-        hashes, doubts = array("q"), Doubts()
+        hashes, doubts = array("q"), Doubts(decimal_commas=isinstance(self._records, Semicolons))
         blank: dict[str, str] = {}
         for item in self:
             try:
@@ -140,7 +140,7 @@ class DataSet:
             if len(row) < len(data):
                 raise self._broken(place, "two columns differ only in case or spacing. Rename one.")
             if self._id:
-                id = printable(as_text(self._filled(row, self._id, place)).strip())
+                id = printable(as_text(_whole(self._filled(row, self._id, place))).strip())
             else:
                 # By contents, so that a row keeps its id when the file is reordered.
                 id = digest(sorted(pair for pair in row.items() if pair[0] != self.answer))[:12]
@@ -158,7 +158,11 @@ class DataSet:
             if not is_blank(row.get(key)):
                 is_text = self.parameters.types[name] is str or name == "question"
                 cells[name] = spoken(row[key]) if is_text else row[key]
-                if key in QUESTIONS and self._lists_options and isinstance(cells[name], str):
+                if (
+                    (key in QUESTIONS or name == "question")
+                    and self._lists_options
+                    and isinstance(cells[name], str)
+                ):
                     cells[name] = with_options(cells[name], self._options(row))
             elif name in self.parameters.required:
                 others = any(not is_blank(row.get(other)) for other in self._inputs.values())
@@ -217,3 +221,8 @@ class DataSet:
             cure = f"Map one with --column {free[0]}=COLUMN."
             raise missing_column(free[0], self._name, self.columns.values(), cure)
         return inputs
+
+
+def _whole(cell: Plain) -> Plain:
+    """Undo what pandas does to a column of whole numbers."""
+    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell

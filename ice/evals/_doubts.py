@@ -13,11 +13,11 @@ _DOUBTS = {
     "sentence": "is a sentence, as many here are, and `auto` gives no credit for one in other"
     " words. Use --scorer judge, or --scorer f1 for word overlap.",
     "formula": "is a formula, and `auto` compares those as text. Use --scorer math.",
-    "date": "may have the day or the month first, so only a reply in the same order matches it."
+    "date": "is a date that can be read two ways, so only a reply in the same order matches it."
     " Write it as 2024-12-31.",
     "bracket": "is read as a label. If it is a negative number, write it with a minus sign.",
-    "number": "is read with a decimal point and commas for thousands, although other answers are"
-    " not written so. If that is wrong, write it as 1234 or 1,2340.",
+    "number": "is read with a decimal point and commas for thousands, although this file may"
+    " mean otherwise. If that is wrong, write it as 1234 or 1,2340.",
     "list": "looks like a list, but cannot be read as one, so it is one answer. Write accepted"
     ' answers as ["a", "b"].',
 }
@@ -26,10 +26,10 @@ _DOUBTS = {
 class Doubts:
     """Keeps the first expected answer of each doubtful kind."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, decimal_commas: bool) -> None:
         self._first: dict[str, str] = {}
         self._rows = self._sentences = 0
-        self._decimal_commas = False
+        self._decimal_commas = decimal_commas
 
     def add(self, place: str, expected: Plain) -> None:
         if isinstance(expected, dict):
@@ -55,7 +55,7 @@ def _kind(text: str) -> str | None:
         return "number"
     if number(text) is not None:
         return None
-    if len(date(text)) > 1:
+    if len(date(text)) > 1 or re.fullmatch(r"\d\d?/\d\d?/\d\d", text):
         return "date"
     if re.search(r"\\[a-z]{2}|\w\^[\w{]", text):
         return "formula"

@@ -70,9 +70,11 @@ def accepted(expected: Plain) -> list[str]:
 def options_in(cells: Mapping[str, Plain]) -> dict[str, str]:
     """Return the options that a row, by its columns' keys, holds beside its question."""
     found = next((list_in(cells[key]) for key in OPTIONS if key in cells), None)
-    if isinstance(found, dict):  # ARC has texts and labels; others have a text for each letter.
+    if isinstance(found, str) and re.fullmatch(r"\[[-\d., ]+\]", found):
+        found = re.findall(r"[-\d.]+", found)
+    elif isinstance(found, dict):  # ARC has texts and labels; others have a text for each letter.
         found = found.get("text") or [*found.values()] * ([*found][:2] == ["A", "B"])
-    elif found is None and cells.keys() >= {"a", "b", "c", "d"}:
+    elif found is None and cells.keys() >= {"question", "a", "b", "c", "d"}:
         found = [cells[key] for key in "abcdefghij" if not is_blank(cells.get(key))]
     if not (isinstance(found, list) and 1 < len(found) <= len(string.ascii_uppercase)):
         return {}

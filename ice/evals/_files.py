@@ -1,6 +1,7 @@
 """Read a data file as records, each with the place to name if it is broken."""
 
 import csv
+import functools
 import itertools
 import json
 import re
@@ -26,6 +27,10 @@ _TEXTS = (".csv", ".tsv", ".tab", ".txt", ".json", ".jsonl", ".ndjson")
 _TOO_DEEP = f"lists and objects are nested more than {MAX_DEPTH} deep. Flatten them."
 
 _csv_lock = threading.Lock()
+
+
+class Semicolons(functools.partial[Records]):
+    """The records of a file with semicolons, which is how a country of decimal commas saves CSV."""
 
 
 def open_records(path: Path, wanted: Collection[str]) -> Callable[[], Records]:
@@ -175,7 +180,11 @@ def _delimited(path: Path, text: str, wanted: Collection[str]) -> Callable[[], R
     if delimiter == "\t" and re.search(r'(?:^|\t)"[^"\t\n]*"[^"\t\r\n]', text, re.MULTILINE):
         # Most programs quote nothing between tabs, so a cell may start with a quotation.
         return lambda: table(path, cells(delimiter, quoting=csv.QUOTE_NONE), start)
-    return lambda: table(path, cells(delimiter, strict=True), start)
+
+    def records() -> Records:
+        return table(path, cells(delimiter, strict=True), start)
+
+    return Semicolons(records) if delimiter == ";" else records
 
 
 def _next_row(reader: Iterator[list[str]]) -> list[str] | None:

@@ -69,18 +69,25 @@ def flatten(record: Plain, place: str) -> dict[str, Plain]:
 
 
 def with_letters(records: Callable[[], Records], answer: str, where: str) -> Callable[[], Records]:
-    """Return records whose answers are letters, if all are indexes of options, as in MMLU."""
-    lowest, past_end, all_listed = 1, 0, True
-    for _, record in records():
-        cells = by_key(record)
-        options, text = options_in(cells), as_text(cells.get(answer)).removesuffix(".0")
-        if not (options and len(text) < 3 and text.isdecimal() and int(text) <= len(options)):
-            return records
-        lowest, past_end = min(lowest, int(text)), past_end or int(text) == len(options)
-        all_listed &= text in options.values()
-    if all_listed:
-        logger.warning("%s: each answer is one of its options, so none is read as an index.", where)
+    """Return records whose answers are letters, if they are indexes of options, as in MMLU."""
+    lowest, past_end, count, unlisted, other = 1, False, 0, False, None
+    for place, record in records():
+        if options := options_in(cells := by_key(record)):
+            text = as_text(cells.get(answer)).removesuffix(".0")
+            if len(text) < 3 and text.isdecimal() and int(text) <= len(options):
+                lowest, past_end = min(lowest, int(text)), past_end or int(text) == len(options)
+                count, unlisted = count + 1, unlisted or text not in options.values()
+            else:
+                other = other or place
+    if not unlisted:
+        if count and not other:
+            logger.warning("%s: each answer is one of its options, so none is an index.", where)
         return records
+    if other:
+        raise UsageError(
+            f"{where}, {other}: the answer is no index of an option, although others are. Mend it,"
+            " or write them all as letters."
+        )
     if past_end and not lowest:
         raise UsageError(f"{where}: the answers count options both from 0 and from 1. Use letters.")
     if lowest and not past_end:
@@ -90,13 +97,14 @@ def with_letters(records: Callable[[], Records], answer: str, where: str) -> Cal
             where,
         )
 
-    def letter(cell: Plain) -> str:
-        return string.ascii_uppercase[int(float(cell)) - past_end]
+    def lettered() -> Records:
+        for place, row in records():
+            if options_in(by_key(row)):
+                name = next(name for name in row if column_key(name) == answer)
+                row = row | {name: string.ascii_uppercase[int(float(row[name])) - past_end]}
+            yield place, row
 
-    return lambda: (
-        (place, {name: letter(c) if column_key(name) == answer else c for name, c in row.items()})
-        for place, row in records()
-    )
+    return lettered
 
 
 def _table(document: dict[str, Plain]) -> list[Plain] | None:

@@ -1,6 +1,7 @@
 """Whether a reply matches one expected answer, by its words, its number, its date or its choice."""
 
 import contextlib
+import datetime
 import json
 import re
 import string
@@ -30,6 +31,7 @@ from ice.evals._quantities import (
 H = TypeVar("H", bound=Hashable)
 
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
+_SHEETS_DAY_ZERO = datetime.date(1899, 12, 30)
 _CHARACTER = re.compile(f"[{UNSPACED}]")
 _CITATION = re.compile(r"(?<=[\w.!?]) ?(?:\[\d{1,3}\])+|(?<![\w/.-])[\w/.-]+\.[a-z]{2,5}:\d+")
 _VERDICT = re.compile(r"####|\banswer\**(?: is\b|:)", re.IGNORECASE)
@@ -88,6 +90,8 @@ def match(metric: str, answer: Plain, expected: Plain, row: Mapping[str, Plain])
         return max(METRICS[metric](reply, each) for each in wanted)
     if is_closed and _is_truth(reply):  # Labels are often 1 and 0.
         wanted = [{"1": "yes", "0": "no"}.get(each, each) for each in wanted]
+    if answer is None and any(map(is_declined, wanted)):  # How a step says that it does not know.
+        return 1.0
     options = offered(row, expected)
     is_index = type(answer) is int and 0 <= answer < len(options) and _LABEL.fullmatch(wanted[0])
     if is_index and not any(number(text) is not None for text in options.values()):
@@ -172,6 +176,8 @@ def auto(reply: str, expected: str, options: Mapping[str, str] = {}) -> float:
         return float(
             _settled(plain(reply), dates) == days and (len(days) == 1 or _in_order(reply, wanted))
         )
+    if re.fullmatch(r"\d{5}", wanted) and len(days := date(plain(reply))) == 1:
+        return float((min(days) - _SHEETS_DAY_ZERO).days == int(wanted))  # A date, unformatted.
     if number(wanted) is not None:
         return numeric(reply, wanted)
     if respelled(wanted) and numeric(reply, wanted):  # It may also be a list.

@@ -251,8 +251,11 @@ def read_trace(store: Store, id: str) -> Trace:
 def write_evaluation(connection: sqlite3.Connection, evaluation: Evaluation) -> None:
     evaluation.updated = time.time()
     fields = msgspec.structs.asdict(evaluation)
-    fields["scorers"] = msgspec.to_builtins(evaluation.scorers)
-    fields |= {name: dumps(redact(fields[name])) for name in _JSON}
+    # One at a time, or a score that is called `has_password` would be taken for a secret.
+    scorers = {name: redact(msgspec.to_builtins(each)) for name, each in evaluation.scorers.items()}
+    fields |= {
+        name: dumps(scorers if name == "scorers" else redact(fields[name])) for name in _JSON
+    }
     connection.execute(_WRITE, [*(fields | {"error": redact(evaluation.error)}).values()])
 
 

@@ -1,12 +1,18 @@
+import asyncio
 import json
+import re
 import signal
 from pathlib import Path
 
 import pytest
 
-from ice.evals import list_evaluations
-from tests.support.command import wait_for
+from ice.evals import evaluate, list_evaluations
+from ice.recipe import recipe
+from ice.store import Store, export_runs
+from tests.support.command import ROOT, wait_for
 from tests.support.gated import EVERY_ROW, write_gated
+
+MANUAL = ROOT / "docs" / "evaluation.md"
 
 
 @pytest.mark.parametrize(("stop", "status"), [("SIGKILL", "died"), ("SIGINT", "cancelled")])
@@ -76,3 +82,25 @@ def test_a_wrong_judge_or_address_is_one_message_before_anything_runs(ice, store
     Path("a.csv").write_text("question,answer\na,b")
     done = ice("eval", "direct", "a.csv", *flags)
     assert (done.stderr.count("\n"), done.stderr[:6], store.runs()) == (1, "Error:", [])
+
+
+def test_the_manuals_ci_job_fails_on_a_planted_regression(ice):
+    [job] = re.findall(r"```sh\n(ice replay .*?)```", MANUAL.read_text("utf-8"), re.DOTALL)
+    source = (
+        "from ice.recipe import recipe\n"
+        "async def qa(question):\n"
+        "    await recipe.agent().complete(prompt=f'Say {question}')\n"
+        "    return question\n"
+    )
+    Path("qa.py").write_text(source)
+    Path("questions.csv").write_text("question,answer\n" + "".join(f"{n},{n}\n" for n in range(6)))
+    with recipe.settings(traces="earlier"), Store() as store:
+        baseline = asyncio.run(evaluate("qa.py", "questions.csv", name="baseline"))
+        export_runs(store, [baseline.id], "baseline.jsonl")
+    Path("qa.py").write_text(source.replace("Say", "Shout").replace("return question", "return 9"))
+    replayed, *_, compared = done = [ice(*line.split()[1:]) for line in job.splitlines()]
+    assert [each.returncode for each in done] == [1, 0, 0, 1]
+    assert "[-Say-]" in replayed.stdout
+    assert "6 rows replayed, 6 changed" in replayed.stdout
+    assert "What differs: the code of qa.py" in compared.stdout
+    assert "The second is worse" in compared.stdout

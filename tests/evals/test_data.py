@@ -97,6 +97,8 @@ async def test_decimal_commas_are_read_and_an_unclear_number_is_named(read, capl
     rows = await read("a.csv", "question;answer\n3.5;3,5\n1234.5;1.234,5\n1.234;1.234\n")
     assert [row.score for row in rows] == [1, 1, 1]
     assert "line 4: 1.234 is read with a decimal point" in caplog.text
+    await read("b.csv", "question;answer\nQ;1,250\n")
+    assert "line 2: 1,250 is read with a decimal point" in caplog.text
 
 
 SQUAD = {"context": "C", "qas": [{"id": "a", "question": "Q", "answers": [{"text": "7"}] * 2}]}
@@ -302,6 +304,8 @@ async def test_options_that_count_from_one_are_recognised(store):
     assert [row.expected for row in read_rows(store, "last")] == ["A", "B"]
     with pytest.raises(UsageError, match="both from 0 and from 1"):
         await evaluate(echo, [*rows, rows[0] | {"answer": 0}])
+    with pytest.raises(UsageError, match="row 3: the answer is no index"):
+        await evaluate(echo, [*rows, rows[0] | {"answer": -1}])
 
 
 @pytest.mark.parametrize(
@@ -309,7 +313,7 @@ async def test_options_that_count_from_one_are_recognised(store):
     [
         ("Air scatters blue light more than red.", "--scorer judge"),
         (r"\sqrt{2}", "--scorer math"),
-        ("03/04/2020", "the day or the month first"),
+        ("03/04/2020", "can be read two ways"),
         ("[Mumbai, Bombay]", "looks like a list"),
     ],
 )

@@ -110,7 +110,9 @@ async def test_of_two_resumes_one_is_refused(store):
 
 async def test_resuming_names_an_edited_scorer_and_edited_documents():
     Path("notes.txt").write_text("Old.")
-    source = "FULL = 1\ndef weight(): return FULL\ndef score(answer, expected): return weight()\n"
+    source = (
+        "FULL = [1]\ndef weight(): return max(FULL)\ndef score(answer, expected): return weight()\n"
+    )
     Path("mine.py").write_text(source)
     with recipe.settings(search="docs:notes.txt"):
         await evaluate(echo, ROWS, limit=1, scorer="mine.py:score")

@@ -73,6 +73,7 @@ async def test_official_metrics(reply, expected, exact, f1, squad_f1):
             for reply in ("3 April 2020", "It was on April 3rd, 2020.", "3.4.2020", "2020年4月3日")
         ),
         ("2020-04-13", "04/13/2020"),
+        ("5 March 2024", 45356),
         ("3/4/2020", "03/04/2020"),
         ("2020-04-03", "2020-04-03T00:00:00"),
         ("I don’t know.", ["I don't know", ""]),

@@ -82,8 +82,9 @@ async def test_what_was_masked_keeps_its_score(store, caplog):
         return f"postgres://app:wrong-example-{question}@db/main"
 
     rows = [{"question": "1", "answer": "postgres://app:right-example-1@db/main"}]
-    await evaluate(url, rows, scorer="exact")
-    assert means(await evals.rescore(store, "last", ["exact", "f1"])) == {"exact": 0, "f1": None}
+    await evaluate(url, rows, scorer="exact,name=password")
+    again = await evals.rescore(store, "last", ["exact,name=password", "f1"])
+    assert means(again) == {"password": 0, "f1": None}
     assert "masked" in caplog.text
 
 
