@@ -84,7 +84,7 @@ def _values(function: FunctionType, names: list[str]) -> Iterator[Any]:
 
 
 def _definitions(function: FunctionType, names: list[str]) -> Iterator[str]:
-    """Yield how the file sets these names. A table's value may change as it is used, but not that."""
+    """Yield how the file sets these names. Unlike a table's value, that stays as it is."""
     lines = linecache.getlines(function.__code__.co_filename)
     with contextlib.suppress(SyntaxError):
         for node in ast.parse("".join(lines)).body:
