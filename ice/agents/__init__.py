@@ -31,7 +31,7 @@ from ice.agents._tuning import (
     voted_text as voted_text,
 )
 from ice.agents._typed_dicts import admit_typed_dicts as admit_typed_dicts
-from ice.agents._vote import Voters as Voters
+from ice.agents._vote import Voters as Voters, embedders as embedders
 
 __all__ = [
     "Agent",

@@ -14,7 +14,7 @@ from ice._values import Plain, digest
 from ice.agents._reply import Shape
 from ice.agents._task import Task
 from ice.agents._tuning import Calibration, TunedStep, inputs_key, portable, read_tuning, voted_text
-from ice.agents._vote import Voters
+from ice.agents._vote import Voters, embedders
 from ice.errors import UsageError
 from ice.trace import Outcome, current, notice, traced_names
 
@@ -113,8 +113,10 @@ class Tuned:
     ) -> dict[str, float] | None:
         if not (calibration.vote and any(calibration.voters.values())):
             return {}
-        if (place := id(calibration)) not in (memory := self._tuning.memory):
-            memory[place] = Voters(calibration.voters), digest(calibration.voters)[:12]
+        allowed = embedders()
+        embedder = calibration.embedder if calibration.embedder in allowed else allowed[0]
+        if (place := (id(calibration), embedder)) not in (memory := self._tuning.memory):
+            memory[place] = Voters(calibration.voters, embedder), digest(calibration.voters)[:12]
         voters, version = memory[place]
         found = await voters.vote(voted_text(inputs, calibration.reads), version)
         if found["embedder"] != calibration.embedder:

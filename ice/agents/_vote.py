@@ -10,6 +10,7 @@ from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
+from ice import settings
 from ice._async import loop_local
 from ice._models import NO_USAGE, Usage, load_embedder
 from ice._values import Plain
@@ -25,25 +26,34 @@ Array: TypeAlias = "NDArray[np.float64]"
 
 RIDGE = 0.1
 NEAREST = 3
+ENGLISH = "local:sentence-transformers/all-MiniLM-L6-v2"
+"""It sorts short English texts better than the default, which is made to search any language."""
 
 # Tuning asks about the same texts once for each fold. A vector goes with its embedder's own name.
 _vectors: OrderedDict[tuple[str, str], tuple[str, Array]] = OrderedDict()
 
 
+def embedders() -> list[str]:
+    """Name the embedders that a vote may use. A tuning only chooses among these."""
+    name = embedding_model()
+    return [name, ENGLISH] if name == "local" and not settings.current().embedding_model else [name]
+
+
 class Voters:
     """Labelled inputs, embedded on first use."""
 
-    def __init__(self, voters: Mapping[str, Sequence[str]]) -> None:
+    def __init__(self, voters: Mapping[str, Sequence[str]], embedder: str) -> None:
+        self._name = embedder
         self.choices = list(voters)
         self._labelled = [(text, choice) for choice in voters for text in voters[choice]]
-        self._ready: str | None = None
+        self._ready = False
 
     async def vote(self, text: str, version: str) -> Plain:
         """Return each choice's `votes`, the `nearest` inputs, and the `embedder`'s own name."""
-        name = embedding_model()
+        name = self._name
 
         async def execute(seed: int) -> Outcome:
-            spent = await self._prepare(name)
+            spent = await self._prepare()
             [vector], embedder, usage = await _embed(name, [text])
             nearness = self._kernel(self._points @ vector)
             votes = (nearness @ self._voices).round(4).tolist()
@@ -67,22 +77,21 @@ class Voters:
 
     async def left_out(self) -> tuple[Array, str]:
         """Return the votes that each labelled input gets from the others, and the embedder."""
-        name = embedding_model()
 
         async def execute(seed: int) -> Outcome:
-            return Outcome(None, **vars(await self._prepare(name)))
+            return Outcome(None, **vars(await self._prepare()))
 
         await perform(Effect(kind="model", function=Voters.left_out, request={}, execute=execute))
         return self._left_out, self._embedder
 
-    async def _prepare(self, name: str) -> Usage:
+    async def _prepare(self) -> Usage:
         async with loop_local(Voters, asyncio.Lock):
-            if self._ready == name:
+            if self._ready:
                 return NO_USAGE
             texts = [text for text, _ in self._labelled]
-            self._points, self._embedder, usage = await _embed(name, texts)
+            self._points, self._embedder, usage = await _embed(self._name, texts)
             await asyncio.to_thread(self._solve)
-            self._ready = name
+            self._ready = True
             return usage
 
     def _solve(self) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from ice._values import as_text
-from ice.agents import MAX_VOTERS, Calibration, Taught, Voters, log_of, voted_text
+from ice.agents import MAX_VOTERS, Calibration, Taught, Voters, embedders, log_of, voted_text
 
 if TYPE_CHECKING:
     import numpy as np
@@ -31,9 +31,10 @@ async def calibrate(
     voters: dict[str, list[str]] = {choice: [] for choice in choices}
     for taught, _ in ordered:
         voters[taught.result].append(voted_text(taught.inputs, reads))
-    votes, embedder = await Voters(voters).left_out()
     logs = np.array([[log_of(odds[c]) for c in choices] for _, odds in ordered])
     right = np.array([choices.index(taught.result) for taught, _ in ordered])
+    tried = [await Voters(voters, name).left_out() for name in embedders()]
+    votes, embedder = max(tried, key=lambda each: (each[0].argmax(axis=1) == right).sum())
     # A model's taste for a choice shows in its mean, which takes no labels to find.
     taste = logs.mean(axis=0)
     trust, vote, *weights = await asyncio.to_thread(_fit, logs - taste, votes, right)
