@@ -116,9 +116,8 @@ class Tuned:
         allowed = embedders()
         embedder = calibration.embedder if calibration.embedder in allowed else allowed[0]
         if (place := (id(calibration), embedder)) not in (memory := self._tuning.memory):
-            memory[place] = Voters(calibration.voters, embedder), digest(calibration.voters)[:12]
-        voters, version = memory[place]
-        found = await voters.vote(voted_text(inputs, calibration.reads), version)
+            memory[place] = Voters(calibration.voters, embedder)
+        found = await memory[place].vote(voted_text(inputs, calibration.reads))
         if found["embedder"] != calibration.embedder:
             wanted = calibration.embedder
             self._skip(f"The tuning's vote needs the embedder {wanted}, not {found['embedder']}")

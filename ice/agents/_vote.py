@@ -48,13 +48,12 @@ class Voters:
         self._labelled = [(text, choice) for choice in voters for text in voters[choice]]
         self._ready = False
 
-    async def vote(self, text: str, version: str) -> Plain:
+    async def vote(self, text: str) -> Plain:
         """Return each choice's `votes`, the `nearest` inputs, and the `embedder`'s own name."""
-        name = self._name
 
         async def execute(seed: int) -> Outcome:
             spent = await self._prepare()
-            [vector], embedder, usage = await _embed(name, [text])
+            [vector], embedder, usage = await _embed(self._name, [text])
             nearness = self._kernel(self._points @ vector)
             votes = (nearness @ self._voices).round(4).tolist()
             result = {
@@ -62,26 +61,18 @@ class Voters:
                 "nearest": [list(self._labelled[i]) for i in (-nearness).argsort()[:NEAREST]],
                 "embedder": embedder,
             }
-            total = spent + usage
-            return Outcome(result, embedder, total.input_tokens, total.output_tokens, total.cost)
+            return _outcome(result, spent + usage)
 
-        effect = Effect(
-            kind="model",
-            function=Voters.vote,
-            request={"text": text, "voters": version},
-            execute=execute,
-            provider=name,
-            identity=lambda: load_embedder(name).identity(),
-        )
-        return await perform(effect)
+        request = {"text": text}
+        return await perform(Effect(kind="vote", function=Voters.vote, request=request, execute=execute))
 
     async def left_out(self) -> tuple[Array, str]:
         """Return the votes that each labelled input gets from the others, and the embedder."""
 
         async def execute(seed: int) -> Outcome:
-            return Outcome(None, **vars(await self._prepare()))
+            return _outcome(None, await self._prepare())
 
-        await perform(Effect(kind="model", function=Voters.left_out, request={}, execute=execute))
+        await perform(Effect(kind="vote", function=Voters.left_out, request={}, execute=execute))
         return self._left_out, self._embedder
 
     async def _prepare(self) -> Usage:
@@ -126,3 +117,8 @@ async def _embed(name: str, texts: Sequence[str]) -> tuple[Array, str, Usage]:
         while len(_vectors) > 2 * MAX_VOTERS:
             _vectors.popitem(last=False)
     return np.array([known[text][1] for text in texts]), known[texts[0]][0], usage
+
+
+def _outcome(result: Plain, usage: Usage) -> Outcome:
+    """As in a search, only embedding that is paid for counts against a budget."""
+    return Outcome(result) if usage.cost == 0 else Outcome(result, **vars(usage))

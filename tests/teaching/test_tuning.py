@@ -166,6 +166,13 @@ async def test_feedback_on_a_whole_run_is_a_correction(asked, store):
     assert await score(triage, [{"text": "who am I", "answer": "account"}], tuning="t.json") == 1
 
 
+async def test_approving_a_corrected_result_keeps_the_correction(asked, store):
+    label(store, (await last_call(store, "who am I")).run, 3, choose="account")
+    await tune(triage, output="t.json")
+    label(store, (await last_call(store, "who am I", tuning="t.json")).run, 3, right=True)
+    assert (await tune(triage, output="t.json")).steps[0].changes[0].endswith("→ account")
+
+
 async def test_labels_on_the_rows_do_not_flatter_the_score(asked, store):
     rows = [{"text": f"n{n}", "answer": "account" if n % 2 else "billing"} for n in range(20)]
     for row in rows:

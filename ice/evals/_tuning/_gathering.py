@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ice._loading import Parameters
@@ -10,9 +11,9 @@ from ice.agents import Tuning, inputs_key, portable
 from ice.errors import IceError, UsageError
 from ice.evals._scorers import Scorer
 from ice.evals._tuning._learning import MIN_ROWS, Learner
-from ice.evals._tuning._running import Attempt, Case, Runner, for_each
+from ice.evals._tuning._running import Case, Runner, for_each
 from ice.evals._tuning._searching import lessons_in, right_attempt
-from ice.evals._tuning._steps import Key, Lesson, Steps
+from ice.evals._tuning._steps import Lesson, Steps
 from ice.replay import RecipeFunction, Recorded, ReplayError, arguments
 from ice.store import Label, Row, Store, latest_labels, read_labels
 
@@ -79,10 +80,17 @@ async def gather(
             labelled.append(lesson)
         elif label.recipe == name:
             unused.append(label)
-    if len(scored) < MIN_ROWS:
-        await _add_rows(runner, labelled, scored, touched)
+    alone = await runner.run_all("Running the labelled steps", [each.case() for each in labelled])
+    # With few final answers, each label is a row too, on which its step runs alone.
+    is_row = len(scored) < MIN_ROWS
+    covered = {key for keys in touched.values() for key in keys}
+    for lesson, attempt in zip(labelled, alone, strict=True):
+        # What was right under another model or a tuning may be a correction of this one.
+        found.append(replace(lesson, corrects=lesson.corrects or attempt.score < 1))
+        if is_row and lesson.key not in covered:
+            scored[attempt.case], touched[attempt.case] = attempt, {lesson.key}
 
-    lessons = {each.key: each for each in [*sorted(found, key=lambda e: e.labelled), *labelled]}
+    lessons = {each.key: each for each in sorted(found, key=lambda each: each.labelled)}
     tuning = Tuning(
         format="ice-tuning", version=1, recipe=name, model=portable(model), steps=steps.all
     )
@@ -109,20 +117,6 @@ async def _labelled(function: RecipeFunction, label: Label) -> Case | None:
         return Case(function, await parameters.prepare(given))
     except UsageError:
         return None
-
-
-async def _add_rows(
-    runner: Runner,
-    labelled: Sequence[Lesson],
-    scored: dict[Case, Attempt],
-    touched: dict[Case, set[Key]],
-) -> None:
-    """With few final answers, each label of a step is a row too, on which the step runs alone."""
-    covered = {key for keys in touched.values() for key in keys}
-    alone = {each.key: each.case() for each in labelled if each.key not in covered}
-    attempts = await runner.run_all("Running the labelled steps", list(alone.values()))
-    for key, attempt in zip(alone, attempts, strict=True):
-        scored[attempt.case], touched[attempt.case] = attempt, {key}
 
 
 def _unused(labels: Sequence[Label]) -> list[str]:
