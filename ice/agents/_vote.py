@@ -64,7 +64,9 @@ class Voters:
             return _outcome(result, spent + usage)
 
         request = {"text": text}
-        return await perform(Effect(kind="vote", function=Voters.vote, request=request, execute=execute))
+        return await perform(
+            Effect(kind="vote", function=Voters.vote, request=request, execute=execute)
+        )
 
     async def left_out(self) -> tuple[Array, str]:
         """Return the votes that each labelled input gets from the others, and the embedder."""
