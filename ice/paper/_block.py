@@ -17,7 +17,10 @@ class Unreadable(Exception):
 
 @dataclass(frozen=True)
 class Block:
-    """A paragraph, a piece of code, a table's row, or a heading, which has a `level` from 1."""
+    """A paragraph, a piece of code, a table's row, or a heading, which has a `level` from 1.
+
+    A heading with no text ends the section of its level.
+    """
 
     text: str
     level: int | None = None

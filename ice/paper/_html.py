@@ -13,6 +13,7 @@ _UNREAD = etree.XPath(
     "//head | //script | //style | //noscript | //template | //svg | //nav | //button | //select"
     " | /html/body/footer | //*[@role='navigation' or @role='search' or @role='contentinfo']"
     " | //a[normalize-space()='¶' or normalize-space()='#' or contains(@class, 'headerlink')]"
+    " | //*[@class='mw-editsection']"
 )
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _APART = {
@@ -21,6 +22,7 @@ _APART = {
     *("dl", "dt", "fieldset", "figcaption", "figure", "footer", "form", "header", "hr", "li"),
     *("main", "ol", "p", "pre", "section", "summary", "table", "td", "th", "tr", "ul"),
 }
+_IS_HEADER = "parent::thead or not(td[not(.//strong or .//b)])"
 _WIDEST_CELL = 50
 
 
@@ -41,6 +43,9 @@ def _blocks(element: HtmlElement) -> Iterator[Block]:
     line = element.sourceline
     if element.tag in _HEADINGS:
         yield Block(element.text_content(), _HEADINGS[element.tag], line=line)
+    elif element.tag == "dt" and element.get("id"):  # What a reference manual defines.
+        depth = len(_HEADINGS) + len(list(element.iterancestors("dl")))
+        yield Block(element.text_content(), depth, line=line)
     elif element.tag == "pre":
         yield Block(element.text_content(), line=line, kind="code")
     # A table that holds headings, code or other tables only lays the page out.
@@ -59,6 +64,8 @@ def _blocks(element: HtmlElement) -> Iterator[Block]:
                 yield from (block for part in parts for block in _blocks(part))
             elif (text := "".join(parts)).strip():
                 yield Block(text, line=line)
+        if element.tag == "dl" and element.find("dt[@id]") is not None:
+            yield Block("", len(_HEADINGS) + len(list(element.iterancestors("dl"))) + 1)
 
 
 def _contents(element: HtmlElement) -> Iterator[str | HtmlElement]:
@@ -74,7 +81,7 @@ def _table(table: HtmlElement) -> Iterator[Block]:
         yield from _blocks(caption)
     if rows := list(table.iter("tr")):
         # Two plain columns are as often names and values as a header and rows.
-        marked = rows[0].xpath("parent::thead or not(td[not(.//strong or .//b)])")
+        marked = any(len(row) > 1 and row.xpath(_IS_HEADER) for row in rows[:3])
         yield from table_blocks(_rows(rows), headed=marked or max(map(len, rows)) > 2)
 
 

@@ -83,7 +83,7 @@ def heading_level(text: str) -> int | None:
 
 def outlined(blocks: Iterable[Block]) -> Iterator[tuple[dict[int, str], Block]]:
     """Yield each block of text with the headings that are open where it stands, by level."""
-    filled = (block for block in blocks if block.text.strip())
+    filled = (block for block in blocks if block.text.strip() or block.level)
     opened: dict[int, str] = {}
     for block, following in pairwise(chain(filled, [None])):
         assert block
@@ -94,7 +94,9 @@ def outlined(blocks: Iterable[Block]) -> Iterator[tuple[dict[int, str], Block]]:
         heading = " ".join(block.text.split())
         # With nothing under it, it is a title or an item of a list, whose words would be lost.
         heads_something = following and (not following.level or following.level > block.level)
-        if heads_something or re.fullmatch(_USUAL, _section(heading).title, re.IGNORECASE):
+        if not heading:
+            opened = outer
+        elif heads_something or re.fullmatch(_USUAL, _section(heading).title, re.IGNORECASE):
             opened = {**outer, block.level: heading}
         else:
             yield opened, block

@@ -24,6 +24,9 @@ _SETTINGS = {
 _DIRECTIVE = re.compile(r"\.\. +([\w:-]+?) ?::(.*)((?:\n +:[\w-]+:(?: .*)?$)*)((?s:.*))", re.M)
 _ROLE = re.compile(r"(?::[\w:.-]+:)?`[~!]?([^`<]*?)\s*(?:<[^`]*>)?`_*")
 _CODE = re.compile("code|code-block|sourcecode|doctest|test(code|output)|ipython|math")
+_DEFINITION = re.compile(
+    r"(\w+:|auto)?(function|class|\w*method|attribute|data|exception|option|envvar|confval|setting)"
+)
 _NOT_TEXT = re.compile("toctree|index|(literal)?include|raw|highlight|(current)?module|meta|image")
 
 
@@ -33,7 +36,7 @@ def rst_blocks(text: str) -> Iterator[Block]:
 
 def _blocks(node: nodes.Element, depth: int) -> Iterator[Block]:
     if isinstance(node, nodes.system_message):
-        yield from _directive(node)
+        yield from _directive(node, depth)
     elif isinstance(node, nodes.Invisible | nodes.raw) or "system-messages" in node["classes"]:
         return
     elif isinstance(node, nodes.title) and isinstance(node.parent, nodes.section):
@@ -55,7 +58,7 @@ def _blocks(node: nodes.Element, depth: int) -> Iterator[Block]:
                 yield from _blocks(child, depth + isinstance(child, nodes.section))
 
 
-def _directive(message: nodes.system_message) -> Iterator[Block]:
+def _directive(message: nodes.system_message, depth: int) -> Iterator[Block]:
     """Docutils quotes what it does not know, such as Sphinx's directives. Read that."""
     if (quoted := message.next_node(nodes.literal_block)) is None or message["level"] < 3:
         return
@@ -67,10 +70,14 @@ def _directive(message: nodes.system_message) -> Iterator[Block]:
     if _CODE.fullmatch(name):
         yield Block(textwrap.dedent(body), line=line, kind="code")
     elif not _NOT_TEXT.fullmatch(name):
-        yield Block(f"{name} {argument.strip()}".strip() + ":", line=line)
+        defines = _DEFINITION.fullmatch(name)
+        level, opening = (depth + 1, argument) if defines else (None, f"{name}{argument}:")
+        yield Block(opening, level, line=line)
         above = line + options.count("\n") - 1
         for block in rst_blocks(textwrap.dedent(body)):
-            yield replace(block, level=None, line=above + (block.line or 1))
+            inner = block.level and depth + 1 + block.level
+            yield replace(block, level=inner, line=above + (block.line or 1))
+        yield Block("", level)
 
 
 def _words(node: nodes.Node) -> str:

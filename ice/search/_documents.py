@@ -93,9 +93,9 @@ class Files:
             raise Unreadable("is a folder that cannot be listed. Check its permissions")
         if path.suffix.lower() not in SUFFIXES:
             raise Unreadable(OTHER_TYPE)
-        blocks = (block for block in read_blocks(path, warn) if block.text.strip())
+        blocks = read_blocks(path, warn)
         opening = []
-        for block in blocks:
+        for block in (block for block in blocks if block.text.strip()):
             opening.append(block)
             if not block.level:
                 break
