@@ -26,9 +26,11 @@ _IS_HEADER = "parent::thead or not(td[not(.//strong or .//b)])"
 _WIDEST_CELL = 50
 
 
-def html_blocks(text: str) -> Iterator[Block]:
-    parser = HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
-    page = etree.fromstring(text.encode(errors="replace"), parser)
+def html_blocks(html: str | bytes) -> Iterator[Block]:
+    """Bytes are read in the encoding that the page declares."""
+    data, encoding = (html, None) if isinstance(html, bytes) else (html.encode(errors="replace"), "utf-8")
+    parser = HTMLParser(encoding=encoding, remove_comments=True, remove_pis=True, huge_tree=True)
+    page = etree.fromstring(data, parser)
     if page is None:
         return
     for element in _UNREAD(page):

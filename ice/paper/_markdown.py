@@ -27,7 +27,7 @@ _parser = functools.cache(lambda: MarkdownIt().enable("table"))
 def markdown_blocks(text: str) -> Iterator[Block]:
     """Keep the words of headings, paragraphs, items, rows, code and HTML, without their markup."""
     text = _FRONT_MATTER.sub(lambda match: "\n" * match[0].count("\n"), text)
-    text = _NOTE.sub(lambda note: f"{note[1]}:\n{textwrap.dedent(note[2])}", text + "\n")
+    text = _NOTE.sub(lambda note: f"{note[1].strip()}:\n{textwrap.dedent(note[2])}", text + "\n")
     tokens = iter(_parser().parse(text))
     label = ""
     for token in tokens:

@@ -12,8 +12,9 @@ from typing import Any
 
 from ice.paper._block import Block, Unreadable, table_blocks
 
-MAX_UNPACKED_BYTES = 128 * 2**20
-"""Of all but pictures and films, which are never unpacked."""
+MAX_XML_BYTES = 32 * 2**20
+"""Unpacked, for a format that is parsed whole. Pictures and films are never unpacked."""
+MAX_WORKBOOK_XML_BYTES = 256 * 2**20
 MAX_PACKING = 200
 """Real documents shrink to a tenth or a fiftieth of their size."""
 
@@ -75,7 +76,7 @@ def slide_blocks(data: bytes) -> Iterator[Block]:
 def workbook_blocks(data: bytes) -> Iterator[Block]:
     import openpyxl
 
-    _checked(data)
+    _checked(data, MAX_WORKBOOK_XML_BYTES)
     with warnings.catch_warnings(action="ignore"):  # They are about styles, which are not read.
         book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
     with contextlib.closing(book):
@@ -97,13 +98,13 @@ def _shown(value: object) -> str:
     return "" if value is None else f"{value:.15g}" if isinstance(value, float) else str(value)
 
 
-def _checked(data: bytes) -> zipfile.ZipFile:
+def _checked(data: bytes, most: int = MAX_XML_BYTES) -> zipfile.ZipFile:
     if data.startswith(_OLD_CONTAINER):
         raise Unreadable("is encrypted, or in an old format. Save a copy without a password")
     archive = zipfile.ZipFile(io.BytesIO(data))
     parts = archive.infolist()
-    text = sum(part.file_size for part in parts if "/media/" not in part.filename)
+    text = sum(part.file_size for part in parts if part.filename.endswith((".xml", ".rels")))
     whole = sum(part.file_size for part in parts)
-    if text > MAX_UNPACKED_BYTES or whole > max(MAX_PACKING * len(data), 2**23):
+    if text > most or whole > max(MAX_PACKING * len(data), 2**23):
         raise Unreadable(f"unpacks to {whole >> 20:,} MB, which is too much. Split it")
     return archive

@@ -10,6 +10,8 @@ from ice.paper._office import slide_blocks, word_blocks, workbook_blocks
 from ice.paper._text import text_blocks
 
 MAX_FILE_BYTES = 256 * 2**20
+MAX_MARKUP_BYTES = 32 * 2**20
+"""Its parsers take some fifty times as much memory. A notebook is mostly pictures."""
 
 MARKUP = (".md", ".markdown", ".mdx", ".rst", ".html", ".htm", ".xhtml", ".ipynb")
 SUFFIXES = (".pdf", ".docx", ".pptx", ".xlsx", ".txt", *MARKUP, ".jsonl", ".csv", ".tsv")
@@ -18,10 +20,11 @@ SUFFIXES = (".pdf", ".docx", ".pptx", ".xlsx", ".txt", *MARKUP, ".jsonl", ".csv"
 def read_blocks(path: Path, warn: Warn) -> Iterator[Block]:
     """Yield a file's blocks, or raise `Unreadable`. Nothing in it is fetched or executed."""
     try:
-        if path.suffix.lower() not in SUFFIXES:
+        if (suffix := path.suffix.lower()) not in SUFFIXES:
             raise Unreadable(f"is of a type that is not read. Give a {', '.join(SUFFIXES)} file")
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise Unreadable(f"is over {MAX_FILE_BYTES >> 20} MB. Split it")
+        most = MAX_MARKUP_BYTES if suffix in MARKUP and suffix != ".ipynb" else MAX_FILE_BYTES
+        if path.stat().st_size > most:
+            raise Unreadable(f"is over {most >> 20} MB. Split it")
         yield from _blocks(path, warn)
     except Unreadable:
         raise
@@ -55,7 +58,8 @@ def _blocks(path: Path, warn: Warn) -> Iterable[Block]:
         case ".html" | ".htm" | ".xhtml":
             from ice.paper._html import html_blocks
 
-            return html_blocks(_text(path))
+            data = path.read_bytes()
+            return html_blocks(data if b"charset=" in data[:1024].lower() else _text(path))
         case ".rst":
             from ice.paper._rst import rst_blocks
 
