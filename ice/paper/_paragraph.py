@@ -35,6 +35,7 @@ class Paragraph:
     sections: list[Section]
     section_type: SectionType
     page: int | None
+    _place = Block("")  # Where it was read, for a citation. It is no field, so traces leave it out.
 
     def __init__(
         self,
@@ -49,7 +50,6 @@ class Paragraph:
         self.sections = list(sections)
         self.section_type = sectionType or section_type
         self.page = page
-        self._place = Block("", page=page)
 
     def __str__(self) -> str:
         return " ".join(self.sentences)
