@@ -28,7 +28,9 @@ _WIDEST_CELL = 50
 
 def html_blocks(html: str | bytes) -> Iterator[Block]:
     """Bytes are read in the encoding that the page declares."""
-    data, encoding = (html, None) if isinstance(html, bytes) else (html.encode(errors="replace"), "utf-8")
+    data, encoding = (
+        (html, None) if isinstance(html, bytes) else (html.encode(errors="replace"), "utf-8")
+    )
     parser = HTMLParser(encoding=encoding, remove_comments=True, remove_pis=True, huge_tree=True)
     page = etree.fromstring(data, parser)
     if page is None:

@@ -29,7 +29,9 @@ def zipped(parts):
 
 def word(body):
     space = f'xmlns:w="{OFFICE}/wordprocessingml/2006/main"'
-    return zipped({"word/document.xml": f"<w:document {space}><w:body>{body}</w:body></w:document>"})
+    return zipped(
+        {"word/document.xml": f"<w:document {space}><w:body>{body}</w:body></w:document>"}
+    )
 
 
 def said(text, style="Normal"):
