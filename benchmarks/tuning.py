@@ -1,7 +1,7 @@
 """What `ice tune` gains on rows that it never saw, and how many model calls that takes.
 
 python benchmarks/tuning.py classify TRAIN TEST   # one bare classify
-python benchmarks/tuning.py steps TRAIN TEST      # a step that writes, then two that choose
+python benchmarks/tuning.py steps TRAIN TEST      # one step picks a group, and the next an intent
 python benchmarks/tuning.py dspy TRAIN TEST --python PYTHON --server http://127.0.0.1:8080/v1
 
 The files are JSONL with `text` and `answer`, or BANKING77's own CSV. The model is the one in the
@@ -23,37 +23,26 @@ from ice.evals import evaluate, read_rows
 from ice.recipe import recipe
 from ice.store import Store
 from ice.teaching import tune
-from ice.tools import generative
 
 INTENTS: list[str] = []
 
 
-async def classify(text: str) -> str:
-    prompt = f"A bank sorts messages by intent: {', '.join(INTENTS)}.\n\nMessage: {text}\nIntent:"
-    odds, _ = await recipe.agent().classify(prompt=prompt, choices=[f" {i}" for i in INTENTS])
+async def classify(text: str, intents: list[str] = INTENTS) -> str:
+    prompt = f"A bank sorts messages by intent: {', '.join(intents)}.\n\nMessage: {text}\nIntent:"
+    odds, _ = await recipe.agent().classify(prompt=prompt, choices=[f" {i}" for i in intents])
     return odds.best.strip()
 
 
-@generative(context=False, max_tokens=24)
-async def gist(message: str) -> str:
-    """Say in a few words what the bank's customer wants."""
-
-
-@generative(context=False)
-async def about_money(message: str, gist: str) -> bool:
-    """Is the message about a payment or a refund, rather than about the card itself?"""
-
-
-@generative(context=False)
-async def intent(message: str, gist: str) -> str:
-    """Give the intent of the message."""
+async def about_money(text: str) -> bool:
+    prompt = f"Is the message about a payment or a card?\n\nMessage: {text}\nIt is about a"
+    odds, _ = await recipe.agent().classify(prompt=prompt, choices=[" payment", " card"])
+    return odds.best == " payment"
 
 
 async def steps(text: str) -> str:
-    short = await gist(text)
-    money = await about_money(text, short)
+    money = await about_money(text)
     fitting = [each for each in INTENTS if ("payment" in each or "refund" in each) == money]
-    return await intent.using(choices=fitting)(text, short)
+    return await classify(text, fitting)
 
 
 # DSPy's optimisers with their default settings. Its own cache is on, so a repeat is not counted.
