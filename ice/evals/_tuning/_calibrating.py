@@ -13,8 +13,6 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 MIN_LESSONS = 4
-DOUBT = 0.2
-"""The chance, at most, that a threshold looks this good although it misses its precision."""
 
 
 async def calibrate(
@@ -93,26 +91,14 @@ def _fit(
 def threshold(answers: Sequence[tuple[float, bool]], precision: float) -> float | None:
     """Return the least confidence above which answers can be trusted to have this precision.
 
-    `answers` has a confidence, and whether it was right, for inputs that were not learnt from.
+    `answers` has a confidence, and whether it was right, for inputs that were not learnt from. A
+    count of a few errors is too noisy alone, so their confidences must also promise half as many.
     """
     ordered = sorted(answers, reverse=True)
-    found, errors = None, 0
+    found, errors, doubt = None, 0, 0.0
     for count, (confidence, right) in enumerate(ordered, 1):
-        errors += not right
+        errors, doubt = errors + (not right), doubt + 1 - confidence
         tied = count < len(ordered) and ordered[count][0] == confidence
-        if not tied and _chance_of_so_few(errors, count, 1 - precision) <= DOUBT:
+        if not tied and max(1, errors, 2 * doubt) <= (1 - precision) * count + 1e-9:
             found = confidence
     return found and math.floor(found * 1e4) / 1e4
-
-
-def _chance_of_so_few(errors: int, count: int, rate: float) -> float:
-    if errors > rate * count:
-        return 1.0
-    ways = (
-        math.lgamma(count + 1) - math.lgamma(k + 1) - math.lgamma(count - k + 1)
-        for k in range(errors + 1)
-    )
-    return sum(
-        math.exp(way + k * math.log(rate) + (count - k) * math.log1p(-rate))
-        for k, way in enumerate(ways)
-    )
