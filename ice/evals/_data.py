@@ -7,7 +7,7 @@ from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, get_origin
 
 from ice._loading import Parameters
 from ice._text import printable
@@ -22,6 +22,7 @@ from ice.evals._expected import (
     accepted,
     expected_in,
     find_answer,
+    list_in,
     options_in,
     spoken,
     with_options,
@@ -156,8 +157,11 @@ class DataSet:
         cells = {}
         for name, key in self._inputs.items():
             if not is_blank(row.get(key)):
-                is_text = self.parameters.types[name] is str or name == "question"
-                cells[name] = spoken(row[key]) if is_text else row[key]
+                kind, cells[name] = self.parameters.types[name], row[key]
+                if kind is str or (kind is Any and name == "question"):
+                    cells[name] = spoken(row[key])
+                elif (get_origin(kind) or kind) is list:
+                    cells[name] = list_in(row[key])
                 if (
                     (key in QUESTIONS or name == "question")
                     and self._lists_options

@@ -56,7 +56,7 @@ def list_in(cell: Plain) -> Plain:
         return json.loads(cell)
     with contextlib.suppress(ValueError, SyntaxError, RecursionError, MemoryError):
         # NumPy writes no commas, so Python would join the texts into one.
-        if re.fullmatch(r"\[\s*\]", _QUOTED.sub("", cell)):
+        if re.fullmatch(rf"\[\s*(?:(?:{_QUOTED.pattern})\s*)*+\]", cell, re.DOTALL):
             return [ast.literal_eval(text) for text in _QUOTED.findall(cell)]
         if isinstance(texts := ast.literal_eval(cell), list):
             return capture(texts, whole=True)

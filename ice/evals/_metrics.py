@@ -45,7 +45,7 @@ _DENIAL = re.compile(
     r"|(?:(?<!\S)[<>]=?|\b[a-z][<>]|[≤≥≠±]) ?-?\d|\\(?:sqrt|pi|frac|pm|[lg]eq?|ln|log)\b|[√π]|\d\^"
 )
 _FORMULA = re.compile(
-    r"\\[a-z]|[<>=^≤≥≠±√]|[\w)](?: [+*] |[+*])[\w(]|^-[^\s\d]|^[(\[]-?\d.*,.*[)\]]$"
+    r"\\[a-z]|[<>=^≤≥≠±√]|[\w)](?: [+*] |[+*])[\w(]|^-[^\s\d]|^[(\[]-?\d[^,]*,.*[)\]]$"
 )
 _LABEL = re.compile(r"\(([A-Za-z])\)|([A-Z])[.)]?")
 # "A" and "I" before an ordinary word are words themselves, as is "no" in "no doubt".
