@@ -13,7 +13,7 @@ from ice.cli._output import preview, print_table, say
 from ice.errors import IceError, UsageError
 
 if TYPE_CHECKING:
-    from ice.evals import Classification, Coverage, Interval, Summary
+    from ice.evals import Classification, Coverage, Interval, Row, Summary
     from ice.store import Store
 
 EvalReference = Annotated[
@@ -147,7 +147,7 @@ def _print_rows(store: "Store", summary: "Summary", wrong: bool, limit: int) -> 
             preview(row.id, 16),
             row.run[:8],
             preview(next(iter(row.args.values()), ""), 30),
-            preview(row.error or row.answer, 24 if summary.scorer else 48),
+            preview(outcome(row), 24 if summary.scorer else 48),
             *([preview(row.expected, 18), _score(row.score)] if summary.scorer else []),
             *([" ".join(run[:8] for run in row.judged.values())] if judged else []),
         ]
@@ -158,6 +158,16 @@ def _print_rows(store: "Store", summary: "Summary", wrong: bool, limit: int) -> 
         print_table(["ROW", "RUN", "INPUT", "ANSWER", *scored, *["JUDGED IN"] * judged], cells)
         more = (summary.wrong if wrong else summary.n) - len(cells)
         print(f"… and {more:,} more\n" if more > 0 else "")
+
+
+def outcome(row: "Row") -> Any:
+    """Return a row's error or answer. Probabilities are given by their best choice."""
+    from ice.evals import probabilities_in
+
+    if not row.error and (odds := probabilities_in(row.answer)):
+        choice, probability = max(odds.items(), key=lambda pair: pair[1])
+        return f"{choice} ({probability:.0%})"
+    return row.error or row.answer
 
 
 def _score(score: float | None) -> str:

@@ -1,5 +1,6 @@
 """Run a recipe over a data set, score it, and tell whether a change helped."""
 
+from ice.evals._answers import probabilities_in as probabilities_in
 from ice.evals._batch import Progress
 from ice.evals._blame._forking import blame
 from ice.evals._blame._report import Blame, WrongRow as WrongRow, report as report
@@ -12,7 +13,7 @@ from ice.evals._classifications import (
 from ice.evals._comparison import Comparison, RowPair as RowPair, compare, pair_rows as pair_rows
 from ice.evals._coverage import Coverage, confidence_of as confidence_of, coverage
 from ice.evals._differences import differences as differences
-from ice.evals._judges import judge, supported
+from ice.evals._judges import judge
 from ice.evals._labelled import step_accuracy as step_accuracy
 from ice.evals._marking import mark_run as mark_run
 from ice.evals._output import (
@@ -71,6 +72,5 @@ __all__ = [
     "replay_rows",
     "rescore",
     "summarize",
-    "supported",
     "write_rows",
 ]

@@ -2,13 +2,10 @@
 
 import asyncio
 import math
-from collections.abc import Mapping
 
 from ice._async import time_limit
 from ice._text import printable, shorten
-from ice._values import Plain
 from ice.errors import is_fatal, leaves
-from ice.evals._scorers import Scorer
 from ice.evals._timing import Timed, sharing_the_loop
 from ice.trace import Recording
 
@@ -32,16 +29,6 @@ async def attempt(recording: Recording, timeout: float | None) -> str | None:
         if (limit.when() or math.inf) > asyncio.get_running_loop().time():
             return None
     return f"Timed out after {timeout:g} s. --timeout sets the limit."
-
-
-async def mark(
-    scorer: Scorer, answer: Plain, expected: Plain, data: Mapping[str, Plain]
-) -> tuple[float, str | None]:
-    """Return a score and no error, or zero and the scorer's error."""
-    try:
-        return await scorer(answer, expected, data), None
-    except Exception as error:
-        return 0.0, f"The scorer failed: {describe(error)}"
 
 
 def describe(error: BaseException) -> str:

@@ -34,8 +34,9 @@ def check_output(path: Path, data: str | os.PathLike[str] | None = None) -> None
 
 def records(store: Store, evaluation: str, *, wrong: bool = False) -> Iterator[dict[str, Plain]]:
     """Yield each row as a flat dict: the data's columns, then the answer, scores and details."""
-    for row in read_rows(store, evaluation, wrong=wrong):
-        record: dict[str, Plain] = {"id": row.id}
+    found = find_evaluation(store, evaluation)
+    for row in read_rows(store, found.id, wrong=wrong):
+        record = {"id": row_as_json(found, row)["id"]}
         for name, cell in row.data.items():
             if (key := column_key(name)) not in ("id", "answer"):
                 record[f"data.{name}" if key in (*_RESULTS, *_DETAILS) else name] = cell

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from ice.cli._evaluations import SHOWN_ROWS, EvalReference, headline
+from ice.cli._evaluations import SHOWN_ROWS, EvalReference, headline, outcome
 from ice.cli._flags import Json, with_settings
 from ice.cli._hints import announce_page
 from ice.cli._output import preview, print_json, print_table, say
@@ -67,10 +67,7 @@ def _print_pairs(title: str, pairs: "list[RowPair]", limit: int) -> None:
         [
             preview(pair.id, 16),
             preview(pair.first.expected, 18),
-            *(
-                f"{row.run[:8]} {preview(row.error or row.answer, 22)}"
-                for row in (pair.first, pair.second)
-            ),
+            *(f"{row.run[:8]} {preview(outcome(row), 22)}" for row in (pair.first, pair.second)),
         ]
         for pair in pairs[:limit]
     ]
