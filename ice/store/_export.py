@@ -12,6 +12,7 @@ from typing import Any, TextIO
 from ice._values import known_keys, without_secrets
 from ice.errors import IceError
 from ice.store._database import DATABASE, VERSION, explained
+from ice.store._evaluations import Evaluations
 from ice.store._reader import Store
 
 FORMAT = "ice-export"
@@ -101,7 +102,11 @@ def resolve(store: Store, ids: Iterable[str] | None) -> tuple[list[str], list[st
             "id, 1 FROM evaluations WHERE id >= ?1 AND id < ?2 UNION ALL"
             " SELECT id, 0 FROM runs WHERE id >= ?1 AND id < ?2 LIMIT 2"
         )
-        match list(store._select(query, prefix, prefix + "~")) if prefix else []:
+        found = list(store._select(query, prefix, prefix + "~")) if prefix else []
+        if not found and prefix != "last":
+            with contextlib.suppress(IceError):  # It may be an evaluation's name.
+                found = [(Evaluations(store).find(reference).id, 1)]
+        match found:
             case []:
                 runs.append(store.run(reference).id)
             case [(run, 0)]:

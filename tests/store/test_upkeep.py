@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, given, settings, strategies as st
 
 from ice._values import restore
 from ice.errors import IceError
+from ice.evals import evaluate
 from ice.recipe import recipe
 from ice.store import Store, export_runs, import_runs, prune
 from ice.store._cache import Cache
@@ -182,3 +183,9 @@ async def test_a_terminal_without_a_character_still_gets_the_table(ice, monkeypa
     await recipe.run(echo, text="é")
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     assert r"\xe9" in ice("runs").stdout
+
+
+async def test_an_evaluation_is_exported_by_its_name(store):
+    done = await evaluate(varied, [{"question": "Why?"}], name="baseline")
+    export_runs(store, ["baseline"], "named.jsonl")
+    assert import_runs(store, "named.jsonl").evaluations == [done.id]
