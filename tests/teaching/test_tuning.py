@@ -11,7 +11,8 @@ from ice.errors import BudgetError, IceError, UsageError
 from ice.evals import evaluate
 from ice.recipe import recipe
 from ice.replay import fork, replay
-from ice.teaching import describe, estimate, label, tune
+from ice.store import Store, export_runs, import_runs
+from ice.teaching import describe, estimate, label, labels, tune
 from ice.tools import generative
 
 TOPICS = {
@@ -286,3 +287,14 @@ async def sort(text: str):
     assert "Kept: calibration" in ice("tune", "--from", "last", "-o", "t.json").stdout
     assert "vote: of 30 labelled inputs" in ice("tuning", "t.json").stdout
     assert ice.json("eval", "sort.py", "rows.json", "--tuning", "t.json")["score"]["mean"] == 1
+
+
+async def test_an_export_carries_the_tuning_and_the_labels(tuned, store, tmp_path):
+    call = await last_call(store, "parcel late", tuning="t.json")
+    made = label(store, call.run, call.id, right=True)
+    export_runs(store, [call.run], "run.jsonl")
+    Path("t.json").unlink()
+    with Store(tmp_path / "other") as other:
+        import_runs(other, "run.jsonl")
+        assert labels(other) == [made]
+    assert (await replay(Path("run.jsonl"), recipe=triage, strict=True)).result == "delivery"

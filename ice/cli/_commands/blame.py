@@ -141,9 +141,11 @@ def _print_steps(report: "Blame", shown: int | None) -> None:
             f"\nMend {rows[0][0]} first. Beyond luck, that would gain about {gain:,.1f} of the"
             f" {report.rows:,} rows, or {100 * gain / report.rows:.0f} points."
         )
+    elif report.fixed and len(report.steps) == 1:
+        print("\nThe only step picks the answer, so its forks explain nothing. Try `ice tune`.")
     elif report.fixed:
         print("\nNo step fixes more than luck would: guessing among these answers does as well.")
-    if not report.mend or not all(step.tried for step in report.steps):
+    if (len(rows) > 1 and not report.mend) or not all(step.tried for step in report.steps):
         print("To try a step's right result, label it, or give it a column: --column STEP=COLUMN.")
     for step, (place, choices, *_) in zip(report.steps, rows, strict=True):
         if step.fixes:
