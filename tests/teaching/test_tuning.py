@@ -191,7 +191,7 @@ async def test_a_budget_stops_it_and_no_call_is_paid_for_twice(asked):
 
 
 @generative(context=False)
-async def team(text: str) -> Literal["office", "warehouse"]:
+async def team(text: str) -> Literal["warehouse", "office"]:
     """Who should read this?"""
 
 
@@ -204,7 +204,7 @@ async def two_steps(text: str):
     return await desk(text) if await team(text) == "office" else "delivery"
 
 
-async def test_several_closed_steps_learn_from_final_answers_alone(asked):
+async def test_a_step_that_the_model_never_reached_learns_from_final_answers_too(asked):
     found = await tune(two_steps, messages(36), output="t.json")
     assert {step.name for step in found.steps} == {"team", "desk"}
     assert await score(two_steps, messages(30, 100), tuning="t.json") > 0.9

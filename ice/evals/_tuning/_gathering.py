@@ -56,15 +56,17 @@ async def gather(
             f" run of {name}. Name a data set, or label a run with `ice label`."
         )
     first = {each.case: each for each in await runner.run_all("Running the rows", everything)}
-    steps = Steps(list(first.values()), model)
+    scored = {case: attempt for case, attempt in first.items() if case.scorer}
+    search = functools.partial(right_attempt, runner, model)
+    rights = await for_each("Finding right runs", list(scored.values()), search)
+    # A right run may take a branch that the model never took by itself.
+    best = first | {right.case: right for right in rights if right}
+    steps = Steps(list(best.values()), model)
     if not steps.all:
         raise IceError(
             f"{name} has no step to tune: it put no declared step, classify or complete to {model}."
         )
 
-    scored = {case: attempt for case, attempt in first.items() if case.scorer}
-    search = functools.partial(right_attempt, runner, steps)
-    rights = await for_each("Finding right runs", list(scored.values()), search)
     touched = {case: steps.keys(attempt) for case, attempt in scored.items()}
     found: list[Lesson] = []
     for right in filter(None, rights):

@@ -8,8 +8,6 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias, TypeVar
 
-import msgspec
-
 from ice import settings
 from ice._values import Plain, is_whole, restore
 from ice.agents import Tuning
@@ -147,12 +145,13 @@ class _Probe:
         place = call.key, self._counts[call.key]
         self._counts[call.key] += 1
         self._made.calls[place] = call
-        if place in self._made.forced:
-            return Outcome(copy.deepcopy(self._made.forced[place]), served="fork")
         shared = effect.kind == "model" and not effect.sampled
-        seen, place = (self._answers, (call.key, 0)) if shared else (self._made.case.seen, place)
-        if place not in seen:
+        seen, key = (self._answers, (call.key, 0)) if shared else (self._made.case.seen, place)
+        if key not in seen:
             self._made.paid = True
             outcome = await execute()
-            seen[place] = Outcome(outcome.result, outcome.model)
-        return msgspec.structs.replace(seen[place], result=copy.deepcopy(seen[place].result))
+            seen[key] = Outcome(outcome.result, outcome.model)
+        result = copy.deepcopy(self._made.forced.get(place, seen[key].result))
+        return Outcome(
+            result, seen[key].model, served="fork" if place in self._made.forced else None
+        )

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from ice._values import Plain, as_text
 from ice.agents import log_of
 from ice.evals._tuning._running import Attempt, Place, Runner
-from ice.evals._tuning._steps import Lesson, Steps
+from ice.evals._tuning._steps import Lesson, Steps, is_tunable
 from ice.store import Call, result_of
 
 MAX_PAID = 6
@@ -16,7 +16,7 @@ MAX_PAID = 6
 MAX_TRIES = 200
 
 
-async def right_attempt(runner: Runner, steps: Steps, first: Attempt) -> Attempt | None:
+async def right_attempt(runner: Runner, model: str, first: Attempt) -> Attempt | None:
     """Force other choices on a wrong row, the least surprising first, until it is right."""
     waiting: list[tuple[float, int, dict[Place, Plain]]] = []
     order = itertools.count()
@@ -24,7 +24,7 @@ async def right_attempt(runner: Runner, steps: Steps, first: Attempt) -> Attempt
     for _ in range(MAX_TRIES):
         if latest.score >= 1:
             return latest
-        for cost, place, result in _other_choices(steps, latest):
+        for cost, place, result in _other_choices(model, latest):
             heapq.heappush(
                 waiting, (surprise + cost, next(order), {**latest.forced, place: result})
             )
@@ -37,7 +37,7 @@ async def right_attempt(runner: Runner, steps: Steps, first: Attempt) -> Attempt
     for place, call in list(first.calls.items())[-1:]:
         expected = first.case.expected
         is_text = isinstance(call.result, str) or call.result is None
-        if call.name == "write" and is_text and steps.number(call) is not None:
+        if call.name == "write" and is_text and is_tunable(call, model):
             written = as_text(expected[0] if isinstance(expected, list) else expected)
             latest = await runner.run(first.case, {place: written})
     return latest if latest.score >= 1 else None
@@ -56,14 +56,14 @@ def lessons_in(steps: Steps, right: Attempt, *, labelled: bool) -> Iterator[Less
                 yield lesson
 
 
-def _other_choices(steps: Steps, attempt: Attempt) -> Iterator[tuple[float, Place, Plain]]:
+def _other_choices(model: str, attempt: Attempt) -> Iterator[tuple[float, Place, Plain]]:
     """Yield each change after those made already, with how much less probable it is."""
     expected = attempt.case.expected
     answers = {_word(each) for each in (expected if isinstance(expected, list) else [expected])}
     for place, call in reversed(attempt.calls.items()):
         if place in attempt.forced:
             return
-        if not (call.choices and call.status == "ok" and steps.number(call) is not None):
+        if not (call.choices and call.status == "ok" and is_tunable(call, model)):
             continue
         odds = call.result["probabilities"]
         top = max(odds.values())

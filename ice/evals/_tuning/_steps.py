@@ -55,7 +55,7 @@ class Steps:
     """The steps that the model answered in some attempts, as they are written today."""
 
     def __init__(self, attempts: Sequence[Attempt], model: str) -> None:
-        runs = [[c for c in each.calls.values() if _is_tunable(c, model)] for each in attempts]
+        runs = [[c for c in each.calls.values() if is_tunable(c, model)] for each in attempts]
         shared = same_steps([filter(None, map(step_of, run)) for run in runs])
         groups: defaultdict[tuple[Step, str, str], list[Call]] = defaultdict(list)
         for run, steps in zip(runs, shared, strict=True):
@@ -128,7 +128,7 @@ class Steps:
         yield from again if len(again) == 1 else ()
 
 
-def _is_tunable(call: Call, model: str) -> bool:
+def is_tunable(call: Call, model: str) -> bool:
     named = call.kind == "model" and call.name in ("classify", "write", "complete")
     return named and was_asked_of(call, model)
 
