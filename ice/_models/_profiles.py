@@ -113,7 +113,7 @@ _KNOWN: dict[str, Mapping[str, Any]] = {
 def new_profile(model: str, own: Mapping[str, Any]) -> Profile:
     """Return what is known of `server:name`, with the user's `own` facts over it."""
     known = next((facts for start, facts in _KNOWN.items() if re.match(start, model)), {})
-    return msgspec.convert(copy.deepcopy({**known, **own}), Profile)
+    return msgspec.convert(copy.deepcopy({**known, **own}), Profile, strict=False)
 
 
 def own_facts(model: str) -> Parameters:
@@ -123,7 +123,7 @@ def own_facts(model: str) -> Parameters:
 
 def _valid(facts: Parameters) -> Parameters:
     try:
-        msgspec.convert(facts, Profile)
+        msgspec.convert(facts, Profile, strict=False)
     except msgspec.ValidationError as error:
         raise ValueError(
             f"{error}; the fields are {', '.join(Profile.__struct_fields__)}"

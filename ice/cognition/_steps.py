@@ -17,20 +17,20 @@ Command: TypeAlias = str | Callable[[CortexStep[Any]], str]
 _DECISIONS = """Conversation:
 user: The soup tastes of nothing.
 Cook decides: What to add
-StepOptions: sugar, salt, ice
+Options: sugar, salt, ice
 Best option: salt
 
 Conversation:
 assistant: Sam said: "Will you come on Friday?"
 user: Sorry, I cannot.
 Sam decides: What the user did
-StepOptions: declined, accepted
+Options: declined, accepted
 Best option: declined
 
 Conversation:
 user: The kitchen is on fire!
 Porter decides: Whom to call
-StepOptions: a plumber, a baker, the fire brigade
+Options: a plumber, a baker, the fire brigade
 Best option: the fire brigade
 
 """
