@@ -5,6 +5,7 @@ from itertools import pairwise
 
 # The first that fits wins: by the library's own ranking, UTF-8 with "√" in it is Windows-1252.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_OTHER_SCRIPTS = ["cp1251", "gb18030", "cp932", "cp949"]
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -18,8 +19,10 @@ def decode_text(data: bytes) -> str | None:
     """Return a text file's contents, or None if it is not text."""
     from charset_normalizer import from_bytes
 
-    fits = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False)
-    match = min(fits, key=lambda fit: _ENCODINGS.index(fit.encoding), default=None)
+    tried = _ENCODINGS + _OTHER_SCRIPTS
+    fits = from_bytes(data, cp_isolation=tried, threshold=1, preemptive_behaviour=False)
+    usual = [f for f in fits if "utf" in f.encoding or (f.encoding == "cp1252" and f.chaos < 0.2)]
+    match = min(usual, key=lambda fit: tried.index(fit.encoding), default=None) or fits.best()
     return None if match is None else str(match)
 
 

@@ -6,9 +6,9 @@ import msgspec
 import pytest
 from hypothesis import HealthCheck, given, settings, strategies as st
 
+from ice import evals
 from ice._values import restore
 from ice.errors import IceError
-from ice.evals import evaluate
 from ice.recipe import recipe
 from ice.store import Store, export_runs, import_runs, prune
 from ice.store._cache import Cache
@@ -186,6 +186,6 @@ async def test_a_terminal_without_a_character_still_gets_the_table(ice, monkeypa
 
 
 async def test_an_evaluation_is_exported_by_its_name(store):
-    done = await evaluate(varied, [{"question": "Why?"}], name="baseline")
+    done = await evals.evaluate(varied, [{"question": "Why?"}], name="baseline")
     export_runs(store, ["baseline"], "named.jsonl")
     assert import_runs(store, "named.jsonl").evaluations == [done.id]
