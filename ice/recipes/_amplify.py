@@ -1,11 +1,13 @@
 """Answer subquestions first, and their subquestions before them."""
 
 import re
+from collections.abc import Sequence
 
 from ice.errors import UsageError
 from ice.recipe import recipe
 from ice.recipes.answers import UNKNOWN, QuestionRecipe, asking, require_question, require_range
-from ice.recipes.findings import Finding, answer_from_findings, find_out, same_question
+from ice.recipes.findings import Finding, concluded, find_out, same_question, sources_of
+from ice.search import Hit
 from ice.tools import generative
 from ice.trace import trace
 from ice.utils import map_async
@@ -14,17 +16,40 @@ MOST_LEAVES = 256
 REFERENCE = re.compile(r"#(\d{1,2})\b")
 
 # fmt: off
-EXAMPLES = [
+SPLITS = [
     ({"question": "In which country was the author of Pippi Longstocking born?"}, ["Who wrote Pippi Longstocking?", "In which country was #1 born?"]),
     ({"question": "How much higher is the Shard than Big Ben?"}, ["How high is the Shard?", "How high is Big Ben?", "What is #1 minus #2?"]),
     ({"question": "Is cycling to work a good idea?"}, ["What does cycling do for health?", "How dangerous is cycling in traffic?"]),
 ]
+CONCLUSIONS = [
+    (
+        {
+            "passages": ["Tay Bridge: It was designed by Thomas Bouch.", "Thomas Bouch: A railway engineer, he was born in Thursby in 1822."],
+            "findings": ["Who designed the Tay Bridge? → Thomas Bouch"],
+            "question": "The designer of the Tay Bridge was born in which village?",
+        },
+        "Thursby",
+    ),
+    (
+        {"passages": [], "findings": ["When did the Prado open? → 1819", "When did the Louvre open? → 1793"], "question": "Which opened first, the Prado or the Louvre?"},
+        "the Louvre",
+    ),
+]
 # fmt: on
 
 
-@generative(context=False, examples=EXAMPLES)
+@generative(context=False, examples=SPLITS)
 async def split(question: str) -> list[str]:
     """Break the question into a few simpler ones. Write #1 for the first one's answer, and so on."""
+
+
+@generative(context=False, examples=CONCLUSIONS, max_tokens=1024)
+async def conclude(passages: Sequence[Hit], findings: list[str], question: str) -> str | None:
+    """Answer the question from the passages and findings alone, in the question's language.
+
+    If a name, a number, a date, a short phrase, or yes or no answers it, give only that. If they
+    do not lead to the answer, give none.
+    """
 
 
 def waits_for(subquestion: str) -> set[int]:
@@ -59,8 +84,11 @@ async def amplify(
 
     while ready := [n for n in parts if n not in found and needs[n] <= found.keys()]:
         found.update(zip(ready, await map_async(ready, answer_part), strict=True))
-    answer = await answer_from_findings(question, [found[number] for number in parts])
-    return (await ask(question) or UNKNOWN) if answer == UNKNOWN else answer
+    findings = [found[number] for number in parts if found[number].answer != UNKNOWN]
+    passages = sources_of(findings)
+    if findings and (answer := await conclude(passages, [*map(str, findings)], question)):
+        return concluded(question, answer, findings, passages)
+    return await ask(question) or UNKNOWN
 
 
 recipe.main(amplify)

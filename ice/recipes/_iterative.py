@@ -1,54 +1,74 @@
-"""Ask one simple question, keep the finding, and ask again until the findings are enough."""
+"""Take stock of what has been found, ask for what is missing, and go on until nothing is."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from ice.errors import SearchError
 from ice.recipe import recipe
 from ice.recipes.actions import ACTIONS, Action, on_offer
-from ice.recipes.answers import require_question, require_range
+from ice.recipes.answers import UNKNOWN, require_question, require_range
 from ice.recipes.dispatching import dispatch
-from ice.recipes.findings import Finding, answer_from_findings, find_out, same_question
-from ice.recipes.reading import search
+from ice.recipes.findings import Finding, concluded, find_out, same_question, sources_of
+from ice.recipes.reading import search, worth_reading
 from ice.search import Hit, retrieve
 from ice.tools import generative
 from ice.trace import notice
 
-MORE_PASSAGES = 2
+PASSAGES = 3
 
-FILM = "The director of the film Roma was born in a city that lies how many metres above the sea?"
-DIRECTOR = "Who directed the film Roma? → Alfonso Cuarón"
-OLDER = "Which opened first, the Prado or the Louvre?"
-PRADO = "When did the Prado open? → 1819"
+
+@dataclass
+class Stock:
+    reasoning: str
+    next_question: str | None
+    answer: str | None
+
+
+FILM = "In which state is the home town of the director of Cold Harbour?"
+HARBOUR = "Cold Harbour: It is a 1994 film by Ines Varga, who grew up in Tacoma."
 
 # fmt: off
 EXAMPLES = [
-    ({"question": FILM, "findings": []}, "Who directed the film Roma?"),
-    ({"question": FILM, "findings": [DIRECTOR]}, "In which city was Alfonso Cuarón born?"),
-    ({"question": OLDER, "findings": [PRADO, "When did the Louvre open? → 1793"]}, None),
-    ({"question": "What is the square root of the Shard's height?", "findings": ["How high is the Shard? → 310 m"]}, "What is sqrt(310)?"),
+    (
+        {"passages": [HARBOUR], "findings": [], "question": FILM},
+        Stock("The director is Ines Varga. Her home town is Tacoma. Its state is not given.", "In which state is Tacoma?", None),
+    ),
+    (
+        {"passages": [HARBOUR], "findings": ["In which state is Tacoma? → Washington"], "question": FILM},
+        Stock("The director is Ines Varga. Her home town is Tacoma. Tacoma is in Washington.", None, "Washington"),
+    ),
+    (
+        {"passages": ["Shard: The tower is 310 m high."], "findings": [], "question": "What is the square root of the Shard's height?"},
+        Stock("The height is 310. Its square root must be calculated.", "What is sqrt(310)?", None),
+    ),
+    (
+        {"passages": ["Prado: It opened in 1819.", "Louvre: It opened in 1793."], "findings": [], "question": "Which opened first, the Prado or the Louvre?"},
+        Stock("The Prado opened in 1819, and the Louvre in 1793, which is earlier.", None, "Louvre"),
+    ),
 ]
 # fmt: on
 
 
-@generative(context=False, examples=EXAMPLES, max_tokens=256)
-async def ask_next(question: str, findings: list[str]) -> str | None:
-    """Write the next simple question to look up or calculate, on the way to answering this one.
+@generative(context=False, examples=EXAMPLES, max_tokens=1024)
+async def take_stock(passages: Sequence[Hit], findings: list[str], question: str) -> Stock:
+    """Follow the question one link at a time, using only the passages and findings.
 
-    Ask for one fact, using the names and numbers found so far. If the findings are enough, give
-    none.
+    If a fact or a calculation is missing, ask one simple question for it, with the names found so
+    far. Otherwise answer, in the question's language and in the fewest words that will do.
     """
 
 
-async def more_passages(question: str) -> list[Hit]:
-    """The whole question can find a passage that none of its parts did."""
+async def look(text: str, known: Sequence[Hit]) -> list[Hit]:
+    """Return the passages on a text that are not known yet."""
     try:
-        return await retrieve(question, MORE_PASSAGES)
+        hits = worth_reading(await retrieve(text, len(known) + PASSAGES))
     except SearchError as error:
         if error.fatal:
             raise
         notice(f"No further passages: {error}")
         return []
+    return [hit for hit in hits if hit not in known][: PASSAGES - bool(known)]
 
 
 async def iterative(
@@ -60,15 +80,26 @@ async def iterative(
 ) -> str:
     """Answer a question that takes several searches, computations or other steps."""
     question, actions = require_question(question), on_offer(actions, document, debate)
-    findings: list[Finding] = []
-    for _ in range(require_range("max_steps", max_steps, 1, 100)):
-        ask = await ask_next(question, [*map(str, findings)]) or (None if findings else question)
-        if not ask or any(same_question(ask, done.question) for done in findings):
-            break
-        findings.append(await find_out(lambda part: dispatch(part, actions), ask))
+    max_steps = require_range("max_steps", max_steps, 1, 100)
     searching = any(action.recipe is search for action in actions)
-    more = await more_passages(question) if searching else []
-    return await answer_from_findings(question, findings, more)
+    passages = await look(question, []) if searching else []
+    findings: list[Finding] = []
+    checked = not searching
+    while True:
+        stock = await take_stock(passages, [*map(str, findings)], question)
+        # With nothing to go on, an answer would be a guess, so an action must find it.
+        grounded = bool(passages) or any(each.answer != UNKNOWN for each in findings)
+        answer = stock.answer if grounded else None
+        ask = stock.next_question or (None if answer else question)
+        asked = any(same_question(ask or "", each.question) for each in findings)
+        if ask and not asked and len(findings) < max_steps:
+            findings.append(await find_out(lambda part: dispatch(part, actions), ask))
+            passages += [hit for hit in sources_of(findings) if hit not in passages]
+        # A model may fill a link from memory. A search for its reasoning finds the real one.
+        elif not checked and (more := await look(stock.reasoning, passages)):
+            passages, checked = passages + more, True
+        else:
+            return concluded(question, answer, findings, passages)
 
 
 recipe.main(iterative)

@@ -1,6 +1,7 @@
 """Answer by finding passages and reading them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from ice.recipe import recipe
 from ice.recipes.answers import NotInDocuments, require_question, unknown
@@ -12,32 +13,41 @@ PASSAGES = 4
 # Reading is the waiting time, so a passage far less likely to help than the best is left out.
 LEAST_SCORE_SHARE = 0.05
 
-BRIDGE = "Tay Bridge: The bridge opened in 1878. Its designer, the engineer Thomas Bouch, had made little allowance for wind."
-KILN = "Kiln > Logs: Logs go to `kiln.log`, and are kept for 30 days. To silence them, start it with `kiln run --quiet`."
+BRIDGE = "Tay Bridge: The North British Railway (NBR) opened it in 1878. About 75 people died when it fell in a storm."
+KILN = "Kiln > Logs: Logs are kept for 30 days. To silence them, start it with `kiln run --quiet`."
+SAFFRON = "Saffron: Most of the crop is used as a spice."
 
+
+@dataclass
+class Reading:
+    """Saying the fact first lets the model be brief in its answer."""
+
+    finding: str
+    short_answer: str | None
+
+
+# fmt: off
 EXAMPLES = [
-    ({"passages": [BRIDGE], "question": "Who designed the Tay Bridge?"}, "Thomas Bouch"),
-    ({"passages": [KILN], "question": "Which option sets the log's size?"}, None),
-    (
-        {"passages": [KILN], "question": "how do i turn off logging"},
-        "Start it with `kiln run --quiet`.",
-    ),
+    ({"passages": [KILN], "question": "how do i turn off logging"}, Reading("Logs can be silenced by a flag.", "Start it with `kiln run --quiet`.")),
+    ({"passages": [SAFFRON], "question": "Which country grows the most saffron?"}, Reading("No country is named.", None)),
+    ({"passages": [BRIDGE], "question": "Which company opened the bridge?"}, Reading("The North British Railway (NBR) opened it.", "North British Railway")),
+    ({"passages": [BRIDGE], "question": "How many people died when the Tay Bridge fell?"}, Reading("About 75 people died.", "75")),
 ]
 EXTRA_EXAMPLES = [
-    ({"passages": ["Saffron: It is traded in three grades, and most of the crop is grown in Iran."], "question": "How many grades of saffron are there?"}, "three"),
-    ({"passages": ["Vermont: After the harvest failed in 1816, many farmers left for the Ohio valley, where they were known as the frost folk."], "question": "What was the farmers' nickname in Ohio?"}, "the frost folk"),
-    ({"passages": ["Canal: Work began in 1881. It was abandoned eight years later, and sold in 1904."], "question": "When was the canal sold?"}, "1904"),
-    ({"passages": ["Okafor: Although her father wanted her to study law, she joined the Lagos office of the Royal Survey Corps."], "question": "What body did Okafor work for?"}, "Royal Survey Corps"),
-]  # fmt: skip
+    ({"passages": ["Vermont: After the harvest failed in 1816, many farmers left for the Ohio valley, where they were known as the frost folk."], "question": "What was the farmers' nickname in Ohio?"}, Reading("They were known as the frost folk.", "the frost folk")),
+    ({"passages": ["Canal: Work began in 1881. It was abandoned eight years later, and sold in 1904."], "question": "When was the canal sold?"}, Reading("It was sold in 1904.", "1904")),
+    ({"passages": ["Okafor: Although her father wanted her to study law, she was trained by the surveyor Thomas Adair in Lagos."], "question": "Who taught Okafor?"}, Reading("She was trained by the surveyor Thomas Adair.", "Thomas Adair")),
+]
+# fmt: on
 
 
 @generative(context=False, examples=EXAMPLES, extra_examples=EXTRA_EXAMPLES, max_tokens=1024)
-async def read(passages: Sequence[Hit], question: str) -> str | None:
-    """Answer the question from the passages alone, in the question's language.
+async def read(passages: Sequence[Hit], question: str) -> Reading:
+    """Say in one sentence what the passages state on the question. Then answer from them alone, in the question's language.
 
-    If a name, a number, a date, a short phrase, or yes or no answers it, give only that. If it
-    asks how or why, explain briefly, and copy any code exactly. If the passages do not state the
-    answer, give none, even if you know or could guess it.
+    The answer is the fewest words that will do: just the name, number, phrase, or yes or no. Only
+    if the question asks how to do something, or why, explain briefly, copying any code exactly. If
+    the passages do not state the answer, give none, even if you know it.
     """
 
 
@@ -49,7 +59,7 @@ def worth_reading(hits: Sequence[Hit]) -> list[Hit]:
 async def answer_from(question: str, hits: Sequence[Hit], *, own: bool = True) -> str:
     """Answer from these passages, which are the user's `own` documents or else the web's."""
     passages = worth_reading(hits)
-    if passages and (answer := await read(passages, question)):
+    if passages and (answer := (await read(passages, question)).short_answer):
         return cited(question, answer, passages)
     if own:
         return NotInDocuments(unknown("The documents do not hold the answer."))

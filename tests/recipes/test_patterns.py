@@ -19,6 +19,7 @@ from ice.recipes import (
     verify,
     vote,
 )
+from ice.recipes.reading import Reading
 from ice.recipes.thinking import Reasoned
 from ice.search import Hit, register_search
 from ice.testing import scripted
@@ -56,10 +57,17 @@ class TestSearch:
     async def test_it_reads_whole_passages_and_cites_only_what_it_used(
         self, question, answer, quotes
     ):
-        with finding(*self.HITS), scripted(read=answer) as script:
+        with finding(*self.HITS), scripted(read=Reading("", answer)) as script:
             found = await search(question)
         assert [hit.quote for hit in found.sources] == quotes
         assert script.asked("read")[0]["passages"] == [f"{h.title}: {h.text}" for h in self.HITS]
+
+
+def asking(*questions, then):
+    """Ask these in turn, then answer."""
+    yield from ({"reasoning": "", "next_question": ask, "answer": None} for ask in questions)
+    while True:
+        yield {"reasoning": "", "next_question": None, "answer": then}
 
 
 class TestIterative:
@@ -68,19 +76,19 @@ class TestIterative:
         with (
             documents(US="The US has 340,000,000 people.", China="China has 1,410,000,000."),
             scripted(
-                ask_next=iter([*asks, "What is log10(340000000 / 1410000000)?", None]),
+                take_stock=asking(*asks, "What is log10(340000000 / 1410000000)?", then="-0.62"),
                 choose_action=iter(["search", "search", "computation"]),
-                read=iter(["340,000,000", "1,410,000,000"]),
-                conclude=lambda findings: findings[-1].rpartition(" ")[2],
+                read=(Reading("", count) for count in ["340,000,000", "1,410,000,000"]),
             ) as script,
         ):
             question = "What is the log10 of the population of the US divided by China's?"
             run = await recipe.run(iterative, question=question)
-        assert float(run.result) == pytest.approx(math.log10(340 / 1410))
+        computed = script.asked("take_stock")[-1]["findings"][-1].rpartition(" ")[2]
+        assert float(computed) == pytest.approx(math.log10(340 / 1410))
         assert [hit.title for hit in run.result.sources] == ["US", "China"]
         steps = [c.name for c in store.calls(run.id) if c.name in ("search", "computation")]
         assert steps == ["search", "search", "computation"]
-        assert "340,000,000" in str(script.asked("ask_next")[1])
+        assert "340,000,000" in str(script.asked("take_stock")[1]["findings"])
 
     async def test_steps_are_bounded_and_never_repeated(self):
         asked = []
@@ -90,10 +98,10 @@ class TestIterative:
             return "something"
 
         actions = [Action("own", "do my thing", own, ["Do it"])]
-        asks = iter(["One?", "Two?", "one", "A?", "B?"])
-        with scripted(ask_next=asks, choose_action="own", conclude="done"):
-            assert await iterative("Who?", actions) == "done"
-            assert await iterative("Who?", actions, max_steps=2) == "done"
+        with scripted(take_stock=asking("One?", "Two?", "one", then=None), choose_action="own"):
+            assert await iterative("Who?", actions) == UNKNOWN
+        with scripted(take_stock=asking("A?", "B?", "C?", then=None), choose_action="own"):
+            assert await iterative("Who?", actions, max_steps=2) == UNKNOWN
         assert asked == ["One?", "Two?", "A?", "B?"]
 
     async def test_a_failed_step_is_survived_but_a_fatal_one_is_not(self):
@@ -101,7 +109,9 @@ class TestIterative:
             raise ModelError("No.", fatal=question == "fatal")
 
         actions = [Action("broken", "fail", broken)]
-        with scripted(ask_next=iter(["mild", "fatal"]), choose_action="broken"):
+        with scripted(
+            take_stock=asking("mild", "mild", "fatal", then=None), choose_action="broken"
+        ):
             assert await iterative("Who?", actions, max_steps=1) == UNKNOWN
             with pytest.raises(ModelError):
                 await iterative("Who?", actions, max_steps=1)
@@ -113,12 +123,33 @@ class TestIterative:
             return [Hit("Driftwood", "It is a novel by Liv Aasen.", "a")]
 
         register_search("failing", failing)
-        replies = {"choose_action": "search", "read": "Liv Aasen", "conclude": "Liv Aasen"}
+        stock = asking("Who wrote it?", then="Liv Aasen")
         with (
             recipe.settings(search="failing"),
-            scripted(ask_next=iter(["Who wrote it?", None]), **replies),
+            scripted(take_stock=stock, choose_action="search", read=Reading("", "Liv Aasen")),
         ):
             assert await iterative("Who is the author of Driftwood?") == "Liv Aasen"
+
+    async def test_with_nothing_found_a_guess_is_not_taken(self):
+        with (
+            finding(),
+            scripted(take_stock=asking(then="A guess"), choose_action="search"),
+        ):
+            assert await iterative("Who?") == UNKNOWN
+
+    async def test_a_link_from_memory_is_looked_up(self):
+        async def own(query, limit):
+            town = [Hit("Bray", "Bray is in Wicklow.", "b")] if "Bray" in query else []
+            return [Hit("Ann", "Ann was born in Bray.", "a"), *town]
+
+        def stock(passages):
+            county = "Wicklow" if len(passages) > 1 else "Kerry"
+            return {"reasoning": f"Bray is in {county}.", "next_question": None, "answer": county}
+
+        register_search("own", own)
+        with recipe.settings(search="own"), scripted(take_stock=stock):
+            answer = await iterative("In which county was Ann born?")
+        assert (answer, answer.sources[0].quote) == ("Wicklow", "Bray is in Wicklow.")
 
 
 class TestAmplify:
@@ -219,7 +250,9 @@ class TestDocuments:
         first = line("Methods", 700, size=14) + line("The bees were counted daily.", 680)
         second = line("Results", 700, size=14) + line("Each hive held 9,000 bees.", 680)
         Path("bees.pdf").write_bytes(pdf(first, second + line("Mites were rare.", 650)))
-        with scripted(read=lambda passages: "9,000" if "9,000" in str(passages) else None) as made:
+        with scripted(
+            read=lambda passages: Reading("", "9,000" if "9,000" in str(passages) else None)
+        ) as made:
             yield made
 
     async def test_the_answer_cites_its_page_with_a_quotation(self):

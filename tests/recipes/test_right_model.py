@@ -35,11 +35,12 @@ def always_right(question, answer, action):
         instructions, asked = messages[0]["content"], messages[-1]["content"]
         for sign, text in {
             "Python program": f"answer = {answer!r}\nstr(answer)",
-            "next simple question": "What comes first?"
-            if "Findings: none" in asked
-            else "NO_ANSWER",
+            "one link at a time": "Reasoning: It is plain.\nNext question: "
+            + ("What comes first?" if "Findings: none" in asked else "NO_ANSWER")
+            + f"\nAnswer: {answer}",
             "simpler ones": json.dumps(["What comes first?", "What follows #1?"]),
             "rival answers": f"First: {answer}\nSecond: Something else",
+            "Short answer:": f"Finding: It is there.\nShort answer: {answer}",
             "Reasoning:": f"Reasoning: It is plain.\nAnswer: {answer}",
         }.items():
             if sign in instructions:
