@@ -1,8 +1,7 @@
 """What every route shares: the token, the limit on a body, errors, and a client that leaves."""
 
 import asyncio
-import contextlib
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,7 +19,7 @@ from ice.serving._service import RequestError, validated
 MAX_BODY_BYTES = 2_000_000
 HEALTH = "/health"
 
-_WATCH_AFTER_SECONDS = 0.05
+_WATCH_AFTER_SECONDS = 0.2
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
 
 
@@ -87,7 +86,7 @@ class Endpoint:
         request = Request(scope, receive)
         try:
             body = validated(self.takes, await _read(request)) if self.takes else None
-            async with _while_connected(receive):
+            with _WhileConnected(receive):
                 answer = await self.answer(request, body)
                 await (answer if callable(answer) else reply(answer))(scope, receive, send)
         except RequestError as error:
@@ -109,27 +108,31 @@ async def _read(request: Request) -> bytes:
     raise RequestError(413, f"The body is over {MAX_BODY_BYTES:,} bytes. Send less.")
 
 
-@contextlib.asynccontextmanager
-async def _while_connected(receive: Receive) -> AsyncIterator[None]:
-    """Cancel the block, and raise `ClientDisconnect`, if the client leaves."""
-    watchers: list[asyncio.Task[None]] = []
+class _WhileConnected:
+    """Cancels its block, and ends it quietly, if the client leaves."""
 
-    async def watch() -> None:
-        while (await receive())["type"] != "http.disconnect":
+    def __init__(self, receive: Receive) -> None:
+        self._receive = receive
+        self._left = False
+
+    def __enter__(self) -> None:
+        task, loop = asyncio.current_task(), asyncio.get_running_loop()
+        assert task
+
+        def start() -> None:
+            self._watcher = loop.create_task(self._watch())
+
+        # A quick request is spared the cost of a task.
+        self._task = task
+        self._watcher: asyncio.Handle | asyncio.Task[None]
+        self._watcher = loop.call_later(_WATCH_AFTER_SECONDS, start)
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> bool:
+        self._watcher.cancel()
+        return self._left and not self._task.uncancel() and kind is asyncio.CancelledError
+
+    async def _watch(self) -> None:
+        while (await self._receive())["type"] != "http.disconnect":
             pass
-        limit.reschedule(0)
-
-    # A quick request is spared the cost of a task.
-    loop = asyncio.get_running_loop()
-    later = loop.call_later(
-        _WATCH_AFTER_SECONDS, lambda: watchers.append(loop.create_task(watch()))
-    )
-    try:
-        async with asyncio.timeout(None) as limit:
-            yield
-    except TimeoutError:
-        raise ClientDisconnect from None
-    finally:
-        later.cancel()
-        for watcher in watchers:
-            watcher.cancel()
+        self._left = True
+        self._task.cancel()

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import os
 import sys
 import textwrap
 from collections.abc import Callable
@@ -109,10 +110,15 @@ def reference(function: Callable[..., Any]) -> str | None:
     if module is None or file is None or not _defines(module, name, function):
         return None
     if not module.__package__ or module.__spec__ is None:
-        return f"{Path(file).absolute()}:{name}"
+        return f"{_absolute(file, os.getcwd())}:{name}"  # noqa: PTH109 (it is every run's cost)
     # A package that exports the function outlasts the private module that defines it.
     exported = _defines(sys.modules.get(module.__package__), name, function)
     return f"{module.__package__ if exported else module.__spec__.name}:{name}"
+
+
+@functools.lru_cache(maxsize=64)
+def _absolute(file: str, folder: str) -> str:
+    return str(Path(folder, file))
 
 
 def _defines(module: object, name: str, function: Callable[..., Any]) -> bool:

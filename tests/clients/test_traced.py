@@ -187,6 +187,39 @@ async def test_a_stream_from_a_server_that_cannot_count_has_no_known_cost(client
     assert (run.result, store.run(run.id).cost) == ("Paris", None)
 
 
+@pytest.fixture
+async def halting():
+    """A server whose stream stops after one chunk, until it is told to go on."""
+    go = asyncio.Event()
+
+    async def serve(reader, writer):
+        await reader.readuntil(b"}]")
+        chunk = b'data: {"choices": [{"index": 0, "delta": {"content": "Pa"}}]}\n\n'
+        writer.write(b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n" + chunk)
+        await go.wait()
+        writer.write(chunk)
+        await reader.read()
+        writer.close()
+
+    async with await asyncio.start_server(serve, "127.0.0.1", 0) as server:
+        yield f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}", go
+
+
+async def test_a_stream_arrives_as_it_is_written_and_can_be_left_early(clients, halting):
+    (url, go), loop = halting, asyncio.get_running_loop()
+
+    @main
+    def first_words():
+        create = clients.gpt.with_options(base_url=url).chat.completions.create
+        with create(**ASK, stream=True) as stream:
+            text = next(stream).choices[0].delta.content
+            loop.call_soon_threadsafe(loop.call_later, 0.1, go.set)
+            return text
+
+    run = await recipe.run(first_words)
+    assert run.result == (await replay(run.id, recipe=first_words, strict=True)).result == "Pa"
+
+
 async def test_a_fork_whose_text_and_reply_disagree_is_refused(clients, store):
     run = await recipe.run(function := recipe_of(chat, clients))
     edited = store.call(run.id, 2).result | {"text": "Lyon"}

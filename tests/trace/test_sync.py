@@ -124,3 +124,10 @@ async def test_a_traced_call_on_a_bare_thread_is_warned_of(caplog):
     await recipe.run(recipe.load("bare.py:main"))
     assert "work was called on a thread that is not part of the run" in caplog.text
     assert threading.Thread.start is start
+
+
+async def test_a_finished_run_shows_its_calls_in_a_notebook(script):
+    with recipe.settings(traces="elsewhere"):
+        run = await recipe.run(recipe.load(script), question="<why>")
+    assert "shout" in run._repr_html_()
+    assert "<why>" not in run._repr_html_()
