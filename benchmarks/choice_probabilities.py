@@ -1,8 +1,12 @@
 """Compare the embedded model's choice probabilities with transformers in float32.
 
-Needs `pip install torch transformers`, which the project itself does without.
+    python benchmarks/choice_probabilities.py [--model REPOSITORY] [--python PYTHON] [Q8_0 Q4_0]
+
+Needs `pip install torch transformers`, which the project itself does without; `--python` names
+the project's Python if that is another. It fails if the first precision is too far off.
 """
 
+import argparse
 import json
 import subprocess
 import sys
@@ -10,7 +14,6 @@ import sys
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 TOLERANCE = 0.05
 CASES = [
     ("Question: Is a tomato a fruit?\nAnswer:", [" Yes", " No"]),
@@ -21,42 +24,53 @@ CASES = [
     ("My favourite dessert is", [" crème brûlée", " tiramisù", " piña colada"]),
 ]
 
-# A process for each case, so that the prompt cache is cold.
 OURS = """
 import asyncio, json, sys
 from ice.recipe import recipe
-model, prompt, choices = json.loads(sys.argv[1])
-with recipe.settings(cache=False):
-    probabilities, _ = asyncio.run(recipe.agent(model).classify(prompt=prompt, choices=choices))
-print(json.dumps(list(probabilities.values())))
+model, cases = json.loads(sys.argv[1])
+with recipe.settings(cache=False, trace=False):
+    found = [asyncio.run(recipe.agent(model).classify(prompt=p, choices=c))[0] for p, c in cases]
+print(json.dumps([list(probabilities.values()) for probabilities in found]))
 """
 
 
-def ours(python: str, prompt: str, choices: list[str]) -> list[float]:
-    request = json.dumps([f"local:{MODEL}:F16", prompt, choices])
-    return json.loads(subprocess.check_output([python, "-c", OURS, request]))
+@torch.no_grad()
+def reference(name: str) -> list[torch.Tensor]:
+    tokenizer = AutoTokenizer.from_pretrained(name, padding_side="right")
+    model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.bfloat16)
+    # Each matrix is widened only while it is used, which halves the memory.
+    model.get_input_embeddings().register_forward_hook(lambda _, __, output: output.float())
+    for layer in model.modules():
+        if isinstance(layer, torch.nn.Linear):
+            layer.forward = lambda x, weight=layer.weight: x @ weight.float().T
 
-
-def main(python: str = sys.executable) -> None:
-    tokenizer = AutoTokenizer.from_pretrained(MODEL)
-    model = AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32)
-
-    @torch.no_grad()
-    def logprob(prompt: str, choice: str) -> float:
-        start = len(tokenizer(prompt).input_ids)
-        tokens = tokenizer(prompt + choice, return_tensors="pt").input_ids
-        logprobs = model(tokens).logits[0, start - 1 : -1].log_softmax(-1)
-        return logprobs.gather(1, tokens[0, start:, None]).sum().item()
-
-    worst = 0.0
+    expected = []
     for prompt, choices in CASES:
-        expected = torch.tensor([logprob(prompt, choice) for choice in choices]).softmax(0)
-        gap = (torch.tensor(ours(python, prompt, choices)) - expected).abs().max().item()
-        print(f"{gap:.4f}  {choices}  {[round(p, 3) for p in expected.tolist()]}")
-        worst = max(worst, gap)
-    print(f"Largest difference: {worst:.4f}; allowed: {TOLERANCE}")
-    sys.exit(worst > TOLERANCE)
+        start = len(tokenizer(prompt).input_ids)
+        batch = tokenizer([prompt + c for c in choices], padding=True, return_tensors="pt")
+        logprobs = model(**batch).logits[:, start - 1 : -1].log_softmax(-1)
+        chosen = logprobs.gather(2, batch.input_ids[:, start:, None])[..., 0]
+        expected.append((chosen * batch.attention_mask[:, start:]).sum(1).softmax(0))
+    return expected
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("precisions", nargs="*", default=["Q8_0", "Q4_0"])
+    parser.add_argument("--model", default="HuggingFaceTB/SmolLM3-3B")
+    parser.add_argument("--python", default=sys.executable)
+    given = parser.parse_args()
+    expected, worst = reference(given.model), []
+    for precision in given.precisions:
+        request = json.dumps([f"local:{given.model}:{precision}", CASES])
+        found = json.loads(subprocess.check_output([given.python, "-c", OURS, request]))
+        gaps = [(torch.tensor(a) - b).abs().max().item() for a, b in zip(found, expected, strict=True)]
+        for gap, (_, choices), theirs in zip(gaps, CASES, expected, strict=True):
+            print(f"{gap:.4f}  {choices}  {[round(p, 3) for p in theirs.tolist()]}")
+        print(f"{precision}: largest difference {max(gaps):.4f}, mean {sum(gaps) / len(gaps):.4f}")
+        worst.append(max(gaps))
+    sys.exit(worst[0] > TOLERANCE)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()
