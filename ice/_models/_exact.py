@@ -67,9 +67,7 @@ async def score_exactly(
     await search.run(every_choice=len(choices) <= FEW_CHOICES)
 
     scale, shares = search.shares()
-    weights: list[float | None] = [None] * len(choices)
-    for path, share in shares.items():
-        weights[path.choice] = (weights[path.choice] or 0.0) + share
+    weights = list(map(_by_choice(shares).get, range(len(choices))))
     # Where a token spans the join, the weights include part of the prompt's own probability.
     coverage = min(sum(shares.values()) * math.exp(scale), 1.0) if context == tokens else None
     return ExactScores(weights, coverage, len(tokens), search.steps)
@@ -97,6 +95,13 @@ class _Path:
     read: int = 0
     logprob: float = 0.0
     finished: bool = False
+
+
+def _by_choice(shares: Mapping[_Path, float]) -> dict[int, float]:
+    totals: dict[int, float] = {}
+    for path, share in shares.items():
+        totals[path.choice] = totals.get(path.choice, 0.0) + share
+    return totals
 
 
 async def _spell(
@@ -161,13 +166,16 @@ class _Search:
         branches = self._branches(unfinished)
         # Capped, since a branch may be far likelier than anything finished.
         bounds = [math.exp(min(self._bound(path) - scale, 0.0)) for path in branches]
-        allowed = TOLERANCE * sum(shares.values())
-        while branches and bounds[-1] <= allowed:
-            allowed -= bounds.pop()
+        # What is left out has its own probability wrong, by up to two spellings' worth, and raises
+        # every other in proportion: the likeliest most.
+        totals = _by_choice(shares)
+        total = sum(shares.values())
+        each, together = TOLERANCE * total / 2, TOLERANCE * total**2 / max(totals.values(), default=1.0)
+        while branches and bounds[-1] <= min(each, together):
+            together -= bounds.pop()
             branches.pop()
         if every_choice and not branches:
-            measured = {path.choice for path in shares}
-            branches = self._branches(path for path in unfinished if path.choice not in measured)
+            branches = self._branches(path for path in unfinished if path.choice not in totals)
         return branches[: self._model.branches]
 
     def _branches(self, paths: Iterable[_Path]) -> list[_Path]:
