@@ -64,7 +64,9 @@ def main() -> None:
     for precision in given.precisions:
         request = json.dumps([f"local:{given.model}:{precision}", CASES])
         found = json.loads(subprocess.check_output([given.python, "-c", OURS, request]))
-        gaps = [(torch.tensor(a) - b).abs().max().item() for a, b in zip(found, expected, strict=True)]
+        gaps = [
+            (torch.tensor(a) - b).abs().max().item() for a, b in zip(found, expected, strict=True)
+        ]
         for gap, (_, choices), theirs in zip(gaps, CASES, expected, strict=True):
             print(f"{gap:.4f}  {choices}  {[round(p, 3) for p in theirs.tolist()]}")
         print(f"{precision}: largest difference {max(gaps):.4f}, mean {sum(gaps) / len(gaps):.4f}")

@@ -170,7 +170,10 @@ class _Search:
         # every other in proportion: the likeliest most.
         totals = _by_choice(shares)
         total = sum(shares.values())
-        each, together = TOLERANCE * total / 2, TOLERANCE * total**2 / max(totals.values(), default=1.0)
+        each, together = (
+            TOLERANCE * total / 2,
+            TOLERANCE * total**2 / max(totals.values(), default=1.0),
+        )
         while branches and bounds[-1] <= min(each, together):
             together -= bounds.pop()
             branches.pop()
