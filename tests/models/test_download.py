@@ -1,8 +1,12 @@
 """Downloads, from a loopback stand-in for the hub."""
 
+import json
+from pathlib import Path
+
 import pytest
 
 from ice._models._weights import find_weights
+from ice._values import digest
 
 ASK = """
 import asyncio
@@ -52,3 +56,20 @@ def test_a_failed_download_is_a_message_and_a_failed_run(
     assert (done.returncode, store.run("last").status) == (1, "error")
     assert message in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_a_model_too_large_is_refused_and_an_earlier_default_is_not_used(empty_cache, server, ice):
+    notes = Path("hub/assets/ice-recipes")
+    notes.mkdir(parents=True)
+    (notes / f"{digest('')}.json").write_text(json.dumps({"source": "small", "path": __file__}))
+    listing = [{"type": "file", "path": "SmolLM3-Q4_K_M.gguf", "size": 10**15, "oid": "0"}]
+    server.respond = lambda request: (200, listing) if "/tree/" in request.path else (404, b"")
+    said = ice.python("-c", ASK).stderr
+    assert "GB of memory" in said and "SmolLM2-360M" in said
+    assert not any("/resolve/" in request.path for request in server.requests)
+
+
+def test_a_missing_system_library_is_named_before_any_download(empty_cache, server, ice):
+    Path("xllamacpp.py").write_text("raise ImportError('libgomp.so.1: cannot open it')")
+    assert "engine does not load: libgomp.so.1" in ice.python("-c", ASK).stderr
+    assert server.requests == []
