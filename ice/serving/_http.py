@@ -111,6 +111,8 @@ async def _read(request: Request) -> bytes:
 class _WhileConnected:
     """Cancels its block, and ends it quietly, if the client leaves."""
 
+    _watcher: asyncio.Handle | asyncio.Task[None]
+
     def __init__(self, receive: Receive) -> None:
         self._receive = receive
         self._left = False
@@ -122,9 +124,8 @@ class _WhileConnected:
         def start() -> None:
             self._watcher = loop.create_task(self._watch())
 
-        # A quick request is spared the cost of a task.
         self._task = task
-        self._watcher: asyncio.Handle | asyncio.Task[None]
+        # A quick request is spared the cost of a task.
         self._watcher = loop.call_later(_WATCH_AFTER_SECONDS, start)
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> bool:
