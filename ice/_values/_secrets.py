@@ -78,7 +78,8 @@ class Secrets:
                 if type(name) is str and len(name) < rules.MIN_PASSWORD
                 else self.clean_once(name)
             )
-            new_item = self._clean_field(name, item)
+            is_named = type(name) is str and rules.sensitivity(name)
+            new_item = self._clean_field(name, item) if is_named else self.clean_once(item)
             clean[new_name] = new_item
             if new_item is not item or new_name is not name:
                 changed = True

@@ -84,6 +84,7 @@ else:
 
 
 _ON_FIRST_USE = (
+    "_notebook",
     "_labels",
     "_steps",
     "_browsing",
@@ -96,7 +97,6 @@ _ON_FIRST_USE = (
     "_viewer_note",
     "_searching",
     "_step_calls",
-    "_notebook",
     "_otlp",
 )
 
