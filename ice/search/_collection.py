@@ -3,10 +3,13 @@
 import asyncio
 import contextlib
 import functools
+import math
 import os
 import re
 import threading
 import time
+from collections.abc import Iterator
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,8 +32,11 @@ FEW_FILES = 200
 REST_SECONDS = 0.001
 """More are left alone after a check for this long for each file, so checks cost little."""
 
+_MANY = 1000
 _NAMED = 5
 _ASSET = re.compile(r".*\.(png|jpe?g|gif|svg|webp|ico|css|js|map|woff2?|ttf|eot)", re.IGNORECASE)
+
+_waits = ContextVar("ice.search.waits", default=False)
 
 
 class Collection:
@@ -51,7 +57,7 @@ class Collection:
                 return
             stamps, files = documents.stamps(), self.index.files()
             while outdated(stamps, files) or len(files) != len(stamps):
-                self._read(documents, stamps, LATER_SECONDS if _size(files) else FIRST_SECONDS)
+                self._read(documents, stamps, _patience(_size(files)))
                 if _size(files := self.index.files()):
                     break
                 stamps = documents.stamps()
@@ -63,7 +69,8 @@ class Collection:
 
     def _read(self, documents: Documents, stamps: dict[str, str], seconds: float) -> None:
         deadline = time.monotonic() + seconds
-        with contextlib.suppress(TimeoutError), self.index.lock("read").acquire(LATER_SECONDS):
+        wait = seconds if seconds == math.inf else LATER_SECONDS
+        with contextlib.suppress(TimeoutError), self.index.lock("read").acquire(wait):
             for _ in read_changes(documents, stamps, self.index):
                 if time.monotonic() > deadline:
                     break
@@ -81,15 +88,23 @@ class Collection:
         load = functools.partial(self._load, embedding.model)
         if len((vectors := await in_daemon_thread(load)).ids) >= self.passages:
             return vectors
-        deadline = time.monotonic() + (LATER_SECONDS if len(vectors.ids) else FIRST_SECONDS)
+        deadline = time.monotonic() + _patience(len(vectors.ids))
+        if deadline == math.inf and self.passages - len(vectors.ids) > _MANY:
+            self._say("waits", f"The evaluation waits until all of {documents} is embedded.")
         with queued():
             async with loop_local(self.index.path, asyncio.Lock):
-                # Where another process is at it, this one goes ahead with what is there.
-                with contextlib.suppress(TimeoutError), self.index.lock("embed").acquire(0):
-                    await embedding.store_missing(deadline=deadline)
+                # Where another process is at it, only an evaluation waits.
+                while not await self._embed(embedding, deadline) and deadline == math.inf:
+                    await asyncio.sleep(0.2)
         if len((vectors := await in_daemon_thread(load)).ids) < self.passages:
             self._say("embedding", _unfinished(documents, "embedded"))
         return vectors
+
+    async def _embed(self, embedding: "Embedding", deadline: float) -> bool:
+        with contextlib.suppress(TimeoutError), self.index.lock("embed").acquire(0):
+            await embedding.store_missing(deadline=deadline)
+            return True
+        return False
 
     def _load(self, model: str) -> "Vectors":
         from ice.search._vectors import Vectors
@@ -128,6 +143,20 @@ def require_text(documents: Documents, files: dict[str, Reading]) -> None:
         f"{documents} holds no documents. Give files of these types: {', '.join(SUFFIXES)}.",
         fatal=True,
     )
+
+
+@contextlib.contextmanager
+def whole_index() -> Iterator[None]:
+    """Make searches wait for all the documents, as the rows of an evaluation must."""
+    token = _waits.set(True)
+    try:
+        yield
+    finally:
+        _waits.reset(token)
+
+
+def _patience(ready: int) -> float:
+    return math.inf if _waits.get() else LATER_SECONDS if ready else FIRST_SECONDS
 
 
 def _size(files: dict[str, Reading]) -> int:

@@ -120,8 +120,8 @@ def _looked_in(within: "Paper | str | os.PathLike[str] | None") -> "tuple[str, D
         return f"docs:{os.fspath(within)}", files_at(within)
     from ice.search._documents import OnePaper
 
-    paper = OnePaper(within)
-    return f"paper:{paper} {paper.key[:8]}", paper
+    # By its words alone, which are the same in the copy that a replay restores from a trace.
+    return f"paper:{within.document_id} {digest(str(within))[:8]}", OnePaper(within)
 
 
 def _checked(name: str, hits: object) -> list[Hit]:

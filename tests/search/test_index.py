@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from ice._models import NO_USAGE, Embeddings
-from ice.search import build_index, fingerprint, retrieve
+from ice.search import build_index, fingerprint, retrieve, whole_index
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs links and modes")
 
@@ -94,6 +94,14 @@ async def test_a_first_search_answers_from_what_is_ready(embedder, monkeypatch, 
     assert "searched what is ready" in caplog.text
     assert "`ice index docs`" in caplog.text
     assert "record r1500" in [hit.text for hit in await retrieve("r1500")]
+
+
+async def test_a_search_can_wait_for_the_whole_index(embedder, monkeypatch):
+    monkeypatch.setattr("ice.search._collection.FIRST_SECONDS", 0)
+    write_records(1100)
+    with whole_index():
+        assert (await retrieve("nocturnal"))[0].text == "Owls hunt."
+    assert len(embedder.texts) == 1102
 
 
 async def test_a_search_runs_while_another_process_embeds(embedder):
