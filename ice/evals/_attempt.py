@@ -7,6 +7,7 @@ from ice._async import time_limit
 from ice._text import printable, shorten
 from ice.errors import is_fatal, leaves
 from ice.evals._timing import Timed, sharing_the_loop
+from ice.search import whole_index
 from ice.trace import Recording
 
 
@@ -14,11 +15,12 @@ async def attempt(recording: Recording, timeout: float | None) -> str | None:
     """Execute a run, and return its error. Only what dooms the batch is raised."""
     try:
         async with time_limit(timeout) as limit:
-            if timeout is None:
-                await recording.execute()
-                return None
-            with sharing_the_loop(limit):
-                await Timed(recording.execute())
+            with whole_index():  # Or early rows would search fewer passages than later ones.
+                if timeout is None:
+                    await recording.execute()
+                    return None
+                with sharing_the_loop(limit):
+                    await Timed(recording.execute())
     except (Exception, SystemExit, asyncio.CancelledError) as error:
         task = asyncio.current_task()
         if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
