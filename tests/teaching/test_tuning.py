@@ -10,9 +10,10 @@ from ice.agents import register_model
 from ice.errors import BudgetError, IceError, UsageError
 from ice.evals import evaluate
 from ice.recipe import recipe
+from ice.recipes import ACTIONS, route
 from ice.replay import fork, replay
 from ice.store import Store, export_runs, import_runs
-from ice.teaching import describe, estimate, label, labels, tune
+from ice.teaching import describe, estimate, label, label_rows, labels, tune
 from ice.tools import generative
 
 TOPICS = {
@@ -298,3 +299,20 @@ async def test_an_export_carries_the_tuning_and_the_labels(tuned, store, tmp_pat
         import_runs(other, "run.jsonl")
         assert labels(other) == [made]
     assert (await replay(Path("run.jsonl"), recipe=triage, strict=True)).result == "delivery"
+
+
+async def test_a_steps_labels_are_a_data_set_for_it_alone(asked, store):
+    for word, right in (("w0", "W0"), ("tea", "TEA")):
+        label(store, (await recipe.run(announce, word=word)).id, 2, result=right)
+    assert await score(shout, label_rows(labels(store, step="shout"))) == 0.5
+
+
+async def test_the_router_is_tuned_with_the_choices_that_it_is_given(asked, store):
+    label(store, (await recipe.run(route, question="Is it fair?")).id, choose="reasoning")
+    [step] = (await tune(route, output="t.json")).steps
+    assert (step.name, step.choices) == ("choose_action", [action.name for action in ACTIONS])
+    with recipe.settings(tuning="t.json"):
+        assert (await recipe.run(route, question="Is it fair?")).result == "reasoning"
+        assert (
+            await recipe.run(route, question="Is it fair?", actions=ACTIONS[::2])
+        ).result == "search"
