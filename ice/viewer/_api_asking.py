@@ -6,6 +6,7 @@ A request names code and files only through a run that the store's owner made.
 import importlib
 import json
 import os
+import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -26,6 +27,7 @@ from ice.viewer._tunings import tuning_file, tuning_ids
 router = APIRouter(prefix="/api", route_class=PlainRoute)
 
 _SHIPPED = "ice.recipes:"
+_loading = threading.Semaphore(2)
 
 
 @dataclass
@@ -106,8 +108,9 @@ def choices(store: OpenStore) -> AskChoices:
 @router.post("/ask/form")
 def form(store: OpenStore, jobs: OwnJobs, question: Question) -> Form:
     """A recipe's parameters. It is a POST because it loads the recipe's code, in a child."""
-    job = jobs.ask("form", question.recipe, _request(store, question, None))
-    return msgspec.json.decode(job.output(), type=Form)
+    with _loading:  # Arrow keys in the menu ask for each recipe that they pass.
+        job = jobs.ask("form", question.recipe, _request(store, question, None))
+        return msgspec.json.decode(job.output(), type=Form)
 
 
 @router.post("/ask")

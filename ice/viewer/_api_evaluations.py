@@ -1,25 +1,23 @@
-"""The API that reads evaluations: their rows, what a classifier confuses, and their comparison."""
+"""The API that reads evaluations: their list, their rows, and their comparison."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Literal
 
 import msgspec
-from fastapi import APIRouter, Query
+from fastapi import APIRouter
 
 from ice import evals
-from ice._values import Plain, as_text
+from ice._values import Plain
 from ice.errors import IceError
 from ice.store import Evaluations, Search, Store
 from ice.viewer._evaluation_views import Catalogue, Evaluation, ScoredRow, arguments, scored_row
 from ice.viewer._ordering import in_order
 from ice.viewer._previews import preview_input
-from ice.viewer._replies import Interval
+from ice.viewer._replies import Edit, Interval
 from ice.viewer._routing import Limit, Offset, OpenStore, PlainRoute, Words
+from ice.viewer._run_views import edits
 
 router = APIRouter(prefix="/api/evaluations", route_class=PlainRoute)
-
-_ROWS_TO_GUESS_BY = 20
 
 Order = Literal["started", "name", "data", "model", "score", "n", "tokens_per_row", "seconds"]
 RowOrder = Literal[
@@ -45,59 +43,6 @@ class RowList:
 
 
 @dataclass
-class Bin:
-    """The `n` calls whose best choice had a probability of `low` or a little more."""
-
-    low: float
-    n: int
-    confidence: float
-    accuracy: float
-
-
-@dataclass
-class Classifier:
-    """A step's decisions. `counts` goes by the right choice, and then by the one that was made."""
-
-    step: str
-    n: int
-    accuracy: float
-    calibration: list[Bin]
-    calibration_error: float
-    choices: list[str]
-    counts: list[list[int]]
-
-
-@dataclass
-class Point:
-    """The `n` answers whose confidence is at least `threshold`."""
-
-    threshold: float
-    n: int
-    coverage: float
-    accuracy: float
-
-
-@dataclass
-class Coverage:
-    """Accuracy against coverage, and a threshold, `checked` on rows that did not choose it."""
-
-    points: list[Point]
-    threshold: float | None
-    checked: Interval | None
-    checked_coverage: float | None
-
-
-@dataclass
-class Analysis:
-    """How the steps that choose fare against `column`, one of the data's `columns`."""
-
-    column: str
-    columns: list[str]
-    classifiers: list[Classifier]
-    coverage: Coverage
-
-
-@dataclass
 class Comparison:
     """The second minus the first, over the `n` rows that they share, and a page of those.
 
@@ -117,6 +62,7 @@ class Comparison:
     broken: int
     notes: list[str]
     differences: list[str]
+    edits: list[Edit]
     pairs: list[tuple[ScoredRow, ScoredRow]]
     total: int
 
@@ -206,32 +152,6 @@ def scored_rows(
     return RowList(rows, total)
 
 
-@router.get("/{id}/analysis")
-def analysis(
-    store: OpenStore,
-    id: str,
-    column: str | None = None,
-    accuracy: Annotated[float, Query(gt=0, le=1)] = 0.95,
-) -> Analysis:
-    """What each step that chooses confuses, and accuracy against coverage."""
-    first = list(evals.read_rows(store, id, limit=_ROWS_TO_GUESS_BY))
-    columns = list(dict.fromkeys(name for row in first for name in row.data))
-    column = column or max(columns, key=_fit(store, first), default="")
-    classifiers = [
-        msgspec.convert(
-            msgspec.to_builtins(each)
-            | {
-                "choices": [*each.matrix],
-                "counts": [[*line.values()] for line in each.matrix.values()],
-            },
-            Classifier,
-        )
-        for each in evals.classifications(store, id, column or None)
-    ]
-    coverage = msgspec.to_builtins(evals.coverage(store, id, accuracy))
-    return Analysis(column, columns, classifiers, msgspec.convert(coverage, Coverage))
-
-
 @router.get("/{first}/compare/{second}")
 def compare(
     store: OpenStore,
@@ -261,6 +181,7 @@ def compare(
         descending,
     )
     catalogue = Catalogue(store)
+    sample = [*found.fixed[:10], *found.broken[:10], *every[:10]]
     return Comparison(
         first=catalogue.describe(found.first),
         second=catalogue.describe(found.second),
@@ -275,6 +196,7 @@ def compare(
         broken=len(found.broken),
         notes=found.notes,
         differences=found.differences,
+        edits=edits(store, [p.first.run for p in sample], [p.second.run for p in sample]),
         pairs=[(scored_row(p.first), scored_row(p.second)) for p in pairs[offset : offset + limit]],
         total=len(pairs),
     )
@@ -288,16 +210,3 @@ def _cell(store: Store, row: evals.Row, column: str) -> Plain:
     if column == "confidence":
         return evals.confidence_of(store, row)
     return preview_input(row.args) if column == "input" else getattr(row, column)
-
-
-def _fit(store: Store, rows: list[evals.Row]) -> Callable[[str], tuple[int, int]]:
-    """Return how well a column serves for labels: it holds choices or, failing that, answers."""
-    calls = (call for row in rows for call in store.calls(row.run))
-    choices = {choice.strip().casefold() for call in calls for choice in call.choices}
-
-    def fit(column: str) -> tuple[int, int]:
-        cells = [as_text(row.data.get(column)).strip().casefold() for row in rows]
-        answers = sum(row.data.get(column) == row.expected for row in rows)
-        return sum(cell in choices for cell in cells), answers
-
-    return fit

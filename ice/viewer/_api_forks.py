@@ -12,8 +12,9 @@ from ice.errors import UsageError
 from ice.replay import CallPair, refusal
 from ice.viewer._jobs import OwnJobs
 from ice.viewer._previews import MAX_TEXT
+from ice.viewer._replies import Edit, Side
 from ice.viewer._routing import Id, OpenStore, PlainRoute
-from ice.viewer._run_views import differences
+from ice.viewer._run_views import differences, edits
 
 MAX_PAIRS = 20_000
 CONTEXT = 240
@@ -41,7 +42,7 @@ class Change:
     """How an argument, or with no name the result, differs."""
 
     name: str | None
-    words: list[tuple[Literal["same", "removed", "added"], str]]
+    words: list[tuple[Side, str]]
 
 
 @dataclass
@@ -72,6 +73,7 @@ class Diff:
     """Two call trees, aligned, without the insides of calls that are the same throughout."""
 
     notes: list[str]
+    edits: list[Edit]
     equal: bool
     pairs: list[DiffLine]
     omitted: int
@@ -121,6 +123,7 @@ def diff(store: OpenStore, left: str, right: str) -> Diff:
         shown = [(pair, first) for pair, first in shown if pair.state != "same" or pair.inside]
     return Diff(
         notes=differences(store, store.run(found.left), store.run(found.right)),
+        edits=edits(store, [found.left], [found.right]),
         equal=found.equal,
         pairs=[_pair(pair, first) for pair, first in shown[:MAX_PAIRS]],
         omitted=max(0, len(shown) - MAX_PAIRS),

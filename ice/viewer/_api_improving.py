@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from pathlib import Path
 
 import msgspec
 from fastapi import APIRouter
@@ -136,11 +137,8 @@ def estimate(store: OpenStore, id: str) -> Estimate:
 @router.get("/{id}/tuning")
 def tuned(store: OpenStore, id: str) -> Tuned | None:
     """What the page's latest tuning from this evaluation learnt, if there has been one."""
-    report = tuning_file(store, evals.find_evaluation(store, id).id).with_suffix(".report")
-    try:
-        return msgspec.json.decode(report.read_bytes(), type=Tuned)
-    except (OSError, msgspec.DecodeError):  # There is none, or it is yet to end.
-        return None
+    file = tuning_file(store, evals.find_evaluation(store, id).id)
+    return _read(file.with_suffix(".report")) or _read(file.with_suffix(".earlier"))
 
 
 @router.post("/{id}/tuning")
@@ -149,8 +147,10 @@ def tune(store: OpenStore, jobs: OwnJobs, id: str) -> None:
     found = _own(store, id)
     file = tuning_file(store, found.id)
     make_folder(store.folder, file.parent.name)
+    if _read(report := file.with_suffix(".report")):  # It stands until this try has ended.
+        report.replace(file.with_suffix(".earlier"))
     words = (f"--from={found.id}", f"--output={file}", "--json")
-    jobs.ice("tune", found.id, "tune", *words, output=file.with_suffix(".report"))
+    jobs.ice("tune", found.id, "tune", *words, output=report)
 
 
 @router.post("/{id}/again")
@@ -162,6 +162,13 @@ def again(store: OpenStore, jobs: OwnJobs, id: str, tuned: bool = False) -> str:
     job.until(lambda: evals.find_evaluation(store, job.printed().decode()))
     job.subject = job.printed().decode().strip()
     return job.subject
+
+
+def _read(report: Path) -> Tuned | None:
+    try:
+        return msgspec.json.decode(report.read_bytes(), type=Tuned)
+    except (OSError, msgspec.DecodeError):  # There is none, or its job did not end.
+        return None
 
 
 def _own(store: Store, id: str) -> Evaluation:

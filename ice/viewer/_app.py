@@ -14,6 +14,7 @@ from ice.errors import IceError, StoreError, UsageError
 from ice.evals import find_evaluation
 from ice.store import Viewer
 from ice.viewer import (
+    _api_analysis,
     _api_asking,
     _api_evaluations,
     _api_forks,
@@ -68,6 +69,7 @@ def create_app(
         _api_asking,
         _api_steps,
         _api_evaluations,
+        _api_analysis,
         _api_forks,
         _events,
     ):

@@ -24,6 +24,7 @@ MAX_RUNNING = 4
 _KEPT = 100
 _TAIL_BYTES = 4000
 _KILL_SECONDS = 8
+_FORM_SECONDS = 120
 
 Kind = Literal["run", "form", "blame", "tune", "evaluation"]
 
@@ -102,8 +103,12 @@ class Job:
 
     def output(self) -> bytes:
         """Wait for the end, and return what it printed."""
+        try:
+            self._child.wait(_FORM_SECONDS)
+        except subprocess.TimeoutExpired:
+            self.stop()
         if self._child.wait():
-            raise UsageError(self.state().said or "It was stopped.")
+            raise UsageError(self.state().said or f"It took over {_FORM_SECONDS} seconds.")
         return self.printed()
 
     def printed(self) -> bytes:
@@ -149,12 +154,10 @@ class Jobs:
         self, kind: Kind, subject: str, command: list[str], given: str, output: Path | None
     ) -> Job:
         with self._lock:
-            running = [job for job in self.all if job.running]
-            if kind != "form" and any(
-                (job.kind, job.subject) == (kind, subject) for job in running
-            ):
+            running = [job for job in self.all if job.running and job.kind != "form"]
+            if any((job.kind, job.subject) == (kind, subject) for job in running):
                 raise UsageError("That is already running. Wait for it, or stop it.")
-            if len(running) >= MAX_RUNNING:
+            if len(running) >= MAX_RUNNING and kind != "form":
                 raise UsageError(
                     f"{MAX_RUNNING} jobs are running. Wait for one to end, or stop it."
                 )
@@ -163,7 +166,7 @@ class Jobs:
                 atexit.register(self._end)
             job = Job(kind, subject, command, given, Path(self._folder.name), output)
             self.all = [
-                *(each for each in self.all[:-_KEPT] if each in running),
+                *(each for each in self.all[:-_KEPT] if each.running),
                 *self.all[-_KEPT:],
                 job,
             ]

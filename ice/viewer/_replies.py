@@ -7,6 +7,7 @@ from ice import evals
 from ice.store import Status
 
 Served = Literal["cache", "replay", "fork"]
+Side = Literal["same", "removed", "added"]
 Tokens = list[tuple[str, str]]
 
 
@@ -22,6 +23,14 @@ class Interval:
 
 def interval(found: evals.Interval | None) -> Interval | None:
     return Interval(found.mean, found.low, found.high, found.n) if found else None
+
+
+@dataclass
+class Edit:
+    """How the source of a function differs, line by line."""
+
+    name: str
+    words: list[tuple[Side, str]]
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """Runs as the page shows them: their answers, whether those are right, and how two differ."""
 
 import contextlib
+import difflib
 from pathlib import Path
 
 from ice._values import Plain, as_text
@@ -9,11 +10,12 @@ from ice.evals import score_answer
 from ice.replay import RESTORED_SETTINGS
 from ice.store import Evaluations, PagedStore, Run
 from ice.viewer._previews import Cutter, preview, preview_expected, preview_input, said
-from ice.viewer._replies import Exchange, RunDetail, RunSummary, TurnLinks, Verdict
+from ice.viewer._replies import Edit, Exchange, RunDetail, RunSummary, Side, TurnLinks, Verdict
 from ice.viewer._views import output
 
 SHOWN_TURNS = 12
 _MAX_FORKS_OF_FORKS = 50
+_SIGNS: dict[str, Side] = {" ": "same", "-": "removed", "+": "added"}
 
 
 def run_summary(store: PagedStore, run: Run) -> RunSummary:
@@ -78,7 +80,9 @@ def verdict(store: PagedStore, run: Run) -> Verdict | None:
     row = next(row for row in Evaluations(store).repeats(*found[:2]) if row.run == source.id)
     score = row.score
     if source is not run and row.score is not None:
-        score = {"ok": score_answer(evaluation, row, run.result), "error": 0.0}.get(run.status)
+        score = 0.0 if run.status == "error" else None
+        if run.status == "ok":
+            score = score_answer(evaluation, row, run.result)
         if score is None:  # Its scorer runs code or a model, so only blame can have scored it.
             same = run.status == row.status == "ok" and run.result == row.answer
             score = row.score if same else (run.fork or {}).get("score")
@@ -93,22 +97,33 @@ def differences(store: PagedStore, first: Run, second: Run) -> list[str]:
         if one != two and name in first.settings and name != "search_chosen":
             values = "" if name == "tuning" else f": {preview(one)}, then {preview(two)}"
             notes.append(f"The {name.replace('_', ' ')} differs{values}.")
-    before = {(each.file, each.name, each.source) for each in store.functions_of(first.id)}
-    known = {function[:2] for function in before}
-    edited = {
-        each.name
-        for each in store.functions_of(second.id)
-        if (each.file, each.name) in known and (each.file, each.name, each.source) not in before
-    }
+    edited = [edit.name for edit in edits(store, [first.id], [second.id])]
     file = Path(str(first.recipe).rpartition(":")[0])
     if edited:
-        notes.append(f"The code changed between these runs, in {', '.join(sorted(edited))}.")
+        notes.append(f"The code changed between these runs, in {', '.join(edited)}.")
     elif first.recipe == second.recipe and not first.imported and file.is_file():
         # A prompt kept in a constant is in no function's source.
         start, end = sorted((first.started, second.started))
         if start < file.stat().st_mtime < end:
             notes.append(f"The code changed between these runs, in {file.name}.")
     return notes
+
+
+def edits(store: PagedStore, before: list[str], after: list[str]) -> list[Edit]:
+    """Return the functions that both sets of runs called, and whose source differs."""
+    earlier = [each for run in before for each in store.functions_of(run)]
+    old = {(each.file, each.name): each.source or "" for each in earlier}
+    known = {(each.file, each.name, each.source or "") for each in earlier}
+    later = (each for run in after for each in store.functions_of(run))
+    new = {(each.file, each.name): each.source or "" for each in later}
+    found = []
+    for (file, name), source in new.items():
+        if (file, name) in old and (file, name, source) not in known:
+            lines = difflib.ndiff(old[file, name].splitlines(True), source.splitlines(True))
+            found.append(
+                Edit(name, [(_SIGNS[line[0]], line[2:]) for line in lines if line[0] in _SIGNS])
+            )
+    return found
 
 
 def _change(store: PagedStore, run: Run) -> str:

@@ -30,6 +30,7 @@ def page(browser):
     faults = []
     options = {
         "extra_http_headers": BEARER,
+        "reduced_motion": "reduce",  # A turning icon keeps a core busy.
         "viewport": {"width": 1280, "height": 720},
         "permissions": ["clipboard-read", "clipboard-write"],
     }

@@ -49,7 +49,7 @@ def rows(page):
     return page.locator("tbody tr")
 
 
-def test_evaluations_are_told_apart_and_compared_truly(page, view, ice):
+def test_evaluations_are_told_apart_and_compared_truly(page, view, ice, store):
     url = view()
     page.goto(f"{url}/evaluations")
     expect(page.locator(".empty")).to_contain_text("ice eval")
@@ -81,7 +81,7 @@ def test_evaluations_are_told_apart_and_compared_truly(page, view, ice):
     page.goto(f"{url}/evaluations/{said[0].id}/{said[1].id}")
     expect(page.get_by_role("button", name="Improved 1")).to_be_visible()
     for each in said:
-        finish(rescore(each.id, scorer="exact"))
+        finish(rescore(store, each.id, scorer="exact"))
     page.get_by_label("Scorer").select_option("exact")
     expect(page.get_by_role("button", name="Fixed 0")).to_be_visible()
 

@@ -61,6 +61,8 @@ def test_a_click_forks_a_choice_and_an_edit_forks_a_result(page, view, ice):
         "The code changed between these runs, in pick."
     )
     expect(page.locator(".side strong").last).to_have_text('stayed "home"')
+    page.get_by_role("button", name="The edit to pick").click()
+    expect(page.locator(".edits ins")).to_contain_text("# Edited.")
     page.locator(".side").last.click()
     expect(page.locator("#call-3")).to_contain_text("replayed")
     assert ice.json("show", first["run"])["result"] == first["result"]

@@ -974,6 +974,8 @@ export interface components {
             notes: string[];
             /** Differences */
             differences: string[];
+            /** Edits */
+            edits: components["schemas"]["Edit"][];
             /** Pairs */
             pairs: [
                 components["schemas"]["ScoredRow"],
@@ -1002,6 +1004,8 @@ export interface components {
         Diff: {
             /** Notes */
             notes: string[];
+            /** Edits */
+            edits: components["schemas"]["Edit"][];
             /** Equal */
             equal: boolean;
             /** Pairs */
@@ -1033,6 +1037,19 @@ export interface components {
             changes: components["schemas"]["Change"][];
             /** Shifts */
             shifts: components["schemas"]["Shift"][];
+        };
+        /**
+         * Edit
+         * @description How the source of a function differs, line by line.
+         */
+        Edit: {
+            /** Name */
+            name: string;
+            /** Words */
+            words: [
+                "same" | "removed" | "added",
+                string
+            ][];
         };
         /**
          * Estimate
@@ -1755,6 +1772,7 @@ export type Comparison = components['schemas']['Comparison'];
 export type Coverage = components['schemas']['Coverage'];
 export type Diff = components['schemas']['Diff'];
 export type DiffLine = components['schemas']['DiffLine'];
+export type Edit = components['schemas']['Edit'];
 export type Estimate = components['schemas']['Estimate'];
 export type Evaluation = components['schemas']['Evaluation'];
 export type EvaluationList = components['schemas']['EvaluationList'];

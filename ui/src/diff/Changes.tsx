@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import type { Change, DiffLine, RunDetail } from "../api/schema";
+import type { Change, DiffLine, Edit, RunDetail } from "../api/schema";
 import { CallPane } from "../call/CallPane";
 import { Section } from "../call/Section";
 import { runLink } from "../lib/address";
@@ -85,6 +85,19 @@ export function Changes(props: {
       ))}
     </aside>
   );
+}
+
+/** The source of each function that was edited between two runs, or two evaluations. */
+export function Edits({ edits }: { edits: Edit[] }) {
+  return edits.length ? (
+    <div class="edits">
+      {edits.map(({ name, words }) => (
+        <Section key={name} title={`The edit to ${name}`} closed>
+          <Words words={words} />
+        </Section>
+      ))}
+    </div>
+  ) : null;
 }
 
 function Words({ words }: Pick<Change, "words">) {

@@ -16,7 +16,7 @@ import { Split } from "../parts/Split";
 import { Glyph, Score, Served, Status, tone } from "../parts/Status";
 import { Shape, useRows } from "../run/outline";
 import { RowLink } from "../run/RunHeader";
-import { Changes } from "./Changes";
+import { Changes, Edits } from "./Changes";
 
 const SIGNS = { same: "", changed: "~", added: "+", removed: "−" };
 
@@ -97,6 +97,7 @@ function Runs({ diff, left, right }: { diff: Diff; left: RunDetail; right: RunDe
         {diff.notes.map((note) => (
           <Note key={note} warning text={note} />
         ))}
+        <Edits edits={diff.edits} />
       </header>
       <Split>
         <section class="calls diff" aria-label="Calls">

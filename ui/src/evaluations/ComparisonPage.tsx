@@ -1,6 +1,7 @@
 import { get } from "../api/http";
 import type { Comparison, Evaluation, ScoredRow } from "../api/schema";
 import { Note } from "../call/Cards";
+import { Edits } from "../diff/Changes";
 import { useAddress } from "../lib/address";
 import { count, modelName, moment, percent, plural } from "../lib/format";
 import { useLoad, useTitle } from "../lib/load";
@@ -152,6 +153,7 @@ function Heading({ comparison }: { comparison: Comparison }) {
       {comparison.notes.map((note) => (
         <Note key={note} text={note} />
       ))}
+      <Edits edits={comparison.edits} />
     </header>
   );
 }

@@ -14,7 +14,7 @@ import { type Action, useAction, useLoad, useTitle } from "../lib/load";
 import { useKept } from "../lib/place";
 import { Empty, Failed, Fault } from "../parts/Empty";
 import { Icon } from "../parts/Icon";
-import { notSaved, saveLabel } from "./LabelBar";
+import { LabelTag, notSaved, saveLabel } from "./LabelBar";
 
 const AHEAD = 20;
 
@@ -117,7 +117,12 @@ function Card(props: Judging) {
     [whole],
     false,
   );
-  if (!call) return <Failed title="This call is not here" error={error} />;
+  // Another tab may label this call, or its run may be pruned, while it is in sight.
+  const labels = useLoad(() => get("/api/runs/{run}/labels", { run: row.run }), []);
+  const label = labels.data?.find((each) => each.call === row.call.id);
+  if (!call || (labels.error && !labels.data)) {
+    return <Failed title="This call is not here" error={error ?? labels.error} />;
+  }
   const given = ({ args }: CallDetail) => {
     const asked = ["prompt", "messages"].filter((name) => name in args);
     return asked.length ? Object.fromEntries(asked.map((name) => [name, args[name]])) : args;
@@ -127,7 +132,8 @@ function Card(props: Judging) {
       <LoadWhole.Provider value={() => setWhole(true)}>
         <div class="call">
           <h1 title={row.question}>{row.question}</h1>
-          <a href={runLink(row.run, row.call.id)}>Open in its run</a>
+          <a href={runLink(row.run, row.call.id)}>Open in its run</a>{" "}
+          <LabelTag label={label ?? null} />
           <Named
             run={row.run}
             call={call}
