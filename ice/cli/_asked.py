@@ -29,6 +29,9 @@ from ice.replay import Recorded, arguments, inherited_settings, recipe_of
 from ice.store import Store
 from ice.trace import Recording
 
+# A search that was only the default must stay so, or a document's question would go to the web.
+_SETUP = ("model", "search", "search_chosen")
+
 Recipe = Callable[..., Awaitable[Any]]
 
 
@@ -70,7 +73,7 @@ def _ask(request: Plain) -> None:
         setup = store.run(request["setup"]) if request["setup"] else None
     place = earlier.run if earlier else setup
     inherited = inherited_settings(setup.settings) if setup else {}
-    chosen = {name: value for name, value in inherited.items() if name in ("model", "search")}
+    chosen = {name: value for name, value in inherited.items() if name in _SETUP}
     if request["tuning"]:
         chosen["tuning"] = request["tuning"]
     with working_in(place.folder if place else None), settings.override(**chosen):

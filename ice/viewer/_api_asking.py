@@ -9,7 +9,7 @@ import os
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import msgspec
 from fastapi import APIRouter
@@ -94,12 +94,13 @@ def choices(store: OpenStore) -> AskChoices:
     shipped = {name: RecipeChoice(name, name, "", "") for name in _shipped()}
     recipes = []
     for id, run in _recipes(store).items():
-        place = str(run.recipe).rpartition(":")[0]
-        is_shipped = run.recipe == _SHIPPED + run.name and run.name in shipped
-        if is_shipped:
-            del shipped[run.name]
-        choice = (run.name, run.name, "") if is_shipped else (id, run.name, place)
-        recipes.append(RecipeChoice(*choice, _setup(run.settings).id))
+        place = "/".join(PurePath(str(run.recipe).rpartition(":")[0]).parts[-2:])
+        if run.recipe == _SHIPPED + run.name and run.name in shipped:
+            if kept := run.args.keys() - _parameters(run.name).plain:
+                place = f"with its last {min(kept)}"
+            else:
+                id, place = shipped.pop(run.name).id, ""
+        recipes.append(RecipeChoice(id, run.name, place, _setup(run.settings).id))
     used = [vars(settings.current()), *(run.settings for run in _setups(store).values())]
     setups = {setup.id: setup for setup in map(_setup, used)}
     return AskChoices([*recipes, *shipped.values()], [*setups.values()], tuning_ids(store))
@@ -138,14 +139,14 @@ def stop(jobs: OwnJobs, id: str) -> None:
 
 def _shipped() -> list[str]:
     """Return the shipped recipes that need nothing but plain data."""
-    recipes = importlib.import_module("ice.recipes")
-    found = {
-        name: Parameters(getattr(recipes, name), Path())
-        for name in recipes.__all__
-        if name.islower()
-    }
+    recipes = importlib.import_module("ice.recipes").__all__
+    found = {name: _parameters(name) for name in recipes if name.islower()}
     names = [name for name, parameters in found.items() if parameters.required <= parameters.plain]
     return sorted(names, key=lambda name: name != "dispatch")
+
+
+def _parameters(shipped: str) -> Parameters:
+    return Parameters(getattr(importlib.import_module("ice.recipes"), shipped), Path())
 
 
 def _recipes(store: PagedStore) -> dict[str, Run]:

@@ -576,26 +576,6 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
-    "/api/evaluations/{id}/analysis": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        /**
-         * Analysis
-         * @description What each step that chooses confuses, and accuracy against coverage.
-         */
-        get: operations["analysis_api_evaluations__id__analysis_get"];
-        put?: never;
-        post?: never;
-        delete?: never;
-        options?: never;
-        head?: never;
-        patch?: never;
-        trace?: never;
-    };
     "/api/evaluations/{first}/compare/{second}": {
         parameters: {
             query?: never;
@@ -608,6 +588,26 @@ export interface paths {
          * @description Two evaluations, paired row by row. It is null while one is yet to end a row in common.
          */
         get: operations["compare_api_evaluations__first__compare__second__get"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/evaluations/{id}/analysis": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Analysis
+         * @description What each step that chooses confuses, and accuracy against coverage.
+         */
+        get: operations["analysis_api_evaluations__id__analysis_get"];
         put?: never;
         post?: never;
         delete?: never;
@@ -2816,40 +2816,6 @@ export interface operations {
             };
         };
     };
-    analysis_api_evaluations__id__analysis_get: {
-        parameters: {
-            query?: {
-                column?: string | null;
-                accuracy?: number;
-            };
-            header?: never;
-            path: {
-                id: string;
-            };
-            cookie?: never;
-        };
-        requestBody?: never;
-        responses: {
-            /** @description Successful Response */
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Analysis"];
-                };
-            };
-            /** @description Validation Error */
-            422: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["HTTPValidationError"];
-                };
-            };
-        };
-    };
     compare_api_evaluations__first__compare__second__get: {
         parameters: {
             query?: {
@@ -2877,6 +2843,40 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Comparison"] | null;
+                };
+            };
+            /** @description Validation Error */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HTTPValidationError"];
+                };
+            };
+        };
+    };
+    analysis_api_evaluations__id__analysis_get: {
+        parameters: {
+            query?: {
+                column?: string | null;
+                accuracy?: number;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Analysis"];
                 };
             };
             /** @description Validation Error */

@@ -72,7 +72,7 @@ export function AskForm() {
             value={offered ?? ""}
             options={choices.recipes.map(({ id, name, place }) => [
               id,
-              place ? `${name} (${place.split(/[\\/]/).slice(-2).join("/")})` : name,
+              place ? `${name} (${place})` : name,
             ])}
             onChange={(recipe) => setQuery({ recipe })}
           />

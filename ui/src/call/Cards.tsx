@@ -151,7 +151,7 @@ function Passage({
           {place}
         </a>
       ) : (
-        <small>{place}</small>
+        <small>{place.split(/(?<=[\\/])/).map((part) => [part, <wbr key={part} />])}</small>
       )}
       {!open ? (
         <span class="text start">{quoted ? <mark>{quoted}</mark> : whole.slice(0, 400)}</span>

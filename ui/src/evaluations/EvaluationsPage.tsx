@@ -134,8 +134,8 @@ const COLUMNS: Column<Evaluation>[] = [
   {
     title: "Model",
     sort: "model",
-    width: 120,
-    grow: 1.3,
+    width: 130,
+    grow: 2,
     text: (each) => each.model,
     cell: (each) => modelName(each.model),
   },

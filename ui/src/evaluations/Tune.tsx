@@ -68,7 +68,11 @@ export function Tune({ evaluation: { id } }: { evaluation: Evaluation }) {
           >
             Evaluate again{learnt && " without"}
           </button>
-          {learnt && <span>It learnt from some of these rows, so that score flatters it.</span>}
+          <span>
+            {learnt
+              ? "It learnt from some of these rows, so that score flatters it."
+              : "After an edit: today's code, on the same rows"}
+          </span>
         </div>
       )}
       <Fault error={action.error ?? cost.error} />

@@ -2,6 +2,7 @@
 import { exported } from "../api/exported";
 import type { CallDetail, RunDetail, RunSummary } from "../api/schema";
 import { areHits, Hits, Odds } from "../call/Cards";
+import { CopyPart } from "../call/Inputs";
 import { Section } from "../call/Section";
 import { asNumber, asText, entriesOf, Value } from "../call/Value";
 import { runLink } from "../lib/address";
@@ -18,6 +19,7 @@ export function Answer({ run, call }: { run: RunDetail; call: CallDetail }) {
   const question = call.args.question ?? Object.values(call.args)[0];
   return (
     <section class="answer-card" aria-label="Answer">
+      <CopyPart run={run.id} call={call} what="the result" pick={(whole) => whole.result} />
       {asText(question) && (
         <div class="question">
           <Value value={question} />

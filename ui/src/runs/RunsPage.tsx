@@ -83,7 +83,17 @@ const COLUMNS: Column<RunSummary>[] = [
       </>
     ),
   },
-  { title: "Question", width: 250, grow: 4, text: (run) => run.input },
+  {
+    title: "Question",
+    width: 250,
+    grow: 4,
+    text: (run) => run.input,
+    cell: (run) => (
+      <>
+        <bdi>{run.input}</bdi> <small>{run.change}</small>
+      </>
+    ),
+  },
   {
     title: "Answer",
     width: 200,
