@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 from ice._loading import MAIN, load_recipe
 from ice.errors import IceError
 from ice.settings import Settings, current, override
-from ice.store import Store, run_html
 from ice.trace import Recording, running_loop, trace_module
 
 if TYPE_CHECKING:
@@ -32,6 +31,8 @@ class FinishedRun(Generic[R]):
 
     def _repr_html_(self) -> str | None:
         """In a notebook, show the result and the calls, if they were stored."""
+        from ice.store import Store, run_html
+
         try:
             with Store(self._traces) as store:
                 return run_html(store, self.id)
