@@ -218,7 +218,8 @@ def _parse(parse: Callable[[Any], Any], value: Any, source: str) -> Any:
     except UsageError:
         raise
     except (TypeError, ValueError) as error:
-        raise UsageError(f"{source} cannot be {value!r}: {error}.", fatal=True) from None
+        shown = str(value) if isinstance(value, Path) else value
+        raise UsageError(f"{source} cannot be {shown!r}: {error}.", fatal=True) from None
 
 
 def _dotenv() -> Mapping[str, str | None]:

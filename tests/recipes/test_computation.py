@@ -45,6 +45,7 @@ async def test_a_formula_with_two_meanings_goes_to_the_model(question):
         ("Cube them:\n\n```python\nn = 2\n\nprint(n ** 3)\n```\nThat is all.", "8"),
         ("paid = 250.07\npaid -= 250\nf'{paid} euros'", "0.07 euros"),
         ("(datetime.date(2023, 12, 20) - datetime.date(2023, 11, 10)).days", "40"),
+        ("print(math.sin(math.radians(30)), f'{1 / 3 * 3}', f'{2 / 3:.2f}')", "0.5 1.0 0.67"),
         ("total = 6 * 7", "42"),
         ("a = b = [1]\na += [2]\nb", "[1, 2]"),
         (None, UNKNOWN),
