@@ -116,12 +116,16 @@ def bounded(schema: Any, characters: int, items: int) -> Any:
 
 
 def _adapt(returns: Any) -> tuple[Any, dict[str, Any]]:
-    # Only classes are kept: `Literal["a", "b"]` equals `Literal["b", "a"]`, and order matters.
-    return _kept(returns) if isinstance(returns, type) else _kept.__wrapped__(returns)
+    try:
+        hash(returns)
+    except TypeError:
+        return _kept.__wrapped__(returns, "")
+    # `Literal["a", "b"]` equals `Literal["b", "a"]`, but order matters, and their reprs differ.
+    return _kept(returns, repr(returns))
 
 
 @functools.lru_cache(maxsize=256)
-def _kept(returns: Any) -> tuple[Any, dict[str, Any]]:
+def _kept(returns: Any, spelling: str) -> tuple[Any, dict[str, Any]]:
     from pydantic import TypeAdapter
 
     admit_typed_dicts(returns)

@@ -7,7 +7,7 @@ from typing import Any
 
 from ice._models import NoToolCallsError
 from ice._text import shorten
-from ice._values import known_keys, scrub
+from ice._values import known_keys, redact, scrub
 from ice.agents import Reply, ToolCall
 from ice.errors import IceError, UsageError, leaves
 from ice.recipe import recipe
@@ -156,6 +156,7 @@ class _Turn:
             )
 
     async def _result(self, step: ToolCall) -> str:
+        text: str
         try:
             if not isinstance(step.arguments, Mapping):
                 raise ToolError(
@@ -163,7 +164,7 @@ class _Turn:
                     f" {shorten(str(step.arguments), 200)}"
                 )
             with apart():
-                text = to_text(await self._tools[step.name].call(step.arguments))
+                text = redact(to_text(await self._tools[step.name].call(step.arguments)))
         except IceError as error:
             if error.fatal:
                 raise

@@ -211,16 +211,21 @@ async def test_the_answer_can_have_a_type(scripted):
     assert await generate("Where?", returns=Place) == {"city": "Oslo"}
 
 
-async def test_a_key_in_a_tools_error_does_not_reach_the_model(native, monkeypatch, caplog):
+async def test_a_key_in_a_tools_error_or_result_does_not_reach_the_model(
+    native, monkeypatch, caplog
+):
     monkeypatch.setenv("WEATHER_API_KEY", key := "made0up0weather0key")
 
     def weather():
         raise OSError(f"429 for https://weather.example/{key}/now")
 
-    native.replies = [[ToolCall("1", "weather", {})], "Unknown."]
-    await generate("Rain?", tools=[weather])
-    [told] = results(native.chats[1])
-    assert "429" in told and key not in told + caplog.text
+    def settings():
+        return {"text": f"WEATHER_API_KEY={key}"}
+
+    native.replies = [[ToolCall("1", "weather", {}), ToolCall("2", "settings", {})], "Unknown."]
+    await generate("Rain?", tools=[weather, settings])
+    error, result = results(native.chats[1])
+    assert "429" in error and "WEATHER" in result and key not in error + result + caplog.text
 
 
 async def test_tools_whose_names_only_look_alike_are_all_offered(native):
