@@ -14,7 +14,7 @@ PASSAGES = 4
 LEAST_SCORE_SHARE = 0.05
 
 BRIDGE = "Tay Bridge: The North British Railway (NBR) opened it in 1878. About 75 people died when it fell in a storm."
-KILN = "Kiln > Logs: Logs are kept for 30 days. To silence them, start it with `kiln run --quiet`."
+KILN = "Kiln > Logs: To silence the logs, start it with `kiln run --quiet`. They are cleared every 30 days, because a full disk would stop the burner."
 SAFFRON = "Saffron: Most of the crop is used as a spice."
 
 
@@ -29,9 +29,11 @@ class Reading:
 # fmt: off
 EXAMPLES = [
     ({"passages": [KILN], "question": "how do i turn off logging"}, Reading("Logs can be silenced by a flag.", "Start it with `kiln run --quiet`.")),
+    ({"passages": [KILN], "question": "Why are the logs cleared?"}, Reading("A full disk would stop the burner.", "They are cleared because a full disk would stop the burner.")),
     ({"passages": [SAFFRON], "question": "Which country grows the most saffron?"}, Reading("No country is named.", None)),
     ({"passages": [BRIDGE], "question": "Which company opened the bridge?"}, Reading("The North British Railway (NBR) opened it.", "North British Railway")),
     ({"passages": [BRIDGE], "question": "How many people died when the Tay Bridge fell?"}, Reading("About 75 people died.", "75")),
+    ({"passages": ["Ferry: The crossing takes 40 minutes."], "question": "What is the ferry's crossing time?"}, Reading("The crossing takes 40 minutes.", "40 minutes")),
 ]
 EXTRA_EXAMPLES = [
     ({"passages": ["Vermont: After the harvest failed in 1816, many farmers left for the Ohio valley, where they were known as the frost folk."], "question": "What was the farmers' nickname in Ohio?"}, Reading("They were known as the frost folk.", "the frost folk")),
@@ -45,9 +47,10 @@ EXTRA_EXAMPLES = [
 async def read(passages: Sequence[Hit], question: str) -> Reading:
     """Say in one sentence what the passages state on the question. Then answer from them alone, in the question's language.
 
-    The answer is the fewest words that will do: just the name, number, phrase, or yes or no. Only
-    if the question asks how to do something, or why, explain briefly, copying any code exactly. If
-    the passages do not state the answer, give none, even if you know it.
+    The answer is the fewest words that will do: just the name, the number with any unit, the
+    phrase, or yes or no. But if the question asks how to do something, or why, give the passages'
+    own steps or reasons, copying any code exactly. If the passages do not state the answer, give
+    none, even if you know it.
     """
 
 

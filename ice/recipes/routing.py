@@ -13,7 +13,10 @@ from ice.tools import generative
 
 @generative(context=False)
 async def choose_action(question: str) -> Probabilities:
-    """Classify the question by the best way to answer it."""
+    """Classify the question by the best way to answer it.
+
+    A question that states its own facts or numbers needs nothing looked up.
+    """
 
 
 def in_turn(actions: Sequence[Action]) -> Iterator[tuple[str, Action]]:
