@@ -104,7 +104,6 @@ _KNOWN: dict[str, Mapping[str, Any]] = {
         ],
     },
     "openrouter:": {"with_logprobs": {"provider": {"require_parameters": True}}},
-    "ollama:(?!.*cloud$)": {"continues": True},
     "vllm:": _OWN_TEMPLATE | {"exact": "vllm"},
     "llamacpp:": _OWN_TEMPLATE | {"exact": "llamacpp"},
 }

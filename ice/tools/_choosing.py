@@ -12,7 +12,7 @@ from ice.tools._signature import Schema, describe_fields, to_text
 
 MAX_EXAMPLES = 4
 MAX_TEXT = 4000
-"""Characters of a request, a description or a result that count towards choosing a tool."""
+"""Characters of a request or a description that count towards choosing a tool."""
 
 _NEEDS_NO_TOOL = (
     "Good morning! How are you?",
@@ -58,10 +58,10 @@ async def choose_tool(
     if not choices:
         return None
     prompt = (_later_menu if steps else _first_menu)(tools, done)
-    prompt += f"Earlier request: {_ends(earlier)}\n\n" if earlier else ""
+    prompt += f"Earlier request: {shorten(earlier, 300)}\n\n" if earlier else ""
     prompt += f"Request: {_ends(request)}\n"
-    for step in steps:
-        prompt += f"Action: {step.name}\nResult: {_ends(step.result)}\n"
+    for step in steps:  # This shows only what has been done. Arguments and answers read it all.
+        prompt += f"Action: {step.name}\nResult: {shorten(step.result, 200)}\n"
     probabilities, _ = await agent.classify(
         prompt=prompt + "Action:", choices=[*choices, f" {done}"]
     )

@@ -5,12 +5,17 @@ from dataclasses import dataclass
 
 _MORE_PARAMETERS = ("Keyword Args", "Keyword Arguments", "Kwargs", "Other Args", "Other Parameters")
 _TITLE = "|".join(
-    ("Args|Arguments|Param(?:eter)?s|Attributes|Returns|Yields|Raises", *_MORE_PARAMETERS)
+    (
+        "Args|Arguments|Param(?:eter)?s|Attributes|Returns|Yields|Raises|Exceptions",
+        *_MORE_PARAMETERS,
+    )
 )
+_HEADING = r".+\n-{3,}\n"
+_PARAGRAPH = r"\n(?!.* :)\S.*\n(?![ \t])"
 _FIELD = r"param\w*|arg\w*|key\w*|attribute|r?type|returns?|yields?|raises?"
 _SECTIONS = re.compile(
     rf"^(?:{_TITLE}):[ \t]*\n(?:(?:[ \t].*)?\n)*"  # Google's
-    rf"|^(?:{_TITLE})\n-{{3,}}\n(?:(?!.+\n-{{3,}}\n).*\n)*"  # NumPy's
+    rf"|^(?:{_TITLE})\n-{{3,}}\n(?:(?!{_HEADING}|{_PARAGRAPH}).*\n)*"  # NumPy's
     rf"|^[:@](?:{_FIELD})\b.*\n(?:[ \t].*\n)*",  # Sphinx's
     re.MULTILINE,
 )

@@ -216,3 +216,18 @@ async def test_long_texts_are_embedded_in_requests_that_fit(server, monkeypatch)
     vectors = await recipe.agent("openai:text-embedding-3-small").embed(texts=["字" * 8000] * 40)
     assert len(vectors) == 40
     assert all(len("".join(body["input"]).encode()) <= 300_000 for body in posts(server))
+
+
+@pytest.mark.parametrize(("facts", "route"), [("{}", "chat"), ('{"continues": true}', "generate")])
+async def test_ollama_completes_by_chat_unless_told_otherwise(facts, route, server, monkeypatch):
+    server.respond = lambda request: (
+        200,
+        {
+            "/api/tags": {"models": [{"name": "m:latest", "digest": "1"}]},
+            "/api/chat": {"message": {"content": "chat"}, "done_reason": "stop"},
+            "/api/generate": {"response": "generate", "done_reason": "stop"},
+        }[request.path],
+    )
+    monkeypatch.setenv("OLLAMA_BASE_URL", f"{server.url}/v1")
+    monkeypatch.setenv("ICE_PROFILES", f'{{"m": {facts}}}')
+    assert await recipe.agent("ollama:m").complete(prompt="Which route?") == route

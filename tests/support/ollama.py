@@ -2,6 +2,7 @@
 
 import atexit
 import functools
+import json
 import os
 import shutil
 import socket
@@ -43,6 +44,8 @@ def use_ollama(monkeypatch, model="tiny"):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("There is no `ollama` on PATH.")
     monkeypatch.setenv("OLLAMA_HOST", host := _server())
     monkeypatch.setenv("ICE_MODEL", f"ollama:{model}")
+    # The model is too small to be told, in a chat, to continue a text.
+    monkeypatch.setenv("ICE_PROFILES", json.dumps({model: {"continues": True}}))
     return f"http://{host}"
 
 

@@ -208,6 +208,7 @@ async def test_a_pydantic_field_gives_a_default_and_a_description():
         "Args:\n    port: Its name.\n\nNote:\n    Baltic only.",
         "Note:\n    Baltic only.\n\nKeyword Args:\n    port: Its name.",
         "Parameters\n----------\nport : str\n    Its name.\n\nNotes\n-----\nBaltic only.",
+        "Parameters\n----------\nport : str\n    Its name.\n\nBaltic only.",
         ".. note:: Baltic only.\n\n:param port: Its name.",
     ],
 )
