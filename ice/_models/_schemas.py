@@ -68,21 +68,24 @@ def json_values(text: str) -> list[Any]:
         return [_DECODER.decode(text)]
     fenced: list[Any] = []
     bare: list[Any] = []
-    at = 0
+    at, unclosed = 0, False
     while found := _OPENING.search(text, at):
         in_fence = found[0].startswith("`")
         try:
             value, at = _DECODER.raw_decode(text, found.end() if in_fence else found.start())
         except (ValueError, RecursionError):
-            if not (at := found.end() if in_fence else _closing(text, found.start())):
-                return fenced
+            at = found.end() if in_fence else _closing(text, found.start())
+            if not at:  # It is cut off, or is prose such as "[0, 1)". Only a fence can follow.
+                unclosed = True
+                if (at := text.find("\n```", found.end())) < 0:
+                    break
             continue
         if in_fence and (end := _FENCE_END.match(text, at)):
             fenced.append(value)
             at = end.end()
         elif isinstance(value, (dict, list)):
             bare.append(value)
-    return fenced or bare
+    return fenced if fenced or unclosed else bare
 
 
 def _closing(text: str, start: int) -> int:

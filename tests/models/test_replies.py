@@ -134,7 +134,13 @@ async def test_two_streamed_tool_calls_are_two(sends, deltas):
 
 @pytest.mark.parametrize(
     "form",
-    ["{}", "Here:\n```json\n{}\n```", "```JSON\n{}\n```\nSee [1].", "Sure {{friend}}: {} Enjoy!"],
+    [
+        "{}",
+        "Here:\n```json\n{}\n```",
+        "```JSON\n{}\n```\nSee [1].",
+        "Sure {{friend}}: {} Enjoy!",
+        "All in [0, 1):\n```json\n{}\n```",
+    ],
 )
 @pytest.mark.parametrize("wrapped", [True, False])
 async def test_a_typed_value_is_found_in_prose_and_fences(sends, form, wrapped):
