@@ -1,7 +1,6 @@
 """Find the recorded call that a live call stands for: by its path, or else by its request."""
 
 import functools
-import itertools
 import threading
 from collections import defaultdict, deque
 from collections.abc import Iterable
@@ -9,9 +8,10 @@ from typing import TypeAlias
 
 from ice._values import digest, is_whole, known_keys, without_secrets
 from ice.replay._masks import holds_a_mask, masked_request
+from ice.replay._objects import Objects
 from ice.replay._recorded import Recorded, unservable
 from ice.store import Call
-from ice.trace import same_owner
+from ice.trace import Effect
 
 _Index: TypeAlias = defaultdict[str, deque[Call]]
 
@@ -23,7 +23,7 @@ class Matcher:
     parent's recorded id stands for its path, and a queue for the ordinal.
     """
 
-    def __init__(self, recorded: Recorded) -> None:
+    def __init__(self, recorded: Recorded, module: str) -> None:
         known_keys()
         self._recorded = recorded
         self._requests = {call.id: _request(call) for call in recorded.calls.values()}
@@ -39,8 +39,9 @@ class Matcher:
             if call.key and not is_whole(call.args)
         }
         self.taken: set[int] = set()
-        self.parted = False
-        """Whether the replay has left the record, so that a like call may be another object's."""
+        self.objects = Objects(recorded, module)
+        self.unsure: dict[int, Call] = {}
+        """By live call, a recorded one that may or may not be the same object's."""
         self.served_a_mask = False
         for call in recorded.calls.values():
             request = self._requests[call.id]
@@ -48,12 +49,12 @@ class Matcher:
             if call.kind and call.status == "ok" and call.served != "fork":
                 self._answers.setdefault(request, call)
 
-    def match(self, call: Call) -> Call | None:
+    def match(self, call: Call, effect: Effect | None = None) -> Call | None:
         """Take the recorded call with the same path, or else one with the same request."""
         request = _request(call)
         if self.served_a_mask and call.kind and holds_a_mask(call):
             request = self._masked.get(masked_request(call), request)
-        take = functools.partial(self._take, call)
+        take = functools.partial(self._take, call, effect)
         with self._lock:
             branch = self._matched.get(call.parent, self._nearest.get(call.parent))
             found = None
@@ -90,17 +91,21 @@ class Matcher:
             index[self._requests[call.id]].append(call)
         return index
 
-    def _take(self, live: Call, queue: deque[Call] | None) -> Call | None:
+    def _take(self, live: Call, effect: Effect | None, queue: deque[Call] | None) -> Call | None:
         while queue and queue[0].id in self.taken:
             queue.popleft()
         left = (call for call in queue or () if call.id not in self.taken)
-        if first := next(left, None):
-            owned = (c for c in itertools.chain([first], left) if same_owner(c.owner, live.owner))
-            # While it follows the record, an object that differs has only a new session, say.
-            if found := next(owned, None) if self.parted else first:
-                self.taken.add(found.id)
-                return found
-        return None
+        found = next((call for call in left if self.objects.are_same(call, live)), None)
+        if found is None and effect:
+            for call in (call for call in queue or () if call.id not in self.taken):
+                if (verdict := self.objects.judge(call, live, effect)) == "same":
+                    found = call
+                    break
+                if verdict == "unsure":
+                    self.unsure[live.id] = call
+        if found:
+            self.taken.add(found.id)
+        return found
 
 
 def _request(call: Call) -> str:

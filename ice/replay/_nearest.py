@@ -7,7 +7,7 @@ from ice._values import redact
 from ice.replay._recorded import Recorded, unservable
 from ice.replay._words import as_text, compare, inline, likeness, vocabulary
 from ice.store import Call, Run
-from ice.trace import same_owner
+from ice.trace import differences
 
 
 def explain_new_effect(
@@ -42,7 +42,7 @@ def _cause(call: Call, found: Call | None, recorded: Recorded, taken: Container[
     nearest = max(
         alike, key=lambda each: (likeness(words, vocabulary(each.args)), each.id not in taken)
     )
-    if nearest.key == call.key and not same_owner(nearest.owner, call.owner):
+    if nearest.key == call.key and differences(nearest.owner, call.owner):
         return f"It asks what call {nearest.id} did, but of another object or function."
     if nearest.key == call.key:
         return f"It repeats call {nearest.id}, more often than the run did."

@@ -42,7 +42,7 @@ class Playback:
         self._recorded = recorded
         self._policy = policy
         self._recipe_module = recipe_module
-        self._matcher = Matcher(recorded)
+        self._matcher = Matcher(recorded, recipe_module)
         finished = map(recorded.calls.__getitem__, recorded.finished)
         self._turnstile = Turnstile(recorded, filter(self._has_a_turn, finished))
         self._open: dict[int, Call] = {}
@@ -55,6 +55,8 @@ class Playback:
 
     def override(self, call: Call, function: Callable[..., Any]) -> tuple[Any] | None:
         found = self._matcher.match(call)
+        if found and found.function != call.function:
+            self._matcher.objects.note(self._recorded.functions[found.function], function)
         if found and inspect.iscoroutinefunction(function):
             self._open[call.id] = found
             self._turnstile.expect(found)
@@ -81,7 +83,7 @@ class Playback:
     async def serve(
         self, call: Call, effect: Effect, execute: Callable[[], Awaitable[Outcome]]
     ) -> Outcome:
-        found = self._matcher.match(call)
+        found = self._matcher.match(call, effect)
         if found and found.id in self._policy.forced:
             result = self._force(found, effect_result, effect.function)
             self._turnstile.skip(self._skip_inside(found))
@@ -116,7 +118,7 @@ class Playback:
         self.executed += 1
 
     def _part(self) -> None:
-        self._matcher.parted = True
+        self._matcher.objects.parted = True
         self._turnstile.part()
 
     def _has_a_turn(self, call: Call) -> bool:
@@ -225,6 +227,12 @@ class Playback:
             return (
                 f"A new {call.name} needs a secret that run {run} got from an effect, and did not"
                 " store. That effect would have to run again."
+            )
+        if like := self._matcher.unsure.get(call.id):
+            return (
+                f"A new {call.name} asks what call {like.id} did, of an object with another id, so"
+                " it could run a second time. If the id is only a session's, give the class a"
+                " __repr__ without it, and run the recipe again."
             )
         if self._lost_calls:
             return f"Run {run} was not stored whole, so {call.name} could run a second time."

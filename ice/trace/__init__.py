@@ -11,7 +11,7 @@ from ice.trace._effects import (
 from ice.trace._fields import Recorder as Recorder, add_fields, notice, recorder
 from ice.trace._functions import traced_names as traced_names
 from ice.trace._marking import effect
-from ice.trace._owners import same_owner as same_owner
+from ice.trace._owners import differences as differences, traits_by_hash as traits_by_hash
 from ice.trace._recording import Recording as Recording, current as current
 from ice.trace._threads import (
     hand_over as hand_over,

@@ -18,7 +18,7 @@ from ice.store import Cache, Call, Run
 from ice.trace._budget import Size, budget_for
 from ice.trace._fields import add_fields, notice
 from ice.trace._functions import site_of
-from ice.trace._owners import as_owner, traits_of
+from ice.trace._owners import as_owner, lasting, traits_of
 from ice.trace._recording import Recording, current
 from ice.trace._threads import stop_if_cancelled
 from ice.trace._watching import escaped
@@ -94,10 +94,10 @@ async def perform(effect: Effect) -> Plain:
         try:
             outcome = await (interceptor.serve(call, effect, obtain) if interceptor else obtain())
         finally:
-            # What it changes, such as a count of its calls, does not identify it.
             if traits and len(traits) > 1:
+                scope = site.record.name.rpartition(".")[0]
                 after = traits_of(effect.function, effect.request, recording.module)
-                call.owner = as_owner(traits & after)
+                call.owner = as_owner(lasting(traits, after, recording.changed, scope))
         _account(outcome, call, recording.run)
         result = await _deliver(effect, outcome)
     except BaseException as error:

@@ -45,11 +45,29 @@ def as_owner(traits: Traits) -> str:
     return " ".join(sorted(f"{digest(name)[:6]}:{digest(named[name])[:8]}" for name in named))
 
 
-def same_owner(one: str | None, other: str | None) -> bool:
-    """Say whether two stored owners agree on everything that both know."""
-    known = dict(part.partition(":")[::2] for part in (one or "").split())
-    parts = (part.partition(":") for part in (other or "").split())
-    return all(known.get(what, value) == value for what, _, value in parts)
+def differences(one: str | None, other: str | None) -> set[tuple[str, str, str]]:
+    """Return each trait that two stored owners both have and disagree on, with its two values."""
+    if one == other or not (one and other):
+        return set()
+    known = dict(part.partition(":")[::2] for part in one.split())
+    parts = (part.partition(":")[::2] for part in other.split())
+    return {(what, known[what], value) for what, value in parts if known.get(what, value) != value}
+
+
+def traits_by_hash(
+    function: Callable[..., Any], args: Mapping[str, Any], home: str
+) -> dict[str, Hashable]:
+    """Return an effect's traits under the names that `differences` gives them."""
+    return {digest(name)[:6]: value for name, value in traits_of(function, args, home)}
+
+
+def lasting(before: Traits, after: Traits, changed: set[tuple[str, str]], scope: str) -> Traits:
+    """Leave out what effects have changed, such as a cart's items, and add to `changed`.
+
+    A replay skips those effects, so it would not see the same values.
+    """
+    changed.update((scope, name) for name, _ in before ^ after)
+    return frozenset(trait for trait in before if (scope, trait[0]) not in changed)
 
 
 def _subjects(function: Any, args: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:

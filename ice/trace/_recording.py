@@ -101,6 +101,8 @@ class Recording:
         self._warned = False
         self.occurrences: Counter[str] = Counter()
         self.steps: Counter[Hashable] = Counter()
+        self.changed: set[tuple[str, str]] = set()
+        """The attributes that its effects have changed, each with its class."""
         self.stored = False
         self.run = Run(
             id=os.urandom(8).hex(),

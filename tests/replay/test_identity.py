@@ -1,5 +1,9 @@
 """A replay never serves another call's result, and never repeats a tool."""
 
+import os
+import uuid
+from pathlib import Path
+
 import pytest
 
 from ice import settings
@@ -68,6 +72,78 @@ async def test_a_fork_tells_effects_of_one_name_apart(searches, other):
     run = await recipe.run(answer)
     assert (await fork(run.id, 2, result=1, recipe=answer)).result == other
     assert (await fork(run.id, 2, result=0, recipe=answer, strict=True)).result == run.result
+
+
+SOURCES = """
+import uuid
+from pathlib import Path
+from ice.trace import effect
+
+class Source:
+    def __init__(self, name):
+        self.name, self.session = name, SESSION
+
+    @effect
+    async def search(self, query: str) -> str:
+        with Path("searches").open("a") as file:
+            file.write("x")
+        return str(self.name)
+
+wiki, code = Source("wiki"), Source("code")
+archive = Source(2023)
+
+async def answer():
+    return [await wiki.search("Where?"), await archive.search("When?")]
+"""
+
+
+@pytest.mark.parametrize(
+    ("session", "old", "new", "result", "searches"),
+    [
+        ("0", "await wiki", "await code", ["code", "2023"], 3),
+        ("0", 'Source("wiki")', 'Source("news")', ["news", "2023"], 3),
+        ("uuid.uuid4().hex", "2023", "20240", ["wiki", "20240"], 3),
+        ("uuid.uuid4().hex", "    return [", "    # No other object.\n    return [", ["wiki", "2023"], 2),
+    ],
+)
+async def test_an_edit_that_swaps_the_object_runs_it(session, old, new, result, searches):
+    Path("before.py").write_text(SOURCES.replace("SESSION", session))
+    run = await recipe.run(recipe.load("before.py:answer"))
+    Path("after.py").write_text(Path("before.py").read_text().replace(old, new))
+    os.utime("after.py", (2**32, 2**32))
+    assert (await replay(run.id, recipe=recipe.load("after.py:answer"))).result == result
+    assert len(Path("searches").read_text()) == searches
+
+
+class Cart:
+    def __init__(self, orders):
+        self.items, self.session, self.order = [], uuid.uuid4().hex, orders.append
+
+    @effect
+    async def add(self, item: str) -> None:
+        self.items.append(item)
+
+    @effect
+    async def pay(self) -> None:
+        self.order(self.items)
+
+
+async def test_a_fork_does_not_repeat_the_tool_of_an_object_with_state():
+    orders = []
+
+    async def shop(early):
+        cart = Cart(orders)
+        if early:
+            await cart.add("tea")
+        await pick()
+        await cart.pay()
+
+    run = await recipe.run(shop, early=True)
+    assert (await fork(run.id, 3, result=1, recipe=shop)).executed == 0
+    run = await recipe.run(shop, early=False)
+    with pytest.raises(ReplayError, match="could run a second time"):
+        await fork(run.id, 2, result=1, recipe=shop)
+    assert orders == [["tea"], []]
 
 
 async def test_a_sample_after_a_fork_is_new():
