@@ -11,6 +11,7 @@ MIN_KEY = 12
 MIN_PASSWORD = 8
 """The same for a password that has both letters and digits, and so is no word."""
 
+# The long patterns are slow to compile, so `re` is left to do that on their first use.
 # Whole words at the end of a name, so that `max_tokens` and `keyword` are not secrets.
 _SURE = (
     r"(?:api|access|secret|private|auth|subscription)[_-]?key"
@@ -18,27 +19,32 @@ _SURE = (
     r"|(?:db|database|pg|postgres|mysql|mongo|redis|smtp|ssh)[_-]?(?:pass|pwd?|password)"
     r"|secret|password|passwd|passphrase|authorization|credentials?"
 )
-_SURE_NAME = re.compile(rf"(?:^|[_-])(?:{_SURE})$")
+_SURE_NAME = rf"(?:^|[_-])(?:{_SURE})$"
 # A token may be a word from a model, so these count only when the value looks like a key.
 _LIKELY_NAME = re.compile(r"(?:^|[_-])(?:token|cookie|auth)$")
 _PAGING = re.compile(r"(?:page|paging|pagination|next|continuation|cursor|sync)[_-]?token$")
-_VARIABLE = re.compile(r"(?:_KEY|_PASS|_PWD?|PASSWORD|PASSWD)$", re.I)
+_VARIABLE = (
+    r"(?i)(?:_KEY|_PASS|_PWD?|_PAT|PASSWORD|PASSWD)_?\d*$|(?:^|_)(?:PASSWORD|SECRET_KEY|API_KEY)_"
+)
+_ORDINARY_VARIABLE = (
+    r"(?i)(?:^|_)(?:SORT|CACHE|PARTITION|INPUT|OUTPUT)_KEY$"
+    r"|_(?:FILE|PATH|DIR|URL|NAME|HEADER|FIELD|PROMPT|MESSAGE|POLICY)$"
+)
 
 _PLACEHOLDER = r"(?![{<$%*]|(?:password|pass|pwd|secret)(?![^\s@;\"']))"
-IN_ADDRESS = re.compile(
-    rf"[?&](?:{_SURE})=([^\s&#\"'<>\\]{{12,}})"
-    rf"|://[^\s/:@\"]{{0,99}}:{_PLACEHOLDER}([^\s/@\"\\]{{1,200}})@",
-    re.I,
+IN_ADDRESS = (
+    rf"(?i)[?&](?:{_SURE})=([^\s&#\"'<>\\]{{12,}})"
+    rf"|[?&](?:password|pwd)={_PLACEHOLDER}([^\s&#\"'<>\\]+)"
+    rf"|://[^\s/:@\"]{{0,99}}:{_PLACEHOLDER}([^\s/@\"\\][^\s/,\"\\]{{0,199}})@"
 )
-IN_CONNECTION_STRING = re.compile(
-    r"\b(?:host|server|dbname|database|user|uid|user id)=[^\n,(]{1,200}?[ ;]"
-    rf"(?:password|pwd)={_PLACEHOLDER}([^\s;\"'\\]+)",
-    re.I,
+_PART = r"\b(?:host|server|dbname|database|user|uid|user id)="
+_PASSWORD = rf"(?:password|pwd)=(?:'([^'\n]{{1,200}})'|{_PLACEHOLDER}([^\s;\"'\\]+))"
+IN_CONNECTION_STRING = (
+    rf"(?i){_PART}[^\n,(]{{1,200}}?[ ;]{_PASSWORD}|\b{_PASSWORD}(?<![,)])(?=[ ;]{{1,2}}{_PART})"
 )
-ASSIGNED = re.compile(
-    rf"(?:{_SURE}|token)[\"']?(?:: ?str)? ?[=:] ?[\"']([^\s\"'{{}}]{{12,}})[\"']"
-    r"|[?&](?:key|\w{0,20}token)=([^\s&#\"'<>{}]{12,})|Bearer ([\w.~+/=-]{12,})",
-    re.I,
+ASSIGNED = (
+    rf"(?i)(?:{_SURE}|token)[\"']?(?:: ?str)? ?[=:] ?[\"']([^\s\"'{{}}]{{12,}})[\"']"
+    r"|[?&](?:key|\w{0,20}token)=([^\s&#\"'<>{}]{12,})|Bearer ([\w.~+/=-]{12,})"
 )
 
 
@@ -46,14 +52,15 @@ ASSIGNED = re.compile(
 def sensitivity(name: str) -> Literal["sure", "likely"] | None:
     """Say whether a field of this name holds a secret."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name[-40:]).lower()
-    if _SURE_NAME.search(words):
+    if re.search(_SURE_NAME, words):
         return "sure"
     return "likely" if _LIKELY_NAME.search(words) and not _PAGING.search(words) else None
 
 
 @functools.lru_cache(maxsize=4096)
 def is_key_variable(name: str) -> bool:
-    return bool(_VARIABLE.search(name) or sensitivity(name))
+    by_ending = re.search(_VARIABLE, name) and not re.search(_ORDINARY_VARIABLE, name)
+    return bool(by_ending or sensitivity(name))
 
 
 def is_findable(name: str, value: str) -> bool:

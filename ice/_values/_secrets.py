@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextvars import ContextVar
+from urllib.parse import unquote
 
 from ice import settings
 from ice._values import _secret_rules as rules
@@ -70,22 +71,22 @@ class Secrets:
         if type(value) is Mark and value[MARK] == "dict":
             pairs = [[self.clean_once(k), self._clean_field(k, item)] for k, item in value["items"]]
             return value if pairs == value["items"] else mark("dict", items=pairs)
-        clean, changed = {}, False
+        clean = value  # It is copied at the first change.
+        renamed = False
         for name, item in value.items():
+            if type(name) is str and not rules.sensitivity(name):
+                new_item = self.clean_once(item)
+            else:
+                new_item = self._clean_field(name, item)
+            if new_item is not item:
+                clean = dict(value) if clean is value else clean
+                clean[name] = new_item
             # No key is as short as most names.
-            new_name = (
-                name
-                if type(name) is str and len(name) < rules.MIN_PASSWORD
-                else self.clean_once(name)
-            )
-            is_named = type(name) is str and rules.sensitivity(name)
-            new_item = self._clean_field(name, item) if is_named else self.clean_once(item)
-            clean[new_name] = new_item
-            if new_item is not item or new_name is not name:
-                changed = True
-        if not changed:
-            return value
-        return Mark(clean) if MARK in clean else clean
+            if type(name) is not str or len(name) >= rules.MIN_PASSWORD:
+                renamed |= self.clean_once(name) is not name
+        if renamed:
+            clean = {self.clean_once(name): item for name, item in clean.items()}
+        return Mark(clean) if clean is not value and MARK in clean else clean
 
     def _clean_field(self, name: Plain, value: Plain) -> Plain:
         # Numbers stay, so that a choice called "password" keeps its probability.
@@ -126,7 +127,8 @@ def known_keys() -> tuple[str, ...]:
     ]
     for value in variables.values():
         if value and "://" in value:  # As in DATABASE_URL.
-            found += [("password", "".join(parts)) for parts in rules.IN_ADDRESS.findall(value)]
+            for key in map("".join, re.findall(rules.IN_ADDRESS, value)):
+                found += [("password", key), ("password", unquote(key))]
     _configured.update(key.strip() for name, key in found if rules.is_findable(name, key.strip()))
     return (_in_force.get() or Secrets()).keys
 
@@ -138,7 +140,7 @@ def without_secrets(value: Plain) -> Plain:
 
 def scrub(text: str) -> str:
     """Redact source, a `repr` or an error, where a key stands as `api_key="..."`."""
-    return str(without_secrets(rules.ASSIGNED.sub(_mask_group, text)))
+    return str(without_secrets(re.sub(rules.ASSIGNED, _mask_group, text)))
 
 
 @functools.lru_cache(maxsize=1)
@@ -153,9 +155,9 @@ def _masked(text: str, keys: tuple[str, ...]) -> str | None:
         if key in masked:
             masked = masked.replace(key, _mask(key))
     if "://" in masked:
-        masked = rules.IN_ADDRESS.sub(_mask_group, masked)
+        masked = re.sub(rules.IN_ADDRESS, _mask_group, masked)
     if "=" in masked and ("d=" in masked or "D=" in masked):
-        masked = rules.IN_CONNECTION_STRING.sub(_mask_group, masked)
+        masked = re.sub(rules.IN_CONNECTION_STRING, _mask_group, masked)
     return None if masked == text else masked
 
 

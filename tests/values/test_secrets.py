@@ -198,3 +198,38 @@ async def test_one_runs_data_does_not_change_anothers_record(store):
     )
     assert not is_whole(store.run(first.id).args["note"])
     assert store.call(second.id, 1).args == {"given": {"note": word}}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "postgres://app:ab@xyzzy@db/shop",
+        "password=xyzzy host=db user=app",
+        "host=db password='ab xyzzy'",
+        "jdbc:mysql://db/shop?user=app&password=xyzzy",
+    ],
+)
+def test_a_password_is_found_however_a_connection_is_written(text):
+    assert "xyzzy" not in redact(text)
+    assert "db" in redact(text)
+
+
+@pytest.mark.parametrize(
+    ("name", "is_secret"),
+    [
+        ("DB_PASSWORD_PROD", True),
+        ("SECRET_KEY_BASE", True),
+        ("OPENAI_API_KEY2", True),
+        ("GITHUB_PAT", True),
+        ("SORT_KEY", False),
+        ("DB_PASSWORD_FILE", False),
+    ],
+)
+def test_a_variable_is_a_secret_by_its_whole_name(monkeypatch, name, is_secret):
+    monkeypatch.setenv(name, value := f"held_by_{name.lower()}")
+    assert (redact(value) != value) == is_secret
+
+
+def test_the_password_of_a_url_is_known_unquoted_too(monkeypatch):
+    monkeypatch.setenv("DATABASE_URL", "postgres://app:plugh%40x99@db/shop")
+    assert "plugh" not in redact("Refused: plugh@x99")
