@@ -14,19 +14,22 @@ from ice import __version__
 from ice._values import redact
 from ice.cli import _commands
 from ice.cli._output import NoticeHandler, say
+from ice.cli._overview import Overview
 from ice.errors import IceError, UsageError, leaves
 
 
 def main(args: Sequence[str] | None = None) -> None:
     """Run the `ice` command."""
     args = sys.argv[1:] if args is None else args
-    invoke(build_app(args[0] if args else None), args, "ice")
+    invoke(build_app(args[0] if args else "--help"), args, "ice")
 
 
 def build_app(only: str | None = None) -> typer.Typer:
     """Return the whole command, or for speed just the subcommand `only`, if there is one."""
     app = new_app()
-    app.callback(no_args_is_help=True)(_root)
+    app.callback(no_args_is_help=True, cls=Overview)(_root)
+    if only == "--help":
+        return app
     names = {
         module.name.rstrip("_"): module.name for module in pkgutil.iter_modules(_commands.__path__)
     }

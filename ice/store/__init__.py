@@ -1,10 +1,9 @@
 """The SQLite files that hold runs, calls and cached effects. All SQL for traces is here."""
 
-import importlib
 from typing import TYPE_CHECKING
 
+from ice._lazy import on_first_use
 from ice._values import is_whole, restore
-from ice.store._cache import Cache as Cache
 from ice.store._folder import make_folder as make_folder
 from ice.store._liveness import is_alive as is_alive
 from ice.store._open_runs import OpenRun as OpenRun, Write as Write
@@ -16,10 +15,11 @@ from ice.store._records import (
     Run,
     Status as Status,
 )
-from ice.store._writer import MAX_BACKLOG as MAX_BACKLOG, Writer as Writer
 
-# What recording a run does not need is loaded on first use.
+# What reading a run does not need is loaded on first use.
 if TYPE_CHECKING:
+    from ice.store._cache import Cache as Cache
+    from ice.store._writer import MAX_BACKLOG as MAX_BACKLOG, Writer as Writer
     from ice.store._browsing import PagedStore as PagedStore, RunOrder as RunOrder
     from ice.store._evaluations import (
         Evaluation as Evaluation,
@@ -75,15 +75,10 @@ if TYPE_CHECKING:
         standing_token as standing_token,
     )
 else:
-
-    def __getattr__(name):
-        for part in () if name.startswith("_") else _ON_FIRST_USE:
-            if hasattr(module := importlib.import_module(f"{__name__}.{part}"), name):
-                return getattr(module, name)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-
-_ON_FIRST_USE = (
+    __getattr__ = on_first_use(
+    __name__,
+    "_writer",
+    "_cache",
     "_notebook",
     "_labels",
     "_steps",

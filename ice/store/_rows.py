@@ -50,10 +50,7 @@ def write(
     """
     ids = {run.id for run in runs} | {call.run for call in calls}
     secrets = {id: secrets.get(id) or Secrets() for id in ids}
-    short = not any(
-        call.kind or call.error or call.fields or call.interpolations or call.served
-        for call in calls
-    )
+    short = not [c for c in calls if c.kind or c.error or c.fields or c.interpolations or c.served]
     for _ in range(2):
         known = [each.keys for each in secrets.values()]
         texts = Texts()

@@ -1,5 +1,4 @@
 """A module for each command, named after it, with a function `command`.
 
-All are imported for `ice --help`, so each imports what is slow inside its function. A module may
-also set `OPTIONS`, for Typer's `command`.
+`_overview.py` lists each under a stage. A module may also set `OPTIONS`, for Typer's `command`.
 """
