@@ -18,9 +18,8 @@ from ice.store._records import (
 
 # What reading a run does not need is loaded on first use.
 if TYPE_CHECKING:
-    from ice.store._cache import Cache as Cache
-    from ice.store._writer import MAX_BACKLOG as MAX_BACKLOG, Writer as Writer
     from ice.store._browsing import PagedStore as PagedStore, RunOrder as RunOrder
+    from ice.store._cache import Cache as Cache
     from ice.store._evaluations import (
         Evaluation as Evaluation,
         Evaluations as Evaluations,
@@ -74,26 +73,27 @@ if TYPE_CHECKING:
         running_viewer as running_viewer,
         standing_token as standing_token,
     )
+    from ice.store._writer import MAX_BACKLOG as MAX_BACKLOG, Writer as Writer
 else:
     __getattr__ = on_first_use(
-    __name__,
-    "_writer",
-    "_cache",
-    "_notebook",
-    "_labels",
-    "_steps",
-    "_browsing",
-    "_evaluations",
-    "_export",
-    "_import",
-    "_prune",
-    "_replaying",
-    "_souls",
-    "_viewer_note",
-    "_searching",
-    "_step_calls",
-    "_otlp",
-)
+        __name__,
+        "_writer",
+        "_cache",
+        "_notebook",
+        "_labels",
+        "_steps",
+        "_browsing",
+        "_evaluations",
+        "_export",
+        "_import",
+        "_prune",
+        "_replaying",
+        "_souls",
+        "_viewer_note",
+        "_searching",
+        "_step_calls",
+        "_otlp",
+    )
 
 __all__ = [
     "Call",

@@ -103,7 +103,13 @@ async def answer():
         ("0", "await wiki", "await code", ["code", "2023"], 3),
         ("0", 'Source("wiki")', 'Source("news")', ["news", "2023"], 3),
         ("uuid.uuid4().hex", "2023", "20240", ["wiki", "20240"], 3),
-        ("uuid.uuid4().hex", "    return [", "    # No other object.\n    return [", ["wiki", "2023"], 2),
+        (
+            "uuid.uuid4().hex",
+            "    return [",
+            "    # No other object.\n    return [",
+            ["wiki", "2023"],
+            2,
+        ),
     ],
 )
 async def test_an_edit_that_swaps_the_object_runs_it(session, old, new, result, searches):
