@@ -186,7 +186,13 @@ def variable(name: str) -> str | None:
 
 def variables() -> Mapping[str, str | None]:
     """Return every variable: the environment's, over those in `.env`."""
-    return {**_dotenv(), **{name: value for name, value in os.environ.items() if value}}
+    # Each model call asks, and `os.environ` would decode every variable each time.
+    return {**_dotenv(), **_decoded(tuple(getattr(os.environ, "_data", os.environ).items()))}
+
+
+@functools.lru_cache(maxsize=1)
+def _decoded(environment: tuple[tuple[str | bytes, str | bytes], ...]) -> dict[str, str]:
+    return {os.fsdecode(name): os.fsdecode(value) for name, value in environment if value}
 
 
 def number(name: str, default: int, *, least: int = 1) -> int:

@@ -54,6 +54,7 @@ class Generative(Tool[P, Coroutine[Any, Any, R]]):
         super().__init__(body, effect=False, **{**details, "description": description})
         if self._signature.result_error:
             raise self._signature.result_error
+        self._names = list(inspect.signature(stub).parameters)
         self._instructions = setup.instructions or self.description
         if not self._instructions and not self.parameters:
             raise UsageError(f"{self.name} would send an empty prompt. Give it a docstring.")
@@ -121,8 +122,7 @@ class Generative(Tool[P, Coroutine[Any, Any, R]]):
             ) from None
 
     def _examples(self, examples: Sequence[Any], closed: bool = False) -> list[Example]:
-        names = list(inspect.signature(self._stub).parameters)
-        return plain_examples(examples, names, closed, self.name)
+        return plain_examples(examples, self._names, closed, self.name)
 
     def _tools(self) -> Sequence[Source]:
         setup = self._setup
