@@ -8,6 +8,9 @@ import { Icon } from "../parts/Icon";
 
 const TAGS = { same: "span", removed: "del", added: "ins" } as const;
 
+const likeliestFirst = (shifts: DiffLine["shifts"]) =>
+  shifts.toSorted((a, b) => (b.left ?? 0) + (b.right ?? 0) - (a.left ?? 0) - (a.right ?? 0));
+
 /** How one call differs between the runs. */
 export function Changes(props: {
   runs: [RunDetail, RunDetail];
@@ -68,7 +71,7 @@ export function Changes(props: {
               <small>{titles[0]}</small>
               <small>{titles[1]}</small>
             </div>
-            {pair.shifts.map(({ choice, ...shift }) => (
+            {likeliestFirst(pair.shifts).map(({ choice, ...shift }) => (
               <div class="choice" key={choice}>
                 <span class="label">{choice.trim()}</span>
                 {bar(shift.left, "")}
