@@ -68,9 +68,17 @@ async def test_its_runs_and_forks_replay_with_nothing_executed(released):
         assert (again.result, again.executed) == (run["result"], 0)
 
 
+@pytest.mark.parametrize("released", [2], indirect=True)
+async def test_its_steps_and_objects_replay_with_nothing_executed(released):
+    [run] = [run for run in released["runs"] if run["name"] == "steps"]
+    again = await replay(run["id"], recipe=sample.steps, strict=True)
+    assert (again.result, again.executed) == (run["result"], 0)
+
+
 async def test_its_blame_is_still_complete(released):
     found = await blame("last", limit=0)
-    assert found.fixed == found.forks_done == released["evaluations"][0]["wrong"] > 0
+    assert found.fixed == released["evaluations"][0]["wrong"] > 0
+    assert found.forks_done == found.forks_total >= found.fixed
 
 
 async def test_its_soul_goes_on(released):

@@ -18,11 +18,13 @@ from fvalues import F
 from ice import evals
 from ice.cognition import ManualClock, Soul, external_dialog
 from ice.recipe import recipe
+from ice.recipes import Answer
 from ice.replay import fork, replay
 from ice.sandbox import run_program
 from ice.search import retrieve
 from ice.store import Store, export_runs, import_runs
-from ice.tools import Index, tool
+from ice.teaching import label, labels
+from ice.tools import Index, generative, tool
 from ice.trace import add_fields, effect, notice
 
 ROWS = [{"id": f"00{n}", "text": f"Leaf {n}", "answer": "green"} for n in range(4)]
@@ -60,6 +62,26 @@ async def every_effect() -> list:
         await double(2),
         await roll(),
     ]
+
+
+@generative(context=False, examples=[({"text": "Planted in 1902."}, 1902)])
+async def year(text: str) -> int | None:
+    """In which year was it planted?"""
+
+
+class Bed:
+    def __init__(self, name):
+        self.name = name
+
+    @effect
+    async def water(self) -> str:
+        return self.name
+
+
+async def steps() -> Answer:
+    watered = [await Bed(name).water() for name in ("north", "south")]
+    text = f"{await year('Planted in 1984.')} {watered}"
+    return Answer(text, sources=await retrieve("ferns"), confidence=0.75)
 
 
 async def odd_values(value: object, password: str) -> list[str]:
@@ -107,6 +129,7 @@ def contents(store):
             "functions": [store.function(id) for id in sorted({call.function for call in calls})],
             "evaluations": evaluations,
             "rows": [row for each in evaluations for row in evals.read_rows(store, each.id)],
+            "labels": labels(store),
         }
     )
 
@@ -123,6 +146,10 @@ async def fill(store):
         await recipe.run(fails)
     with contextlib.suppress(TimeoutError):
         await asyncio.wait_for(recipe.run(waits), 0.2)
+    stepped = await recipe.run(steps)
+    label(store, run.id, 3, choose="green")
+    label(store, stepped.id, 1, right=False)
+    await evals.evaluate(colour, ROWS[:2], name="judged", scorer=["f1", "judge"])
     await evals.blame((await evals.evaluate(colour, ROWS, repeats=2)).id, recipe=colour)
     with recipe.settings(traces="elsewhere"), Store() as elsewhere:
         export_runs(elsewhere, [(await recipe.run(colour, text="Moss")).id], "moss.jsonl")
