@@ -75,10 +75,11 @@ async def test_its_steps_and_objects_replay_with_nothing_executed(released):
     assert (again.result, again.executed) == (run["result"], 0)
 
 
-async def test_its_blame_is_still_complete(released):
+async def test_every_fork_of_its_blame_still_counts(released):
+    forks = [run for run in released["runs"] if run["fork"] and run["name"] == "colour"]
     found = await blame("last", limit=0)
     assert found.fixed == released["evaluations"][0]["wrong"] > 0
-    assert found.forks_done == found.forks_total >= found.fixed
+    assert found.forks_done == len(forks)
 
 
 async def test_its_soul_goes_on(released):
