@@ -4,16 +4,20 @@ import base64
 import hashlib
 import html
 import os
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
-from ice._values import MARK, Plain, dumps
+from ice._values import MARK, Plain, dumps, known_keys, without_secrets
 from ice.errors import IceError
-from ice.store import PagedStore, Store, is_declared
+from ice.store import Call, Function, PagedStore, Run, Store, is_declared
 
 STATIC = Path(__file__).with_name("static")
 SHARED_TEXT = 1000
+
+Record = TypeVar("Record", Run, Call, Function)
 
 _PAGE = """<!doctype html>
 <html lang="en">
@@ -35,10 +39,31 @@ _PAGE = """<!doctype html>
 """
 
 
+class _Redacting(PagedStore):
+    """Masks keys that were not known when a run was stored, before a preview cuts one in half."""
+
+    def run(self, reference: str) -> Run:
+        return _redacted(super().run(reference))
+
+    def calls(self, run: str) -> Iterator[Call]:
+        return map(_redacted, super().calls(run))
+
+    def some_calls(self, run: str, ids: Sequence[int]) -> Iterator[Call]:
+        return map(_redacted, super().some_calls(run, ids))
+
+    def function(self, id: int) -> Function:
+        return _redacted(super().function(id))
+
+
+def _redacted(record: Record) -> Record:
+    return msgspec.structs.replace(record, **without_secrets(msgspec.structs.asdict(record)))
+
+
 def export_html(store: Store, run: str, path: str | os.PathLike[str]) -> None:
     """Write a run as a page that needs no server."""
     texts: dict[str, int] = {}
-    with PagedStore(store.folder) as browser:
+    known_keys()
+    with _Redacting(store.folder) as browser:
         data = _gather(browser, run, texts)
     script, style = ((STATIC / f"viewer.{kind}").read_text("utf-8") for kind in ("js", "css"))
     page = _PAGE.format(

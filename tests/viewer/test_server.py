@@ -87,6 +87,18 @@ def test_a_page_replaces_an_earlier_page_and_no_other_file(shown):
     assert Path("run.py").read_text() == "kept"
 
 
+def test_a_page_holds_no_key_that_has_become_known_since_its_run(store, monkeypatch):
+    async def echo(question):
+        return question
+
+    key = "LATERkey12345678"
+    run = finish(recipe.run(echo, question=f"{'x' * 148} {key}")).id
+    monkeypatch.setenv("LATE_API_KEY", key)
+    export_html(store, run, "run.html")
+    page = Path("run.html").read_text("utf-8")
+    assert ("x" * 148 in page, key[:8] in page) == (True, False)
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_view_opens_the_run_and_serves_it_until_stopped(ice, monkeypatch, stop):
     Path("browser.py").write_text(
