@@ -1,7 +1,9 @@
 """`ice eval`"""
 
 import contextlib
+import gc
 import sys
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -94,6 +96,7 @@ def command(
         with (
             settings.override(**_inherited(resume) if resume else {}),
             contextlib.redirect_stdout(sys.stderr),
+            _collecting_seldom(),
             display,
         ):
             summary = run_async(
@@ -137,6 +140,17 @@ def command(
     )
     if summary.wrong:
         say(f"Wrong rows: {command_line(f'report {summary.id} --wrong')}")
+
+
+@contextlib.contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """Spare the garbage collector from going over the rows in flight again and again."""
+    usual = gc.get_threshold()
+    gc.set_threshold(10_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _inherited(reference: str) -> dict[str, Any]:
