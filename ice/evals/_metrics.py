@@ -20,12 +20,14 @@ from ice.evals._quantities import (
     UNSPACED,
     WORDS,
     are_close,
+    currencies_differ,
     date,
     dates,
     number,
     numbers,
     plain,
     respelled,
+    time_of_day,
 )
 
 H = TypeVar("H", bound=Hashable)
@@ -38,11 +40,14 @@ _VERDICT = re.compile(r"####|\banswer\**(?: is\b|:)", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<=[.!])\s+(?!or\b)|\n(?!\s*or\b)", re.IGNORECASE)
 _DOUBT = re.compile(r"\b(?:or|not|maybe|perhaps)\b", re.IGNORECASE)
 # What denies a candidate, offers another that would not be counted, or makes it part of a formula.
-_DENIAL = re.compile(
-    r"(?:\bnot|n't) +[-$(]*(?:\d|[A-Z]\b|(?i:yes|no|true|false)\b)"
-    rf"|(?i:\b(?:{'|'.join(WORDS)}) or [-$]*\d|\d or (?:{'|'.join(WORDS)})\b)"
-    r"|\b[A-Z]\)? or [a-z]\W*$|^\W*(?i:less|more|fewer|greater) than [-$]*\d"
-    r"|(?:(?<!\S)[<>]=?|\b[a-z][<>]|[≤≥≠±]) ?-?\d|\\(?:sqrt|pi|frac|pm|[lg]eq?|ln|log)\b|[√π]|\d\^"
+_NOT = r"(?:\bnot|\bcannot|n't) +(?:(?:be|quite|really) )?[-$(]*"
+_NOT_THE_CHOICE = re.compile(rf"{_NOT}(?:[A-Z]|(?i:yes|no|true|false))\b|\b[A-Z]\)? or [a-z]\W*$")
+_NOT_THE_NUMBER = re.compile(
+    rf"{_NOT}\d|(?i:\b(?:{'|'.join(WORDS)}) or [-$]*\d|\d or (?:{'|'.join(WORDS)})\b)"
+    r"|(?i:^\W*(?:(?:it|there)(?: is|'s| was| are| were) )?"
+    r"(?:(?:less|more|fewer|greater) than|over|under) [-$]*\d)"
+    r"|^(?i:before|after) (?:\d{4}|\d\d? [A-Z]|[A-Z][a-z]+ \d)|\b\d{3}0s\b|\d[²³^]"
+    r"|(?:(?<!\S)[<>]=?|\b[a-z][<>]|[≤≥≠±]) ?-?\d|\\(?:sqrt|pi|frac|pm|[lg]eq?|ln|log)\b|[√π]"
 )
 _FORMULA = re.compile(
     r"\\[a-z]|[<>=^≤≥≠±√]|[\w)](?: [+*] |[+*])[\w(]|^-[^\s\d]|^[(\[]-?\d[^,]*,.*[)\]]$"
@@ -57,6 +62,7 @@ _TRUTHS = re.compile(
     r"\b(yes|true)\b|\b(false|no(?! (?!(?:or|and|yes|it|he|she|they|i|the|that|because)\b)\w))\b",
     re.IGNORECASE,
 )
+_AMOUNT = re.compile(r"(-?\d[\d.,]*) ([a-z]{2,}s|[ck]?m|[km]?g|ml|USD|EUR|GBP)")
 _SUFFIX = re.compile(r"(?<=[A-Za-z])(?:[+#]+|-$)")
 
 
@@ -142,7 +148,7 @@ def numeric(reply: str, expected: str) -> float:
         sides = [side.strip() for side in reply.split("=")]
         if all(len(list(numbers(side))) > 1 for side in sides[1:-1]):
             given = _settled(sides[-1], numbers)
-    if given is None or wanted is None:
+    if given is None or wanted is None or currencies_differ(reply, expected):
         return 0.0
     as_shares = given / (100 if "%" in reply else 1), wanted / (100 if "%" in expected else 1)
     return float(are_close(given, wanted) or are_close(*as_shares))
@@ -167,7 +173,13 @@ def auto(reply: str, expected: str, options: Mapping[str, str] = {}) -> float:
     """Score as a number, a date, a choice or words, going by the expected answer."""
     if is_declined(reply) or is_declined(expected):
         return float(is_declined(reply) and is_declined(expected))
-    wanted = re.sub(r"^\$?#### |(?<=\n)\$$", "", plain(expected)).strip()
+    wanted = re.sub(r"^\$?#### |(?<=\n)\$$|(?<=\d)\.$", "", plain(expected)).strip()
+    if wanted in ("Y", "N") and not options and _settled(reply, _truths) is not None:
+        wanted = "yes" if wanted == "Y" else "no"
+    elif option := re.fullmatch(r"\(?([A-J])\) +([^()\n]+)", wanted):  # A letter and its text.
+        if _says(reply, wanted):
+            return 1.0
+        wanted, options = option[1], {**options, option[1]: option[2]}
     if (options or _is_truth(wanted) or _LABEL.fullmatch(wanted)) and (
         (score := choice(reply, wanted, options)) or _LABEL.fullmatch(wanted)
     ):
@@ -176,10 +188,17 @@ def auto(reply: str, expected: str, options: Mapping[str, str] = {}) -> float:
         return float(
             _settled(plain(reply), dates) == days and (len(days) == 1 or _in_order(reply, wanted))
         )
+    if (clock := time_of_day(wanted)) and clock == time_of_day(plain(reply)):
+        return 1.0
     if re.fullmatch(r"\d{5}", wanted) and len(days := date(plain(reply))) == 1:
         return float((min(days) - _SHEETS_DAY_ZERO).days == int(wanted))  # A date, unformatted.
     if number(wanted) is not None:
         return numeric(reply, wanted)
+    if (amount := _AMOUNT.fullmatch(wanted)) and number(amount[1]) is not None:
+        # The unit may be left out, or stand in a sentence, but may not be another.
+        bare = number(plain(reply).rstrip(".")) is not None and not re.search("[%$€£¥₹]", reply)
+        if (bare or contains(reply, amount[2])) and numeric(reply, amount[1]):
+            return 1.0
     if respelled(wanted) and numeric(reply, wanted):  # It may also be a list.
         return 1.0
     return float(_says(_uncited(reply), wanted) or _same(reply, wanted))
@@ -262,7 +281,9 @@ def _same(reply: str, expected: str) -> bool:
         one, two = (re.sub(r"[\s$]|\^\{(\w)\}", _exponent, text).strip(".*") for text in texts)
         return one.casefold() == two.casefold()
     if (value := number(texts[1])) is not None and number(texts[0].rstrip(".")) == value:
-        return True
+        return not currencies_differ(*texts)
+    if re.fullmatch(r"[A-Z](?:[,;] ?[A-Z])+", texts[1]):  # Here "A" is no article.
+        return re.findall(r"\w+", texts[0].upper()) == re.findall(r"\w", texts[1])
     # An article at the end is a letter, as in "vitamin A".
     one, two = (
         "".join(re.sub(r"\b(?:an?|the) (?=\S)", "", _unpunctuated(text).casefold()).split()) or text
@@ -290,7 +311,8 @@ def _settled(reply: str, candidates: Callable[[str], Iterator[H]]) -> H | None:
     """Return the only candidate in the reply, or in the sentences that announce its answer."""
     for parts in (_verdicts(reply), [reply]):
         if found := {candidate for part in parts for candidate in candidates(part)}:
-            denied = any(_DENIAL.search(part) for part in parts)
+            denial = _NOT_THE_NUMBER if candidates in (numbers, dates) else _NOT_THE_CHOICE
+            denied = any(map(denial.search, parts))
             return found.pop() if len(found) == 1 and not denied else None
     return None
 

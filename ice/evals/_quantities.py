@@ -12,11 +12,21 @@ WORDS = [
     *("eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen"),
     *("nineteen", "twenty"),
 ]
+_TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
+_NAMED = {word: value for value, word in enumerate(WORDS)} | {
+    f"{tens} {WORDS[units]}".removesuffix(" zero"): 10 * place + units
+    for place, tens in enumerate(_TENS, 2)
+    for units in range(10)
+}
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 """Chinese and Japanese, which put no space between words."""
 
 _SCALES = {"hundred": 10**2, "thousand": 10**3, "million": 10**6, "billion": 10**9}
+_SCALES |= {"trillion": 10**12, "dozen": 12, "lakh": 10**5, "crore": 10**7, "bn": 10**9}
 _SCALES |= {"万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8}
+_LETTERS = {"k": "thousand", "m": "million", "b": "billion"}
+# Without a currency, 5m may be metres and 5K kelvins.
+_ABBREVIATED = re.compile(r"([$€£¥₹]\d[\d.,]{0,30}|\b\d[\d.,]{0,30}(?=k))([kKmMB])\b")
 _NUMBER = re.compile(
     # A dash that stands apart is a sign unless it follows a word or a number: "Ann - 5", "9 - 5".
     rf"(?P<minus>(?:(?<![\w)%])|(?<=[{UNSPACED}]))-|(?:(?<![\w)%] )(?<![\w)%])|(?<=\bis ))- "
@@ -36,10 +46,12 @@ _DECIMAL_COMMA = re.compile(
 )
 _LEDGER = re.compile(r"\(([$€£¥]?\d[\d., ]*\d%?)\)|([$€£¥]?\d[\d.,]*) ?-")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? ", re.IGNORECASE)
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _DATE = re.compile(
     rf"(?<![\d.])(?:\d{{4}}([-/.])\d\d?\1\d\d?(?:[T ]00:00:00)?|\d\d?([-/.])\d\d?\2\d{{4}}"
-    rf"|(?:{_DAY}\.?(?: of)?[ -]{_MONTH}|\b{_MONTH} {_DAY}),?[ -]\d{{4}})(?!\d)",
+    rf"|(?:{_DAY}\.?(?: of)?[ -]{_MONTH}|\b{_MONTH} {_DAY}),?[ -]\d{{4}}"
+    rf"|\d\d?-{_MONTH}-\d\d)(?!\d)",
     re.IGNORECASE,
 )
 _TYPOGRAPHY: dict[int, int | str] = {
@@ -71,21 +83,22 @@ def plain(text: str) -> str:
     if re.search(r"[\\{^年년]", text):
         for pattern, spelling in _SPELLINGS:
             text = pattern.sub(spelling, text)
-    return text.strip()
+    text = _ABBREVIATED.sub(lambda match: f"{match[1]} {_LETTERS[match[2].lower()]}", text)
+    return re.sub(r"(?<=\d) per ?cent\b", "%", text).strip()
 
 
 def number(text: str) -> Fraction | None:
     """Return the number that `text` is. `007` is a code, not a number."""
     text = text.strip().removeprefix("+").removesuffix("$").rstrip("%€ ")
-    if text.lower() in WORDS:
-        return Fraction(WORDS.index(text.lower()))
+    if (named := _named(text)) is not None:
+        return named
     match = _NUMBER.fullmatch(text.replace("$-", "-$"))
     return None if not match or re.match(r"0\d", text) else _value(match)
 
 
 def numbers(text: str) -> Iterator[Fraction]:
-    if (word := text.strip(" .!*\n").lower()) in WORDS:
-        yield Fraction(WORDS.index(word))
+    if (named := _named(text.strip(" .!*\n"))) is not None:
+        yield named
     yield from map(_value, _NUMBER.finditer(text))
 
 
@@ -112,9 +125,15 @@ def are_close(given: Fraction, wanted: Fraction) -> bool:
     return abs(given - wanted) <= min(abs(wanted) / 10**6, Fraction(1, 1000))
 
 
+def currencies_differ(one: str, two: str) -> bool:
+    """Whether both name a currency, and share none. A pair of dollar signs may be LaTeX."""
+    ours, theirs = ({*re.findall("[€£¥₹]", t), *"$" * (t.count("$") % 2)} for t in (one, two))
+    return bool(ours and theirs and not ours & theirs)
+
+
 def date(text: str) -> frozenset[datetime.date]:
     """Return the days that `text` may be: none, one, or two for the like of 03/04/2020."""
-    if not (match := _DATE.fullmatch(text.rstrip("."))):
+    if not (match := _DATE.fullmatch(_WEEKDAY.sub("", text).rstrip("."))):
         return frozenset()
     from dateutil.parser import parse
 
@@ -127,6 +146,23 @@ def date(text: str) -> frozenset[datetime.date]:
 
 def dates(text: str) -> Iterator[frozenset[datetime.date]]:
     return filter(None, (date(match[0]) for match in _DATE.finditer(text)))
+
+
+def time_of_day(text: str) -> tuple[int, int, int] | None:
+    """Return the hour, minute and second of `15:30`, `09:00:00` or `3:30 pm`."""
+    match = re.fullmatch(r"(\d\d?)(?::(\d\d)(?::(\d\d))?)? ?(?:([ap])\.?m)?\.?", text.lower())
+    if not match or not (match[2] or match[4]):
+        return None
+    hour, minute, second = (int(part or 0) for part in match.groups()[:3])
+    return hour % 12 + 12 * (match[4] == "p") if match[4] else hour, minute, second
+
+
+def _named(text: str) -> Fraction | None:
+    """Return a number in words, such as `forty-two` or `three million`."""
+    words = text.lower().replace("ty-", "ty ")
+    count, _, last = words.rpartition(" ")
+    value, scale = (_NAMED.get(count), _SCALES[last]) if last in _SCALES else (_NAMED.get(words), 1)
+    return None if value is None else Fraction(value * scale)
 
 
 def _value(match: re.Match[str]) -> Fraction:

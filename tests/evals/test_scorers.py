@@ -82,6 +82,17 @@ async def test_official_metrics(reply, expected, exact, f1, squad_f1):
         (False, 0),
         ({"City": "paris", "n": 2.0, "why": "?"}, {"city": "Paris", "n": 2}),
         ([1, 2], "[1, 2]"),
+        *((reply, "42") for reply in ("Forty-two.", "forty two", "3.5 dozen")),
+        *(("42.0", typed) for typed in ("42.", "forty-two", "42 apples", "42 km", "42 EUR")),
+        ("It is 42 km.", "42 km"),
+        *((reply, "2,000,000") for reply in ("$2M", "two million", "2000k", "20 lakh")),
+        ("50%", "50 percent"),
+        *((reply, "15:30:00") for reply in ("3:30 PM", "15:30", "3:30 p.m.")),
+        *(("2021-09-03", typed) for typed in ("3-Sep-21", "Friday, September 3, 2021")),
+        *((reply, "B) The anvil") for reply in ("B", "the anvil", "(B) The anvil")),
+        ("A, C", "A,C"),
+        *((reply, "no") for reply in ("No, it is not 5.", "No: 2^3 is 8.", "No, in the 1990s.")),
+        *((reply, "€5") for reply in ("5 €", "$5$", "Up to 5.")),
     ],
 )
 async def test_auto_gives_credit(reply, expected):
@@ -127,10 +138,25 @@ async def test_auto_gives_credit(reply, expected):
         ({"yes": 0.2, "no": 0.8}, "yes"),
         ({"city": "Paris", "n": 3}, {"city": "Paris", "n": 2}),
         (["Paris", "Rome"], "Paris"),
+        *((reply, "5") for reply in ("5k", "$5M", "5 trillion", "5 dozen", "5²", "It can't be 5")),
+        *((reply, "5") for reply in ("Over 5.", "It is less than 5.")),
+        *((reply, "5 km") for reply in ("5 miles", "6 km", "5%", "It is not 5 km.")),
+        ("€5", "$5"),
+        ("the 1990s", "1990"),
+        ("before 3 April 2020", "2020-04-03"),
+        ("3:30 am", "3:30 PM"),
+        ("That isn't quite true", "true"),
+        ("A", "B) The anvil"),
+        ("C", "A, C"),
     ],
 )
 async def test_auto_gives_none(reply, expected):
     assert await load_scorer("auto")(reply, expected, OPTIONS) == 0
+
+
+@pytest.mark.parametrize(("reply", "scores"), [("Yes.", [1, 0]), (False, [0, 1]), ("N", [0, 1])])
+async def test_y_and_n_are_yes_and_no(reply, scores):
+    assert [await load_scorer("auto")(reply, expected, {}) for expected in "YN"] == scores
 
 
 async def test_contains_wants_whole_words_and_signs():
