@@ -24,7 +24,7 @@ class _Home:
 
 
 _home: contextvars.ContextVar[_Home | None] = contextvars.ContextVar("ice.home", default=None)
-_blocked = contextvars.ContextVar("ice.blocked", default=False)
+_this_thread = threading.local()  # Not a context variable, as a library may swap the context.
 
 
 @contextlib.contextmanager
@@ -71,8 +71,8 @@ def hand_over(work: Callable[[], Coroutine[Any, Any, R]]) -> concurrent.futures.
     """Start async work from sync code. Wait for it with `result_of`."""
     stop_if_cancelled()
     home, here = _home.get(), running_loop()
-    if home is None or home.loop is here or not home.loop.is_running():
-        return _on_its_own_loop(work, blocking=here is not None)
+    if home is None or home.loop is here or holds_up_a_loop() or not home.loop.is_running():
+        return _on_its_own_loop(work, blocking=here is not None or holds_up_a_loop())
     future = asyncio.run_coroutine_threadsafe(work(), home.loop)
     home.handed.add(future)
     future.add_done_callback(home.handed.discard)
@@ -94,7 +94,7 @@ def _on_its_own_loop(
     future: concurrent.futures.Future[R] = concurrent.futures.Future()
 
     def run() -> None:
-        _blocked.set(blocking)
+        _this_thread.blocking = blocking
         try:
             future.set_result(asyncio.run(work()))
         except BaseException as error:
@@ -104,9 +104,24 @@ def _on_its_own_loop(
     return future
 
 
+def for_a_pool(function: Callable[[], R], *, awaited: bool) -> Callable[[], R]:
+    """Return a task that calls `function` in this context, on whatever thread it is given to."""
+    context = contextvars.copy_context()
+    blocking = not awaited and (running_loop() is not None or holds_up_a_loop())
+
+    def task() -> R:
+        _this_thread.blocking = blocking
+        try:
+            return context.run(function)
+        finally:
+            _this_thread.blocking = False
+
+    return task
+
+
 def holds_up_a_loop() -> bool:
-    """Say whether an event loop stands still until this work ends, so it must not wait for one."""
-    return _blocked.get()
+    """Say whether an event loop may stand still until this work ends, so it cannot wait for one."""
+    return getattr(_this_thread, "blocking", False)
 
 
 def running_loop() -> asyncio.AbstractEventLoop | None:

@@ -14,7 +14,7 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
-from ice.trace._threads import hosting_threads
+from ice.trace._threads import for_a_pool, hosting_threads
 
 _Method: TypeAlias = Callable[..., Any]
 
@@ -26,11 +26,12 @@ _MODEL_PATH = re.compile(
 
 
 class _Watch:
-    def __init__(self, report: Callable[[str], None]) -> None:
-        self.report: Callable[[str], None] | None = report
+    def __init__(self, report: Callable[[str], None] | None) -> None:
+        self.report = report
         self.warned = False
 
 
+_NO_RUN = _Watch(None)
 _watch: contextvars.ContextVar[_Watch | None] = contextvars.ContextVar("ice.watch", default=None)
 _lock = threading.RLock()
 _wrapped: dict[tuple[str, str, str], tuple[type, _Method, _Method]] = {}
@@ -57,9 +58,13 @@ class _Wrapping:
 
     def find_spec(self, *_: Any, **__: Any) -> None:
         """Find nothing, but see each import, so that a library that a run loads is wrapped too."""
-        with _lock:
-            if self.blocks:
-                _wrap_loaded()
+        # The import lock is held, so waiting could be for good, as in a forked child.
+        if _lock.acquire(blocking=False):
+            try:
+                if self.blocks:
+                    _wrap_loaded()
+            finally:
+                _lock.release()
 
 
 wrapping = _Wrapping()
@@ -105,9 +110,14 @@ def _submit(submit: _Method) -> _Method:
     def wrapper(pool: object, function: _Method, /, *args: Any, **kwargs: Any) -> Any:
         if _watch.get() is None:
             return submit(pool, function, *args, **kwargs)
+        awaited = sys._getframe(1).f_code.co_name == "run_in_executor"
+        task = for_a_pool(functools.partial(function, *args, **kwargs), awaited=awaited)
         # The task belongs to the run. A worker that starts now does not: it may serve others.
-        task = functools.partial(contextvars.copy_context().run, function, *args, **kwargs)
-        return contextvars.Context().run(submit, pool, task)
+        token = _watch.set(_NO_RUN)
+        try:
+            return submit(pool, task)
+        finally:
+            _watch.reset(token)
 
     return wrapper
 
@@ -124,10 +134,11 @@ def _start(start: _Method) -> _Method:
 def _sending(target: Callable[..., tuple[str, object]]) -> Callable[[_Method], _Method]:
     def wrap(send: _Method) -> _Method:
         def wrapper(client: object, /, *args: Any, **kwargs: Any) -> Any:
-            verb, url = target(*args, **kwargs)
-            path = str(url).partition("?")[0]
-            if verb.upper() == "POST" and (found := _MODEL_PATH.search(path)):
-                escaped(f"POST ...{found[0]}")
+            if _watch.get() or _of_this_thread():
+                verb, url = target(*args, **kwargs)
+                path = str(url).partition("?")[0]
+                if verb.upper() == "POST" and (found := _MODEL_PATH.search(path)):
+                    escaped(f"POST ...{found[0]}")
             return send(client, *args, **kwargs)
 
         return wrapper
@@ -135,7 +146,7 @@ def _sending(target: Callable[..., tuple[str, object]]) -> Callable[[_Method], _
     return wrap
 
 
-_httpx = _sending(lambda request: (request.method, request.url))
+_httpx = _sending(lambda request, *_, **__: (request.method, request.url))
 _WRAPPERS: dict[tuple[str, str, str], Callable[[_Method], _Method]] = {
     ("concurrent.futures.thread", "ThreadPoolExecutor", "submit"): _submit,
     ("threading", "Thread", "start"): _start,
@@ -160,7 +171,7 @@ def _wrap_loaded() -> None:
         module, class_name, name = place
         if module not in sys.modules or place in _wrapped:
             continue
-        cls = getattr(sys.modules[module], "__dict__", {}).get(class_name)
+        cls = getattr(sys.modules.get(module), "__dict__", {}).get(class_name)
         if cls and (method := vars(cls).get(name)):
             wrapper = functools.update_wrapper(_WRAPPERS[place](method), method)
             _wrapped[place] = cls, method, wrapper

@@ -1,5 +1,6 @@
 import asyncio
 import contextlib
+import contextvars
 import json
 import threading
 import urllib.request
@@ -325,3 +326,53 @@ async def test_tracing_the_module_reaches_a_client_that_a_library_makes(server, 
     assert store.run("last").cost == pytest.approx((7 * 2.5 + 2 * 10) / 1e6)
     assert (await replay("last", strict=True)).replayed == 1
     assert len(server.requests) == 2
+
+
+class ContextPool(ThreadPoolExecutor):
+    """Carries the context itself, as LangChain's pool does."""
+
+    def submit(self, function, *args):
+        return super().submit(contextvars.copy_context().run, function, *args)
+
+
+@pytest.mark.parametrize("kind", [ThreadPoolExecutor, ContextPool])
+async def test_an_async_recipe_may_wait_for_a_thread_pool_without_awaiting(kind, clients, store):
+    @main
+    async def fan_out():
+        pool = kind(3)
+        try:
+            return list(pool.map(chat, [clients] * 3, timeout=120))
+        finally:
+            pool.shutdown(wait=False)
+
+    with recipe.settings(budget_cost=100):
+        run = await recipe.run(fan_out)
+    assert [call.parent for call in store.calls(run.id)] == [None, 1, 1, 1]
+    assert (await replay(run.id, recipe=fan_out, strict=True)).replayed == 3
+
+
+async def test_threads_that_are_awaited_keep_to_a_budget_on_cost(clients, server):
+    @main
+    async def fan_out():
+        calls = (asyncio.to_thread(chat, clients) for _ in range(4))
+        await asyncio.gather(*calls, return_exceptions=True)
+
+    with recipe.settings(budget_cost=5):
+        await recipe.run(fan_out)
+    assert len(server.requests) == 1
+
+
+async def test_a_shared_pool_does_not_charge_a_run_for_the_work_of_others(clients, store):
+    started, done = threading.Event(), threading.Event()
+
+    @main
+    def first():
+        pool.submit(started.set)
+        done.wait()
+
+    with ThreadPoolExecutor(1) as pool:
+        run = asyncio.create_task(recipe.run(first))
+        await asyncio.to_thread(started.wait)
+        await asyncio.wrap_future(pool.submit(by_sdk, clients, None))
+        done.set()
+    assert store.run((await run).id).cost == 0
