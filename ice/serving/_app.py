@@ -18,7 +18,7 @@ from ice._values import Plain
 from ice.errors import IceError, StoreError, UsageError
 from ice.serving._chat import chat_endpoints
 from ice.serving._http import HEALTH, Endpoint, Failure, TokenCheck, refusal
-from ice.serving._mcp import OverHttp
+from ice.serving._mcp import mcp_endpoint
 from ice.serving._service import MAX_RUNNING, MAX_WAITING, Finished, RequestError, Service
 from ice.store import Store
 
@@ -50,10 +50,10 @@ def create_app(
     """
     service = Service(recipe, args, max_running, max_waiting)
     endpoints = [*_endpoints(service), *chat_endpoints(service)]
-    routes = [Route(each.path, each, methods=[each.method]) for each in endpoints]
+    served = [*endpoints, mcp_endpoint(service)]  # MCP describes itself.
     # FastAPI's own documentation pages load scripts from outside, so only their data is served.
     app = FastAPI(
-        routes=[*routes, Route("/mcp", OverHttp(service), methods=["POST"])],
+        routes=[Route(each.path, each, methods=[each.method]) for each in served],
         exception_handlers={HTTPException: _no_route},
         docs_url=None,
         redoc_url=None,
@@ -73,7 +73,7 @@ def _endpoints(service: Service) -> list[Endpoint]:
         await asyncio.to_thread(_label, service, request.path_params["run"], verdict)
         return Response(status_code=204)
 
-    async def health(request: Request, body: None) -> Plain:
+    async def health(request: Request, body: bytes) -> Plain:
         return {"status": "ok"}
 
     judging = "Say whether a run was right, or what it should have returned."

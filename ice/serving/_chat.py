@@ -46,7 +46,7 @@ class ChatRequest(TypedDict):
 
 
 def chat_endpoints(service: Service) -> list[Endpoint]:
-    async def models(request: Request, body: None) -> Plain:
+    async def models(request: Request, body: bytes) -> Plain:
         model = {"id": service.name, "object": "model", "created": 0, "owned_by": "ice"}
         return {"object": "list", "data": [model]}
 

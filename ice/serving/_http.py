@@ -72,7 +72,7 @@ class TokenCheck:
 class Endpoint:
     """One route, as an ASGI app, with what describes it.
 
-    `answer` is given the request and its checked body. It returns the reply's JSON, or a response.
+    `answer` is given the request and its body, checked by `takes`. It returns JSON, or a response.
     """
 
     method: str
@@ -85,7 +85,8 @@ class Endpoint:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
         try:
-            body = validated(self.takes, await _read(request)) if self.takes else None
+            sent = await _read(request)
+            body = validated(self.takes, sent) if self.takes else sent
             with _WhileConnected(receive):
                 answer = await self.answer(request, body)
                 await (answer if callable(answer) else reply(answer))(scope, receive, send)

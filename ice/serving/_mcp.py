@@ -1,16 +1,18 @@
 """A recipe as an MCP tool, over HTTP or over standard input and output."""
 
+import asyncio
 import functools
 import re
 from typing import Any
 
-from starlette.types import Receive, Scope, Send
+from starlette.requests import Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ice import __version__
 from ice._values import dumps
 from ice.errors import IceError, needs_extra
 from ice.serving._chat import content_of
-from ice.serving._http import MAX_BODY_BYTES, refusal
+from ice.serving._http import Endpoint
 from ice.serving._service import RequestError, Service, validated
 
 
@@ -23,29 +25,28 @@ async def serve_stdio(service: Service) -> None:
         await server.run(*streams, server.create_initialization_options())
 
 
-class OverHttp:
+def mcp_endpoint(service: Service) -> Endpoint:
     """Each request stands alone, so there are no sessions, and a host's lifespan is not needed."""
+    server = functools.cache(lambda: _server(service))
 
-    def __init__(self, service: Service) -> None:
-        self._server = functools.cache(lambda: _server(service))
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    async def answer(request: Request, body: bytes) -> ASGIApp:
         try:
-            server = self._server()
+            return functools.partial(_handle, server(), body)
         except IceError as error:
-            await refusal(RequestError(404, str(error)))(scope, receive, send)
-            return
-        from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+            raise RequestError(404, str(error)) from None
 
-        manager = StreamableHTTPSessionManager(
-            server,
-            json_response=True,
-            stateless=True,
-            max_request_body_size=MAX_BODY_BYTES,
-            json_cancel_on_disconnect=True,
-        )
-        async with manager.run():
-            await manager.handle_request(scope, receive, send)
+    return Endpoint("POST", "/mcp", "Offer the recipe as an MCP tool.", answer)
+
+
+async def _handle(server: Any, body: bytes, scope: Scope, receive: Receive, send: Send) -> None:
+    from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+
+    # The endpoint watches for a disconnect. The SDK would, but only for its newest protocol.
+    unread: asyncio.Queue[Message] = asyncio.Queue()
+    unread.put_nowait({"type": "http.request", "body": body})
+    manager = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
+    async with manager.run():
+        await manager.handle_request(scope, unread.get, send)
 
 
 def _server(service: Service) -> Any:

@@ -114,7 +114,6 @@ class Service:
             except (Exception, SystemExit, BaseExceptionGroup) as error:
                 raise _failure(error, recording.run.id) from None
             finally:
-                await asyncio.sleep(0)  # Runs that end together then share a commit.
                 await recording.save()
                 self._store_works = recording.stored
         details = capture(result.details, whole=True) if isinstance(result, Answer) else {}

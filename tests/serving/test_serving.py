@@ -242,3 +242,13 @@ async def test_the_command_makes_a_token_and_sigterm_lets_a_request_finish(store
         if child.returncode is None:
             child.kill()
     assert store.run("last").status == "ok"
+
+
+async def test_leaving_an_mcp_call_cancels_its_run(client, recipes, store):
+    call = {"name": "qa", "arguments": {"question": "wait"}}
+    body = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
+    accept = {"Accept": "application/json, text/event-stream"}
+    request = asyncio.create_task(client.post("/mcp", json=body, headers=accept))
+    await recipes.started.wait()
+    request.cancel()
+    await until(lambda: store.run("last").status == "cancelled")
