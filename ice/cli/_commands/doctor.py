@@ -8,15 +8,9 @@ from typing import Any
 import typer
 
 from ice import settings
-from ice._models import PROVIDERS, local_hardware
-from ice._requests import address
 from ice._text import printable, shorten
-from ice.agents import embedding_model
 from ice.cli._flags import Json, with_settings
-from ice.cli._loop import run_async
 from ice.errors import IceError, StoreError
-from ice.recipe import recipe
-from ice.search import retrieve
 
 _SEARCHES = ("WIKIPEDIA", "SERPAPI", "TAVILY", "SEARXNG")
 _PLAIN = (
@@ -33,6 +27,8 @@ _PLAIN = (
 @with_settings()
 def command(as_json: Json = False) -> None:
     """Show the settings, and try the model, search and store."""
+    from ice.cli._loop import run_async
+
     shown = _settings()
     if not as_json:
         for row in shown:
@@ -47,6 +43,9 @@ def command(as_json: Json = False) -> None:
 
 
 def _settings() -> list[dict[str, Any]]:
+    from ice._models import PROVIDERS
+    from ice._requests import address
+
     values = dict(vars(settings.current()))
     keys = [facts.key_setting for facts in PROVIDERS.values()]
     urls = [facts.url_setting for facts in PROVIDERS.values()]
@@ -90,6 +89,9 @@ async def _check_all(quiet: bool) -> list[dict[str, Any]]:
 
 
 async def _model() -> str:
+    from ice._models import local_hardware
+    from ice.recipe import recipe
+
     text = await recipe.agent().complete(prompt="one, two, three,", max_tokens=16)
     now = settings.current()
     local = now.mode == "machine" and now.model.partition(":")[0].strip().lower() == "local"
@@ -98,6 +100,8 @@ async def _model() -> str:
 
 
 async def _scoring() -> str:
+    from ice.recipe import recipe
+
     prompt = "Question: Is ice cold? Say Yes or No.\nAnswer:"
     found, _ = await recipe.agent().classify(prompt=prompt, choices=(" Yes", " No"))
     rough = " Probabilities are coarse, and each takes ten requests." * (found.method == "sampled")
@@ -105,11 +109,16 @@ async def _scoring() -> str:
 
 
 async def _embeddings() -> str:
+    from ice.agents import embedding_model
+    from ice.recipe import recipe
+
     [vector] = await recipe.agent().embed(texts=["ice"])
     return f"{embedding_model()} gives {len(vector)} dimensions."
 
 
 async def _search() -> str:
+    from ice.search import retrieve
+
     service = settings.current().search.lower()
     if service == "none":
         return "It is off."
