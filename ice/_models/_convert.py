@@ -1,5 +1,6 @@
 """Convert a SmolLM checkpoint from safetensors to GGUF, without torch and in little memory."""
 
+import contextlib
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,6 +10,7 @@ import gguf
 import numpy as np
 from numpy.typing import NDArray
 
+from ice._models._progress import Progress
 from ice.errors import ModelError
 
 PRECISIONS = {"F16": 16, "Q8_0": 8.5, "Q4_0": 4.9}
@@ -25,13 +27,15 @@ _PRE_TOKENIZERS: dict[tuple[object, ...], str] = {
 }
 _STORED_AS = {"BF16": "<u2", "F16": "<f2", "F32": "<f4", "I64": "<i8"}
 _ROWS_AT_ONCE = 1024
+_LONGEST_HEADER = 10**7
 _USE_GGUF = "Use a GGUF build of it instead: --model local:<GGUF repository or .gguf file>."
 
 
-def choose_precision(config: dict[str, Any], asked: str | None, name: str) -> str:
+def choose_precision(config: Path, asked: str | None, name: str) -> str:
     """Refuse a checkpoint that `convert` would get wrong. It needs only `config.json`."""
+    architecture = _architecture(_read_json(config), name)
     # A small model loses too much in four bits.
-    usual = "Q4_0" if _architecture(config, name) == gguf.MODEL_ARCH.SMOLLM3 else "Q8_0"
+    usual = "Q4_0" if architecture == gguf.MODEL_ARCH.SMOLLM3 else "Q8_0"
     if asked and asked not in PRECISIONS:
         known = ", ".join(PRECISIONS)
         raise ModelError(f"Cannot convert safetensors to {asked}. Use one of {known}.", fatal=True)
@@ -57,24 +61,28 @@ def convert(folder: Path, target: Path, precision: str) -> None:
     _add_tokenizer(writer, folder, architecture, config["vocab_size"])
 
     # The file lists every tensor before any data, so that they can then be written one by one.
-    names, listed = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"]), set()
+    names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
+    sizes: dict[str, int] = {}
     for stored_name, tensor in _stored(folder):
         if name := names.get_name(stored_name, try_suffixes=(".weight", ".bias")):
             kind = _kind(stored_name, tensor, precision)
             size = int(np.prod(gguf.quant_shape_to_byte_shape(tensor.shape, kind)))
             writer.add_tensor_info(name, tensor.shape, np.dtype("f4"), size, raw_dtype=kind)
-            listed.add(stored_name)
+            sizes[stored_name] = tensor.size
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_ti_data_to_file()
 
+    progress, done, total = Progress(), 0, sum(sizes.values())
     for name, tensor in _stored(folder):
         if name.endswith("q_proj.weight"):
             tensor = _interleave(tensor, heads)
         elif name.endswith("k_proj.weight"):
             tensor = _interleave(tensor, kv_heads)
-        if name in listed:
+        if name in sizes:
             writer.write_tensor_data(_quantised(tensor, _kind(name, tensor, precision)))
+            done += tensor.size
+            progress.tell(f"Converted {done / total:.0%} of the model.")
     writer.close()
 
 
@@ -117,14 +125,14 @@ def _add_tokenizer(
 def _stored(folder: Path) -> Iterator[tuple[str, NDArray[Any]]]:
     # Read directly because numpy has no bfloat16, so the safetensors library cannot load one.
     for path in sorted(folder.glob("*.safetensors")):
-        with path.open("rb") as file:
+        with _reading(path), path.open("rb") as file:
             length = int.from_bytes(file.read(8), "little")
-            header = json.loads(file.read(length))
-        header.pop("__metadata__", None)
-        for name, entry in header.items():
-            start = 8 + length + entry["data_offsets"][0]
-            shape = tuple(entry["shape"])
-            yield name, np.memmap(path, _STORED_AS[entry["dtype"]], "r", start, shape)
+            header = json.loads(file.read(min(length, _LONGEST_HEADER)))
+            header.pop("__metadata__", None)
+            for name, entry in header.items():
+                start = 8 + length + entry["data_offsets"][0]
+                shape = tuple(entry["shape"])
+                yield name, np.memmap(path, _STORED_AS[entry["dtype"]], "r", start, shape)
 
 
 def _kind(name: str, tensor: NDArray[Any], precision: str) -> gguf.GGMLQuantizationType:
@@ -156,4 +164,16 @@ def _interleave(weight: NDArray[Any], heads: int) -> NDArray[Any]:
 
 
 def _read_json(path: Path) -> Any:
-    return json.loads(path.read_bytes())
+    with _reading(path):
+        return json.loads(path.read_bytes())
+
+
+@contextlib.contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except ValueError:
+        raise ModelError(
+            f"{path} is damaged or incomplete. Fetch it again; in a Git clone, run `git lfs pull`.",
+            fatal=True,
+        ) from None

@@ -2,9 +2,7 @@
 
 import contextlib
 import json
-import logging
 import secrets
-import time
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -17,6 +15,7 @@ from ice._models._llama_prefixes import Prefixes, private_folder
 from ice._models._llama_slots import SHARED_TOKENS, SLOTS, Slot, Slots
 from ice._models._llama_tokens import LlamaTokens
 from ice._models._machine import graphics_card
+from ice._models._progress import Progress
 from ice._models._threads import threads
 from ice._models._weights import Weights
 from ice._values import digest
@@ -24,9 +23,6 @@ from ice.errors import ModelError
 
 CONTEXT_TOKENS = 8192
 _LONGEST_TOKEN = 64
-_SECONDS_BETWEEN_NOTICES = 8
-
-logger = logging.getLogger("ice")
 
 
 class Llama:
@@ -54,7 +50,6 @@ class Llama:
         engine = [xllamacpp.__version__, graphics_card()]
         name = digest(weights.identity, str(weights.path), engine)
         self._slots = Slots(self.send, Prefixes(folder, name) if folder else None)
-        self._last_notice = 0.0
 
     @contextlib.asynccontextmanager
     async def reader(self, prompt: Tokens, more: int) -> AsyncIterator["Reader"]:
@@ -78,26 +73,25 @@ class Llama:
         response = await self._http.request("GET" if body is None else "POST", path, json=body)
         return _checked(response.json())
 
-    async def events(self, request: Mapping[str, Any]) -> AsyncGenerator[dict[str, Any]]:
-        """Yield the server's events for a completion. The last has `stop` set, and the totals."""
+    async def events(
+        self, request: Mapping[str, Any], notice: str | None = None
+    ) -> AsyncGenerator[dict[str, Any]]:
+        """Yield the server's events for a completion. The last has `stop` set, and the totals.
+
+        `notice` tells of the tokens written so far, if the wait is long.
+        """
         request = {**request, "stream": True, "return_progress": True}
-        started = time.monotonic()
+        progress = Progress()
         async with self._http.stream("POST", "/completion", json=request) as response:
             if response.is_error:
                 _checked(json.loads(await response.aread()))
             # An event may list the whole vocabulary, which is past the default size limit.
             async for message in httpx2.EventSource(response, max_event_size=None):
                 event = _checked(json.loads(message.data))
-                self._show_progress(event, started)
+                # With several requests in hand, as in an evaluation, the caller has more to tell.
+                if not self._slots.crowded and (news := _news(event, notice)):
+                    progress.tell(news)
                 yield event
-
-    def _show_progress(self, event: Mapping[str, Any], started: float) -> None:
-        now, read = time.monotonic(), event.get("prompt_progress")
-        # With several requests in hand, as in an evaluation, the caller has more to tell.
-        due = now - max(started, self._last_notice) > _SECONDS_BETWEEN_NOTICES
-        if due and read and read["processed"] < read["total"] and not self._slots.crowded:
-            self._last_notice = now
-            logger.info("The model has read %(processed)d of %(total)d tokens.", read)
 
     def _too_long(self, size: str) -> ModelError:
         return ModelError(
@@ -114,18 +108,26 @@ class Reader(LlamaTokens):
         self._llama, self._slot = llama, slot
 
     def generate(
-        self, prompt: Tokens, limit: int, **options: Any
+        self, prompt: Tokens, limit: int, notice: str | None = None, **options: Any
     ) -> contextlib.aclosing[AsyncGenerator[dict[str, Any]]]:
         """Write up to `limit` tokens, as a stream of the server's events."""
         self._slot.tokens = prompt
         limit = max(min(limit, self._llama.window - len(prompt)), 1)
         request = {"prompt": prompt, "n_predict": limit, "id_slot": self._slot.id, **options}
-        return contextlib.aclosing(self._llama.events(request))
+        return contextlib.aclosing(self._llama.events(request, notice))
 
     async def _send_to_slot(self, path: str, body: Mapping[str, Any] | None) -> dict[str, Any]:
         if body and path == "/completion":
             self._slot.tokens, body = body["prompt"], {**body, "id_slot": self._slot.id}
         return await self._llama.send(path, body)
+
+
+def _news(event: Mapping[str, Any], notice: str | None) -> str | None:
+    if read := event.get("prompt_progress"):
+        done, total = read["processed"], read["total"]
+        return f"The model has read {done:,} of {total:,} tokens." if done < total else None
+    written = event["tokens_predicted"]
+    return notice.format(written) if notice and written > 1 and not event["stop"] else None
 
 
 def _checked(reply: dict[str, Any]) -> dict[str, Any]:

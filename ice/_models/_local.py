@@ -25,6 +25,8 @@ R = TypeVar("R")
 
 THINKING_TOKENS = 2048
 _TAG_TOKENS = 16
+_WRITING = "The model has written {:,} tokens."
+_THINKING = "The model has thought for {:,} tokens."
 
 # A bare number has no bracket to end it, and a small model goes on past what a float can hold.
 _FULL_FLOAT = re.compile(r"\s*-?\d+\.\d{17,}")
@@ -53,7 +55,7 @@ class LocalModel:
             options = {"stop": stop, "temperature": temperature, "seed": seed}
             async with (
                 llama.reader(tokens, max_tokens) as reader,
-                reader.generate(tokens, max_tokens, **options) as stream,
+                reader.generate(tokens, max_tokens, _WRITING, **options) as stream,
             ):
                 events = [event async for event in stream]
             text = "".join(event["content"] for event in events)
@@ -136,7 +138,8 @@ class LocalModel:
                 thoughts, tokens = await _think(reader, prompt, budget, options)
             if request.schema is not None:
                 options["json_schema"] = closed(request.schema)
-            async with reader.generate(tokens, request.max_tokens, **options) as stream:
+            notice = None if request.on_text else _WRITING  # It would break into the reply.
+            async with reader.generate(tokens, request.max_tokens, notice, **options) as stream:
                 async for event in stream:
                     hear(event["content"])
                     text += event["content"]
@@ -189,7 +192,7 @@ async def _think(
     [opening] = await reader.tokenize([f"{THINK}\n"], controls=True)
     if prompt[-len(opening) :] != opening:  # Some templates open them.
         prompt += opening
-    async with reader.generate(prompt, budget, stop=[THOUGHT], **options) as stream:
+    async with reader.generate(prompt, budget, _THINKING, stop=[THOUGHT], **options) as stream:
         thoughts = "".join([event["content"] async for event in stream]).strip()
     [said] = await reader.tokenize([f"{thoughts}\n"])
     [closing] = await reader.tokenize([f"{THOUGHT}\n"], controls=True)

@@ -157,7 +157,7 @@ def _plan(repository: str, quant: str | None, advice: str) -> list[str]:
     if not (names := _gguf_files(repository, list(sizes), quant)):
         names = list(filter(_CHECKPOINT_FILES.fullmatch, sizes))
         _require_checkpoint(repository, names)
-        config = json.loads(Path(hf_hub_download(repository, "config.json")).read_bytes())
+        config = Path(hf_hub_download(repository, "config.json"))
         bits = PRECISIONS[choose_precision(config, quant, repository)]
         converted = sum(sizes[name] for name in names) * bits / 16
     missing = sum(sizes[name] for name in names if not try_to_load_from_cache(repository, name))
@@ -216,8 +216,7 @@ def _require_checkpoint(place: str, names: list[str]) -> None:
 def _converted(folder: Path, quant: str | None) -> Path:
     from ice._models._convert import choose_precision, convert
 
-    config = json.loads((folder / "config.json").read_bytes())
-    precision = choose_precision(config, quant, str(folder))
+    precision = choose_precision(folder / "config.json", quant, str(folder))
     stamps = sorted((file.name, file.stat().st_mtime_ns) for file in folder.glob("*.safetensors"))
     target = assets_folder() / f"{digest(str(folder.absolute()), stamps)}-{precision}.gguf"
     with FileLock(target.with_suffix(".lock")):

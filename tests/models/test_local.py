@@ -1,5 +1,7 @@
 import asyncio
 import json
+import logging
+import re
 from pathlib import Path
 
 import pytest
@@ -151,6 +153,63 @@ async def test_thoughts_are_apart_from_the_answer_and_its_limit(thinker, monkeyp
     assert reply.text == "".join(heard) and reply.text in ("true", "false")
     plain = await load_model(f"local:{thinker}").chat(Chat(question, 2, 0, 0))
     assert plain.thoughts == ""
+
+
+@pytest.fixture
+def notices(monkeypatch, caplog):
+    """Return what the user has been told since last asked, as if every wait were long."""
+    monkeypatch.setattr("ice._models._progress.SECONDS_BETWEEN_NOTICES", 0)
+    monkeypatch.setattr(logging.getLogger("ice"), "handlers", [caplog.handler])
+    monkeypatch.setattr(logging.getLogger("ice"), "propagate", False)
+    caplog.set_level(logging.INFO, "ice")
+
+    def told():
+        messages = caplog.messages
+        caplog.clear()
+        return messages
+
+    return told
+
+
+async def test_a_long_wait_shows_progress_but_not_inside_a_streamed_reply(
+    thinker, notices, monkeypatch
+):
+    monkeypatch.setattr("ice._models._local.THINKING_TOKENS", 3)
+    model, question = load_model(f"local:{thinker}"), [{"role": "user", "content": "Name a tree."}]
+    await model.chat(Chat(question, 3, 0, 0, thinking=True))
+    stages = {re.match(r"The model has (\w+)", notice)[1] for notice in notices()}
+    assert stages == {"read", "thought", "written"}
+    await model.chat(Chat(question, 3, 0, 0, on_text=lambda chunk: None))
+    assert not [notice for notice in notices() if "written" in notice]
+
+
+def test_a_long_conversion_shows_progress(thinker, notices, tmp_path):
+    convert(Path(thinker).parent, tmp_path / "again.gguf", "F16")
+    shares = [int(share) for share in re.findall(r"Converted (\d+)%", " ".join(notices()))]
+    assert shares == sorted(shares) and shares[0] < shares[-1] == 100
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("model.safetensors", b"version https://git-lfs.github.com/spec/v1\noid sha256:0\n"),
+        ("model.safetensors", 10**6),
+        ("model.safetensors", 0),
+        ("config.json", 50),
+        ("tokenizer.json", 50),
+    ],
+)
+async def test_a_damaged_checkpoint_is_named(thinker, name, content):
+    Path("copy").mkdir()
+    for file in ("config.json", "tokenizer.json", "model.safetensors"):
+        original = Path(thinker).with_name(file)
+        if file != name:
+            Path("copy", file).symlink_to(original)
+            continue
+        with original.open("rb") as whole:
+            Path("copy", file).write_bytes(whole.read(content) if type(content) is int else content)
+    with pytest.raises(ModelError, match=f"{name} is damaged or incomplete"):
+        await recipe.agent("local:copy").complete(prompt="Hello")
 
 
 async def test_a_prompt_has_no_date_and_the_users_text_is_whole(thinker):

@@ -31,8 +31,8 @@ class Process:
         self.llama, self.read = Llama(find_weights(TINY)), 0
         events = self.llama.events
 
-        async def counted(request):
-            async for event in events(request):
+        async def counted(*request):
+            async for event in events(*request):
                 self.read += event["timings"]["prompt_n"] if event["stop"] else 0
                 yield event
 
