@@ -1,5 +1,6 @@
 """What the reader of any format gives: blocks of text, in order, each with its place."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice, zip_longest
@@ -7,6 +8,10 @@ from typing import Literal, TypeAlias
 
 Warn: TypeAlias = Callable[[str], None]
 """Is told which part of a file was left out, in words that follow the file's name."""
+
+CODE_FONT = re.compile(r"courier|mono(?!type)|consol|menlo|monaco|cmtt|sftt", re.IGNORECASE)
+EXPONENT = re.compile(r"[-−+]?\d")
+"""Raised text that starts so is given a "^", or a thousand would read as 103."""
 
 _TITLE_ROWS = 10
 
@@ -27,7 +32,7 @@ class Block:
     page: int | None = None
     line: int | None = None
     part: str | None = None
-    """The place in a file without lines or pages, such as `slide=2`."""
+    """The place, where it is no line or page, such as `slide=2`."""
     kind: Literal["prose", "code", "row", "record"] = "prose"
     label: str = ""
     """An item's bullet or number, or the title of a record, which stands under no heading."""

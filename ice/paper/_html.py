@@ -7,7 +7,7 @@ from itertools import groupby
 from lxml import etree
 from lxml.html import HtmlElement, HTMLParser
 
-from ice.paper._block import Block, Row, table_blocks
+from ice.paper._block import EXPONENT, Block, Row, table_blocks
 
 _UNREAD = etree.XPath(
     "//head | //script | //style | //noscript | //template | //svg | //nav | //button | //select"
@@ -39,6 +39,9 @@ def html_blocks(html: str | bytes) -> Iterator[Block]:
         element.drop_tree()
     for element in page.iter("br"):
         element.tail = f"\n{element.tail or ''}"
+    for element in page.iter("sup"):
+        if EXPONENT.match(element.text_content()):
+            element.text = f"^{element.text or ''}"
     main = page.xpath("//main | //*[@role='main']")
     yield from _blocks(main[0] if len(main) == 1 else page)
 

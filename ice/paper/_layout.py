@@ -4,8 +4,8 @@ import re
 import statistics
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import pairwise, zip_longest
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise, zip_longest
 
 from ice._text import split_sentences
 from ice.paper._block import Block
@@ -31,11 +31,12 @@ class Line:
     size: float
     bold: bool
     in_margin: bool
+    code: bool
 
 
 def layout_blocks(pages: list[list[Line]]) -> list[Block]:
     """Return the paragraphs and headings, without page numbers, headers and footers."""
-    if not (lines := _without_margins(pages)):
+    if not (lines := _with_listings(_without_margins(pages))):
         return []
     layout = _Layout(lines)
     groups = _grouped(lines, layout)
@@ -43,6 +44,9 @@ def layout_blocks(pages: list[list[Line]]) -> list[Block]:
     words = set(re.findall(r"\w+(?:-\w+)*", whole))
     blocks = []
     for group, following in zip_longest(groups, groups[1:]):
+        if group[0].code:
+            blocks.append(Block(_listing(group), page=group[0].page, kind="code"))
+            continue
         text = _unbroken(" ".join(line.text for line in group), words)
         first = group[0]
         heads_table = following and following[0].size == first.size and _is_figures(following[0])
@@ -51,17 +55,40 @@ def layout_blocks(pages: list[list[Line]]) -> list[Block]:
     return blocks
 
 
+def _with_listings(lines: list[Line]) -> list[Line]:
+    """A typewriter's font is no sign of code in a lone line, or where all is set in it."""
+    typed = sum(line.code for line in lines) > 0.8 * len(lines)
+    runs = (list(run) for _, run in groupby(lines, lambda line: line.code))
+    return [
+        replace(line, code=False) if line.code and (typed or len(run) < 2) else line
+        for run in runs
+        for line in run
+    ]
+
+
+def _listing(lines: list[Line]) -> str:
+    """Indent each line as it was drawn. A typewriter's letters are 0.6 of their size wide."""
+    left = min(line.left for line in lines)
+    indented = (
+        " " * round((each.left - left) / max(0.6 * each.size, 1)) + each.text for each in lines
+    )
+    return "\n".join(indented).replace(BREAK, "-")
+
+
 def _grouped(lines: list[Line], layout: "_Layout") -> list[list[Line]]:
     """Gather the lines of each block. A footnote or caption follows the paragraph that it cuts."""
     group = main = [lines[0]]
     groups = [group]
     for above, below in pairwise(lines):
-        if layout.is_small(above) and layout.resumes(main[-1], below):
+        if above.code or below.code:
+            if above.code != below.code:
+                groups.append(group := [])
+        elif layout.is_small(above) and layout.resumes(main[-1], below):
             group = main
         elif layout.starts_block(above, below):
             groups.append(group := [])
         group.append(below)
-        if not layout.is_small(below):
+        if not (layout.is_small(below) or below.code):
             main = group
     return groups
 

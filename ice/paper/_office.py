@@ -3,6 +3,7 @@
 import contextlib
 import io
 import posixpath
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -10,7 +11,7 @@ from dataclasses import replace
 from datetime import datetime, time
 from typing import Any
 
-from ice.paper._block import Block, Unreadable, table_blocks
+from ice.paper._block import CODE_FONT, EXPONENT, Block, Unreadable, table_blocks
 
 MAX_XML_BYTES = 32 * 2**20
 """Unpacked, for a format that is parsed whole. Pictures and films are never unpacked."""
@@ -20,6 +21,8 @@ MAX_PACKING = 200
 
 _OLD_CONTAINER = b"\xd0\xcf\x11\xe0"
 _RELATION = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
+_BESIDE_SLIDE = re.compile("/ppt/(notesSlides/|diagrams/data)")
+_SHAPES = "{*}sp", "{*}tbl", "{*}pt"
 
 
 def word_blocks(data: bytes) -> Iterator[Block]:
@@ -33,6 +36,7 @@ def word_blocks(data: bytes) -> Iterator[Block]:
         style_map="p[style-name='Title'] => h1:fresh\n"
         "p[style-name='Source Code'] => pre:separator('\\n')\n"
         "p[style-name='HTML Preformatted'] => pre:separator('\\n')",
+        transform_document=mammoth.transforms.paragraph(_marked_as_code),
         convert_image=lambda image: [],
         include_embedded_style_map=False,
         external_file_access=False,
@@ -40,37 +44,54 @@ def word_blocks(data: bytes) -> Iterator[Block]:
     return (replace(block, line=None) for block in html_blocks(page.value))
 
 
+def _marked_as_code(paragraph: Any) -> Any:
+    """Most people set code by choosing its font, and use no style."""
+    fonts = [run.font or "" for run in paragraph.children if hasattr(run, "font")]
+    code = fonts and all(map(CODE_FONT.search, fonts)) and not paragraph.style_id
+    return paragraph.copy(style_name="Source Code") if code else paragraph
+
+
 def slide_blocks(data: bytes) -> Iterator[Block]:
+    """Read each slide's text, its diagrams' and its speaker's notes."""
     from lxml import etree
 
     archive = _checked(data)
 
-    def parsed(name: str) -> Any:
-        name = posixpath.normpath(posixpath.join("/ppt", name)).lstrip("/")
-        return etree.fromstring(archive.read(name), etree.XMLParser(resolve_entities=False))
+    def parsed(part: str) -> Any:
+        return etree.fromstring(archive.read(part[1:]), etree.XMLParser(resolve_entities=False))
 
-    def lines(shape: Any) -> list[str]:
-        return [
-            "".join(run.text or " " for run in paragraph.iter("{*}t", "{*}br"))
-            for paragraph in shape.iter("{*}p")
-        ]
+    def related(part: str) -> dict[str, str]:
+        folder, name = posixpath.split(part)
+        return {
+            each.get("Id"): posixpath.normpath(posixpath.join(folder, each.get("Target")))
+            for each in parsed(f"{folder}/_rels/{name}.rels")
+            if each.get("TargetMode") != "External"
+        }
 
-    targets = {each.get("Id"): each.get("Target") for each in parsed("_rels/presentation.xml.rels")}
-    listed = parsed("presentation.xml").iterfind("{*}sldIdLst/{*}sldId")
-    for number, entry in enumerate(listed, 1):
-        place = Block("", part=f"slide={number}")
-        title, blocks = f"Slide {number}", list[Block]()
-        for shape in parsed(targets[entry.get(_RELATION)]).iter("{*}sp", "{*}tbl"):
+    slides = related(deck := "/ppt/presentation.xml")
+    for number, entry in enumerate(parsed(deck).iterfind("{*}sldIdLst/{*}sldId"), 1):
+        slide, place = slides[entry.get(_RELATION)], Block("", page=number, part=f"slide={number}")
+        parts = [slide, *filter(_BESIDE_SLIDE.match, related(slide).values())]
+        title, blocks = "", list[Block]()
+        for shape in (each for part in parts for each in parsed(part).iter(*_SHAPES)):
             role = next((holder.get("type") for holder in shape.iter("{*}ph")), None)
             if role in ("title", "ctrTitle"):
-                title = " ".join(lines(shape))
+                title = " ".join(_lines(shape))
             elif shape.tag.endswith("tbl"):
                 rows = (row.iter("{*}tc") for row in shape.iter("{*}tr"))
-                blocks += table_blocks(([" ".join(lines(c)) for c in row], place) for row in rows)
-            elif role not in ("sldNum", "ftr", "dt"):
-                blocks += (replace(place, text=line) for line in lines(shape))
-        yield replace(place, text=title, level=1)
-        yield from blocks
+                blocks += table_blocks(([" ".join(_lines(c)) for c in row], place) for row in rows)
+            elif role not in ("sldNum", "hdr", "ftr", "dt"):
+                blocks += (replace(place, text=line) for line in _lines(shape) if line.strip())
+        yield replace(place, text=title if blocks else "", level=1)
+        yield from blocks or [replace(place, text=title)]
+
+
+def _lines(shape: Any) -> list[str]:
+    def words(run: Any) -> str:
+        raised = run.xpath("../*[@baseline > 0]") and EXPONENT.match(run.text or "")
+        return f"^{run.text}" if raised else run.text or " "
+
+    return ["".join(map(words, each.iter("{*}t", "{*}br"))) for each in shape.iter("{*}p")]
 
 
 def workbook_blocks(data: bytes) -> Iterator[Block]:
@@ -84,7 +105,7 @@ def workbook_blocks(data: bytes) -> Iterator[Block]:
             sheet.reset_dimensions()  # Some programs state it wrongly.
             rows = (
                 (list(map(_shown, row)), Block("", part=f"{sheet.title}!A{number}"))
-                for number, row in enumerate(sheet.iter_rows(values_only=True), 1)
+                for number, row in enumerate(sheet.iter_rows(), 1)
             )
             for position, block in enumerate(table_blocks(rows)):
                 if not position:
@@ -92,7 +113,13 @@ def workbook_blocks(data: bytes) -> Iterator[Block]:
                 yield block
 
 
-def _shown(value: object) -> str:
+def _shown(cell: Any) -> str:
+    value = cell.value
+    if type(value) in (int, float):
+        if re.fullmatch(r"[#0.,]+ ?%(;.*)?", cell.number_format):
+            return f"{100 * value:.15g}%"
+        if isinstance(value, int) and re.fullmatch("0+", cell.number_format):  # As a postcode is.
+            return str(value).zfill(len(cell.number_format))
     if isinstance(value, datetime) and value.time() == time():
         return str(value.date())
     return "" if value is None else f"{value:.15g}" if isinstance(value, float) else str(value)

@@ -29,7 +29,7 @@ class Section:
 
 @dataclass(init=False)
 class Paragraph:
-    """`sections` run from the outermost in. `page` counts from 1, and only a PDF has pages."""
+    """`sections` run from the outermost in. `page` counts a PDF's pages, or slides, from 1."""
 
     sentences: list[str]
     sections: list[Section]

@@ -14,13 +14,14 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from ice._text import shorten
-from ice.paper._block import Block, Unreadable, Warn
+from ice.paper._block import CODE_FONT, Block, Unreadable, Warn
 from ice.paper._columns import by_column
 from ice.paper._layout import BREAK, Line, layout_blocks
 
 _LINE = re.compile(f"[^\\s{BREAK}][^\r\n{BREAK}]*{BREAK}?")
 # PDFium marks a "-" that ends a line, in one of two ways, but no other kind of hyphen.
 _HYPHEN_AT_END = re.compile("\ufffe|(?<=\\w)[\u2010\xad](?= ?[\r\n])")
+_BOLD_FONT = re.compile("bold|-medi|cmbx", re.IGNORECASE)
 _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
 
 _MARGIN = 0.08  # The share of a page, at each edge, that body text seldom enters.
@@ -77,14 +78,15 @@ def _lines(page: pdfium.PdfPage, number: int) -> Iterator[tuple[Line, list[Line]
     def measured(inked: list[int]) -> Line:
         # The middle of three, so that a footnote mark or a drop capital does not speak for a line.
         samples = [inked[0], inked[len(inked) // 2], inked[-1]]
-        sizes, origins, bold = zip(*(_style(text, index) for index in samples), strict=True)
+        sizes, origins, fonts = zip(*(_style(text, index) for index in samples), strict=True)
         words = characters[inked[0] : inked[-1] + 1].translate(_LIGATURES)
         words = words.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         left, right = sides(inked[0], loose=True)[0], sides(inked[-1])[1]
         baseline = statistics.median((origin * turn).imag for origin in origins)
         size = round(statistics.median(sizes), 1)
         in_margin = min(baseline - bottom, top - baseline) < _MARGIN * (top - bottom)
-        return Line(words, number, left, right, baseline, size, all(bold), in_margin)
+        bold, code = all(map(_BOLD_FONT.search, fonts)), all(map(CODE_FONT.search, fonts))
+        return Line(words, number, left, right, baseline, size, bold, in_margin, code)
 
     for match in _LINE.finditer(characters):
         inked = [i for i in range(*match.span()) if not characters[i].isspace()]
@@ -135,11 +137,11 @@ def _rejoined(pieces: Iterable[Line]) -> list[Line]:
     return lines
 
 
-def _style(text: pdfium.PdfTextPage, index: int) -> tuple[float, complex, bool]:
+def _style(text: pdfium.PdfTextPage, index: int) -> tuple[float, complex, str]:
     matrix, x, y = raw.FS_MATRIX(), ctypes.c_double(), ctypes.c_double()
     font = ctypes.create_string_buffer(128)
     raw.FPDFText_GetMatrix(text, index, matrix)
     raw.FPDFText_GetCharOrigin(text, index, x, y)
     raw.FPDFText_GetFontInfo(text, index, font, len(font), None)
     size = raw.FPDFText_GetFontSize(text, index) * abs(complex(matrix.c, matrix.d))
-    return size, complex(x.value, y.value), bool(re.search(rb"(?i)bold|-medi|cmbx", font.value))
+    return size, complex(x.value, y.value), font.value.decode("latin-1")

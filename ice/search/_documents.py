@@ -104,6 +104,8 @@ class Files:
         # In markup, a first heading is the document's title. Elsewhere it is as often a section's.
         titled = opening[0].level == 1 and path.suffix.lower() in MARKUP
         top = [] if titled or opening[0].text.strip().lower() == path.stem.lower() else [path.stem]
+        if path.suffix.lower() in (".docx", ".pdf") and opening[1:] and opening[1].level == 1:
+            top.append(" ".join(opening.pop(0).text.split()))  # A title, above the first section.
         outline = outlined(chain(opening, blocks))
         yield from passages(path.stem, (([*top, *open_.values()], b) for open_, b in outline))
 

@@ -9,6 +9,7 @@ import openpyxl
 import pytest
 
 from ice.paper import Paper, PaperError
+from ice.search import Hit, retrieve
 from tests.support.pdf_writer import line, pdf
 
 OFFICE = "http://schemas.openxmlformats.org"
@@ -74,20 +75,63 @@ def test_word_has_headings_and_tables():
     assert outline("a.docx", word(body)) == EXPECTED[::2]
 
 
-def test_slides_come_in_the_order_shown():
-    def slide(title, text):
-        shape = "<sp><ph type='{}'/><p><r><t>{}</t></r></p></sp>".format
-        return f"<sld>{shape('body', text)}{shape('title', title)}{shape('sldNum', 7)}</sld>"
+def test_word_keeps_code_that_only_its_font_marks_and_an_exponent():
+    run = "<w:r><w:rPr>{}</w:rPr><w:t xml:space='preserve'>{}</w:t></w:r>".format
+    code = (run("<w:rFonts w:ascii='Consolas'/>", text) for text in ("fire(", "    slowly)"))
+    power = run("", "Heat to 10") + run("<w:vertAlign w:val='superscript'/>", 3)
+    body = "".join(f"<w:p>{runs}</w:p>" for runs in (power, *code))
+    assert [text for _, text in outline("a.docx", word(body))] == [
+        *("Heat to 10^3", "fire(\n    slowly)")
+    ]
 
+
+async def test_a_title_heads_every_section_and_is_no_passage():
+    body = said("Pottery", "Heading1") + said("Kiln", "Heading1") + said("Load it.")
+    Path("a.docx").write_bytes(word(body))
+    assert [hit.title for hit in await retrieve("pottery", within="a.docx")] == [
+        "a > Pottery > Kiln"
+    ]
+
+
+async def test_each_slide_is_cited_as_shown_with_its_notes():
+    shape = "<sp><ph type='{}'/><p><r><t>{}</t></r></p></sp>".format
+    shown = [("Kiln", "Load it."), ("Kiln", "Light it."), ("Never open it hot", ""), ("", "")]
+    listed = "".join(f"<sldId r:id='{n}'/>" for n in (3, 2, 1, 0))
+    targets = "".join(f"<r Id='{n}' Target='{'/ppt/' * (n % 2)}slides/{n}.xml'/>" for n in range(4))
     parts = {
-        "ppt/presentation.xml": f"<p xmlns:r='{RELATIONS}'><sldIdLst><sldId r:id='b'/>"
-        "<sldId r:id='a'/></sldIdLst></p>",
-        "ppt/_rels/presentation.xml.rels": "<R><r Id='a' Target='slides/1.xml'/>"
-        "<r Id='b' Target='/ppt/slides/2.xml'/></R>",
-        "ppt/slides/1.xml": slide("Cooling", "Wait."),
-        "ppt/slides/2.xml": slide("Kiln", "Load it."),
+        "ppt/presentation.xml": f"<p xmlns:r='{RELATIONS}'><sldIdLst>{listed}</sldIdLst></p>",
+        "ppt/_rels/presentation.xml.rels": f"<R>{targets}</R>",
+        "ppt/notesSlides/1.xml": f"<notes>{shape('body', 'Wear gloves.')}</notes>",
     }
-    assert outline("a.pptx", zipped(parts)) == [("Kiln", "Load it."), ("Cooling", "Wait.")]
+    for n, (title, text) in enumerate(reversed(shown)):
+        shapes = shape("body", text) + shape("title", title) + shape("sldNum", 7)
+        notes = "<r Id='n' Target='../notesSlides/1.xml'/>" * (text == "Load it.")
+        parts[f"ppt/slides/{n}.xml"] = f"<sld>{shapes}</sld>"
+        parts[f"ppt/slides/_rels/{n}.xml.rels"] = f"<R>{notes}</R>"
+    Path("a.pptx").write_bytes(zipped(parts))
+    assert set(await retrieve("it", within="a.pptx")) == {
+        Hit("a > Kiln", "Load it.\n\nWear gloves.", "a.pptx#slide=1"),
+        Hit("a > Kiln", "Light it.", "a.pptx#slide=2"),
+        Hit("a", "Never open it hot", "a.pptx#slide=3"),
+    }
+
+
+def test_a_workbook_shows_percentages_and_leading_zeros():
+    book = openpyxl.Workbook()
+    book.active.append((0.07, 1234))
+    book.active["A1"].number_format, book.active["B1"].number_format = "0.0%", "00000"
+    book.save(data := io.BytesIO())
+    assert outline("a.xlsx", data.getvalue()) == [("Sheet", "7% | 01234")]
+
+
+def test_code_in_a_pdf_keeps_its_lines_but_a_typed_page_is_prose():
+    code = line("if hot:", 660, code=True) + line("wait", 648, x=96, code=True)
+    page = line("Fire it so:", 690) + code + line("That is all.", 620)
+    assert [text for _, text in outline("a.pdf", pdf(page))] == [
+        *("Fire it so:", "if hot:\n    wait", "That is all.")
+    ]
+    typed = line("The kiln was", 660, code=True) + line("still hot.", 648, code=True)
+    assert outline("a.pdf", pdf(typed))[0][1] == "The kiln was still hot."
 
 
 def test_a_workbook_may_have_a_title_above_its_header():

@@ -3,14 +3,15 @@
 PICTURE = "q 500 0 0 700 50 50 cm BI /W 1 /H 1 /BPC 8 /CS /G /F /AHx ID 80> EI Q"
 
 
-def line(text, y, *, x=72, size=10, bold=False):
-    return f"BT /{'B' if bold else 'R'} {size} Tf {x} {y} Td ({text}) Tj ET\n"
+def line(text, y, *, x=72, size=10, bold=False, code=False):
+    return f"BT /{'B' if bold else 'C' if code else 'R'} {size} Tf {x} {y} Td ({text}) Tj ET\n"
 
 
 def pdf(*pages, encrypted=False):
     """Each page is its drawing commands: `line`s, or `PICTURE`."""
     font = "<< /Type /Font /Subtype /Type1 /BaseFont /{} >>".format
-    resources = f"<< /Font << /R {font('Helvetica')} /B {font('Helvetica-Bold')} >> >>"
+    fonts = f"/R {font('Helvetica')} /B {font('Helvetica-Bold')} /C {font('Courier')}"
+    resources = f"<< /Font << {fonts} >> >>"
     kids = " ".join(f"{3 + 2 * index} 0 R" for index in range(len(pages)))
     objects = [
         "<< /Type /Catalog /Pages 2 0 R >>",
