@@ -25,6 +25,7 @@ MAX_TOKENS = 256
 
 _ONNX, _CHECKPOINT, _TOKENIZER = "onnx/model_quantized.onnx", "model.safetensors", "tokenizer.json"
 _CONFIGS = ("config.json", "sentence_bert_config.json", "1_Pooling/config.json")
+_HUB_SECONDS = 15
 
 logger = logging.getLogger("ice")
 
@@ -33,6 +34,7 @@ class _LocalEncoder:
     job: str
     flag: str
     default: str
+    advice = ""
 
     def __init__(self, source: str) -> None:
         self._source = source or self.default
@@ -51,12 +53,13 @@ class _LocalEncoder:
         try:
             if not session.loaded:
                 with queued():
-                    await in_daemon_thread(lambda: session.load(self.job))
+                    await in_daemon_thread(lambda: session.load(self.job, self.advice))
         except Exception as error:  # The hub and the runtime share no narrower class.
+            cause = shorten(str(error), 200).rstrip(".")
             raise ModelError(
-                f"Could not load the {self.job} {self._source}: {shorten(str(error), 200)} Check"
-                f" the network, or give {self.flag} local:<folder with {_TOKENIZER}, and"
-                f" {_CHECKPOINT} or {_ONNX}>.",
+                f"Could not load the {self.job} {self._source}: {cause}. Check the network, or"
+                f" give {self.flag} local:<folder with {_TOKENIZER}, and {_CHECKPOINT} or"
+                f" {_ONNX}>.{self.advice}",
                 fatal=True,
             ) from None
         # One at a time: quantisation is scaled by the batch, and a result must not depend on that.
@@ -74,6 +77,7 @@ class LocalEmbedder(_LocalEncoder):
 
 class LocalReranker(_LocalEncoder):
     job, flag, default = "reranker", "--reranker", RERANKER
+    advice = " To do without it: --reranker none"
 
     async def odds(self, query: str, texts: Sequence[str]) -> list[float]:
         """Return the odds that each text answers the query."""
@@ -90,14 +94,14 @@ class _Session:
         self._source = source
         self._loading = threading.Lock()
 
-    def load(self, job: str) -> None:
+    def load(self, job: str, advice: str) -> None:
         import onnxruntime  # type: ignore[import-untyped]
         from tokenizers import Truncation
 
         with self._loading:
             if self.loaded:
                 return
-            folder = _folder(self._source, job)
+            folder = _folder(self._source, job, advice)
             model = folder / _ONNX if (folder / _ONNX).exists() else _converted(folder)
             options = onnxruntime.SessionOptions()
             options.intra_op_num_threads = threads()
@@ -145,23 +149,29 @@ def _readable(text: str) -> str:
     return text[: MAX_TOKENS * 64].encode(errors="replace").decode()
 
 
-def _folder(source: str, job: str) -> Path:
+def _folder(source: str, job: str, advice: str) -> Path:
     """Find a model's files. After the first time it needs no network."""
     if (folder := Path(source).expanduser()).is_dir():
         return folder
-    from huggingface_hub import hf_hub_download, list_repo_files, try_to_load_from_cache
+    import huggingface_hub as hub
 
-    if isinstance(cached := try_to_load_from_cache(source, _TOKENIZER), str):
+    if isinstance(cached := hub.try_to_load_from_cache(source, _TOKENIZER), str):
         folder = Path(cached).parent
         if (folder / _ONNX).exists() or (folder / _CHECKPOINT).exists():
             return folder
-    offered = list_repo_files(source)
-    logger.warning("Downloading the %s %s, once.", job, source)
-    configs = [name for name in _CONFIGS if name in offered]
+    # With no network this fails at once, where the listing would try again for 23 seconds.
+    hub.model_info(source, timeout=_HUB_SECONDS)
+    listing = hub.list_repo_tree(source, recursive=True)
+    sizes = {file.path: file.size for file in listing if isinstance(file, hub.RepoFile)}
+    configs = [name for name in _CONFIGS if name in sizes]
     # The tokenizer comes last, to show that the rest is there.
-    for name in [_ONNX] if _ONNX in offered else [*configs, _CHECKPOINT]:
-        hf_hub_download(source, name)
-    return Path(hf_hub_download(source, _TOKENIZER)).parent
+    names = [_ONNX, _TOKENIZER] if _ONNX in sizes else [*configs, _CHECKPOINT, _TOKENIZER]
+    if missing := [name for name in names if name not in sizes]:
+        raise FileNotFoundError(f"It has no {missing[0]}")
+    megabytes = sum(sizes[name] for name in names) / 1e6
+    logger.warning("Downloading the %s %s (%.0f MB), once.%s", job, source, megabytes, advice)
+    *_, tokenizer = [hub.hf_hub_download(source, name) for name in names]
+    return Path(tokenizer).parent
 
 
 def _converted(folder: Path) -> Path:

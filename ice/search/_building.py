@@ -8,11 +8,13 @@ from typing import Literal, TypeAlias
 from ice._async import in_daemon_thread
 from ice._models import NO_USAGE, load_embedder
 from ice.agents import embedding_model
+from ice.errors import ModelError
 from ice.search._collection import require_text
 from ice.search._documents import Files
 from ice.search._index import Index, storable
 from ice.search._reading import outdated, read_changes
 from ice.search._retrieve import files_at
+from ice.trace import notice
 
 Progress: TypeAlias = Callable[[Literal["files", "passages"], int, int], None]
 """Is told how many files have been read or passages embedded, and of how many."""
@@ -43,9 +45,13 @@ async def build_index(place: str | os.PathLike[str], progress: Progress) -> Inde
         embedding = Embedding(embedder, await embedder.identity(), index)
         with await in_daemon_thread(index.lock("embed").acquire):
             missing = index.count_unembedded(embedding.model)
-            embedded = await embedding.store_missing(
-                progress=lambda done: progress("passages", done, max(missing, done))
-            )
+            try:
+                embedded = await embedding.store_missing(
+                    progress=lambda done: progress("passages", done, max(missing, done))
+                )
+            except ModelError:
+                notice("The files have been read, and can be searched by their words.")
+                raise
         usage = embedding.usage
     return Indexed(
         files=sum(file.earlier > 0 for file in files.values()),

@@ -14,9 +14,15 @@ CANDIDATES = 12
 _unavailable: set[str] = set()
 
 
-def reranker() -> str | None:
-    """Name the reranker in force. By default there is none beside the fake embedding model."""
-    name = settings.current().reranker or ("none" if embedding_model() == "fake" else "local")
+def reranker(*, web: bool = False) -> str | None:
+    """Name the reranker in force.
+
+    By default there is none beside the fake embedding model, nor for the web, whose engines have
+    ranked their hits already.
+    """
+    name = settings.current().reranker or (
+        "none" if web or embedding_model() == "fake" else "local"
+    )
     if name.partition(":")[0].strip().lower() != "local" and name.lower() != "none":
         raise UsageError(
             f"Unknown reranker {name!r}. Set --reranker or ICE_RERANKER to local, local:<hub"

@@ -73,7 +73,7 @@ async def retrieve(
         raise UsageError(f"limit must be at least 1, but it is {limit}.")
     service, documents = _looked_in(within)
     name, place = _split(service)
-    reranked = reranker() is not None
+    reranked = reranker(web=name in _WEB) is not None
     count = max(limit, CANDIDATES) if reranked else limit
 
     async def execute(seed: int) -> Outcome:

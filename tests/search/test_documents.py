@@ -62,6 +62,7 @@ async def test_a_broken_line_or_missing_path_is_named(monkeypatch, caplog):
 
 async def test_without_the_embedding_model_words_still_rank(monkeypatch, caplog, tmp_path):
     monkeypatch.setenv("ICE_EMBEDDING_MODEL", f"local:{tmp_path}")
+    monkeypatch.setenv("ICE_RERANKER", "none")
     for _ in range(2):
         assert (await retrieve("owls"))[0].text == "Owls hunt at night."
     assert caplog.text.count("by words alone") == 1

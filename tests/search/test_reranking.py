@@ -47,6 +47,15 @@ async def test_without_the_reranker_the_first_order_stands(caplog, tmp_path):
     assert caplog.text.count("not reranked") == 1
 
 
+async def test_a_hub_that_is_down_is_asked_once_and_the_search_goes_on(server, monkeypatch, caplog):
+    monkeypatch.setattr("huggingface_hub.hf_api.api.endpoint", server.url)
+    server.respond = lambda request: (503, {})
+    with recipe.settings(reranker="local:nobody/reranker"):
+        assert await look("x") == TEXTS[0]
+    assert len(server.requests) == 1
+    assert "--reranker none" in caplog.text
+
+
 @pytest.mark.model
 async def test_reranking_is_a_call_of_its_own(store):
     with recipe.settings(reranker="local"):

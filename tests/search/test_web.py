@@ -131,3 +131,13 @@ async def test_googles_own_answers_are_hits_and_no_filter_stays_on_the_log(serve
     server.respond = lambda request: (200, {"answer_box": box, "knowledge_graph": graph})
     assert await find() == [("6 x 7 =", "42"), *OWL]
     assert not logging.getLogger("httpx2").filters
+
+
+@pytest.mark.parametrize("service", ["wikipedia"])
+async def test_the_web_is_reranked_only_on_request(store, tmp_path):
+    async def calls(**chosen):
+        with recipe.settings(embedding_model="local", **chosen):
+            return [call.name for call in store.calls((await recipe.run(find)).id)]
+
+    assert "rerank" not in await calls()
+    assert "rerank" in await calls(reranker=f"local:{tmp_path}")
