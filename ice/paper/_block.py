@@ -49,8 +49,13 @@ Row: TypeAlias = tuple[Sequence[str], Block]
 """A row's cells, and an empty block that has its place."""
 
 
-def table_blocks(rows: Iterable[Row], *, headed: bool = True) -> Iterator[Block]:
-    """Give each row the names of its columns, since it is found and read alone."""
+def table_blocks(
+    rows: Iterable[Row], *, headed: bool = True, sheet: bool = False
+) -> Iterator[Block]:
+    """Give each row the names of its columns, since it is found and read alone.
+
+    In a `sheet`, the header may have two rows.
+    """
     tidied = (([" ".join(cell.split()) for cell in cells], place) for cells, place in rows)
     filled = ((cells, place) for cells, place in tidied if any(cells))
     top = list(islice(filled, _TITLE_ROWS))
@@ -60,8 +65,23 @@ def table_blocks(rows: Iterable[Row], *, headed: bool = True) -> Iterator[Block]
     if widths[:1] == [1] and top[0][0][1:2] and not top[0][0][0]:  # Its corner is empty.
         start = 0
     header = top[start][0] if headed and len(top) > start + 1 else []
+    if sheet and _has_groups([cells for cells, _ in top[start : start + 3]]):
+        groups, header, last = header, [], ""
+        for group, name in zip_longest(groups, top.pop(start + 1)[0], fillvalue=""):
+            last = group or last
+            header = [*header, f"{last} {name}".strip()]
     for cells, place in top[:start]:
         yield replace(place, text="; ".join(filter(None, cells)))
     for cells, place in chain(top[start + bool(header) :], filled):
         named = (f"{a}: {b}" if a else b for a, b in zip_longest(header, cells) if b)
         yield replace(place, text=("; " if header else " | ").join(named), kind="row")
+
+
+def _has_groups(rows: list[Sequence[str]]) -> bool:
+    """Say whether a row with gaps stands over a full row of names, and that over figures."""
+    if len(rows) < 3:
+        return False
+    groups, names, first = rows
+    named = all(name and not re.search(r"\d", name) for name in names)
+    gaps = sum(map(bool, groups[1:])) < len(names) - 1
+    return gaps and named and any(cell[:1].isdigit() for cell in first)

@@ -43,7 +43,8 @@ def _record(line: str, number: int) -> Block:
 
 
 def csv_blocks(text: str) -> Iterator[Block]:
-    return table_blocks(_rows(text, max(",;\t|", key=lambda mark: _fit(text[:20_000], mark))))
+    separator = max(",;\t|", key=lambda mark: _fit(text[:20_000], mark))
+    return table_blocks(_rows(text, separator), sheet=True)
 
 
 def _fit(sample: str, separator: str) -> tuple[int, int]:

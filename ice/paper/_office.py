@@ -107,7 +107,7 @@ def workbook_blocks(data: bytes) -> Iterator[Block]:
                 (list(map(_shown, row)), Block("", part=f"{sheet.title}!A{number}"))
                 for number, row in enumerate(sheet.iter_rows(), 1)
             )
-            for position, block in enumerate(table_blocks(rows)):
+            for position, block in enumerate(table_blocks(rows, sheet=True)):
                 if not position:
                     yield Block(sheet.title, 1)
                 yield block

@@ -151,6 +151,12 @@ def test_a_csv_has_any_separator(separator):
     assert [text for _, text in outline("a.csv", text)] == ["Firings", EXPECTED[2][1]]
 
 
+def test_a_sheets_header_may_have_two_rows():
+    assert outline("a.csv", "Batch,Firing,\nClay,Cone,Hours\nRed,4,8")[0][1] == (
+        "Batch Clay: Red; Firing Cone: 4; Firing Hours: 8"
+    )
+
+
 def test_a_cell_that_spans_rows_is_in_each_and_two_plain_columns_have_no_header():
     page = (
         "<table><tr><th>Clay<th>Cone<tr><td rowspan=2>Red<td>4<tr><td>6</table>"
