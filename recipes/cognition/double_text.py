@@ -11,17 +11,18 @@ async def double_text(give_way: bool = True) -> list[str]:
 
     async def reply(signal, entry, last_step):
         heard = last_step.with_memory(entry)
-        said = await heard.next(external_dialog("Confirm the booking"))
+        said = await heard.next(external_dialog("Confirm the booking as it now stands"))
         if signal.aborted:  # Keep the message, and drop the reply. `signal.race` would stop sooner.
             return heard
         sent.append(said.value)
         return said
 
-    host = CortexStep("Host").with_memory({"role": "system", "content": "You run a restaurant."})
+    role = "You take a restaurant's bookings. A guest's later message corrects an earlier one."
+    host = CortexStep("Host").with_memory({"role": "system", "content": role})
     cortex = CortexScheduler(host, interrupt if give_way else in_order)
     cortex.register("reply", reply)
     for text in BURST:  # As a chat service's message handler would.
-        cortex.dispatch("reply", {"role": "user", "name": "Priya", "content": text})
+        cortex.dispatch("reply", {"role": "user", "content": text})
     await cortex.idle()
     return sent
 

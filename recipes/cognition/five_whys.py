@@ -9,7 +9,7 @@ async def five_whys(problem: str = "The bread did not rise.", depth: int = 5) ->
     causes = []
     for _ in range(depth):
         cause = causes[-1] if causes else problem
-        step = await step.next(internal_monologue(f"Say why this came about: {cause}"))
+        step = await step.next(internal_monologue(f"Give a new, deeper cause of this: {cause}"))
         causes.append(step.value)
     return causes
 

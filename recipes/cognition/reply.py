@@ -13,7 +13,7 @@ async def reply(message: str = "Is it lonely out here?", reflect: bool = True) -
     if reflect:
         step = await step.next(internal_monologue("Notice how that makes you feel", verb="felt"))
         step = await step.next(internal_monologue("Work out what the visitor wants to know"))
-    said = await step.next(external_dialog())
+    said = await step.next(external_dialog(f"Answer what the visitor said: {message}"))
     return said.value
 
 
