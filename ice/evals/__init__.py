@@ -1,6 +1,7 @@
 """Run a recipe over a data set, score it, and tell whether a change helped."""
 
 from ice.evals._answers import probabilities_in as probabilities_in
+from ice.evals._attempt import attempt as attempt
 from ice.evals._batch import Progress
 from ice.evals._blame._forking import blame
 from ice.evals._blame._report import Blame, WrongRow as WrongRow, report as report
@@ -12,6 +13,7 @@ from ice.evals._classifications import (
 )
 from ice.evals._comparison import Comparison, RowPair as RowPair, compare, pair_rows as pair_rows
 from ice.evals._coverage import Coverage, confidence_of as confidence_of, coverage
+from ice.evals._data import Data as Data
 from ice.evals._differences import differences as differences
 from ice.evals._judges import judge
 from ice.evals._labelled import step_accuracy as step_accuracy
@@ -22,6 +24,7 @@ from ice.evals._output import (
     row_as_json as row_as_json,
     write_rows,
 )
+from ice.evals._pool import quiet_rows as quiet_rows, width as width, work_through as work_through
 from ice.evals._replaying import replay_rows
 from ice.evals._rescoring import rescore
 from ice.evals._results import (
@@ -36,6 +39,7 @@ from ice.evals._runner import evaluate
 from ice.evals._scorers import (
     Scorer as Scorer,
     load_scorer as load_scorer,
+    load_scorers as load_scorers,
     score_answer as score_answer,
     scorer_of as scorer_of,
 )
@@ -45,9 +49,6 @@ from ice.evals._statistics import (
     p_value as p_value,
     score_interval as score_interval,
 )
-from ice.evals._tuning._cost import estimate as estimate
-from ice.evals._tuning._describing import describe as describe
-from ice.evals._tuning._tune import Tuned as Tuned, tune as tune
 from ice.store import Row
 
 __all__ = [

@@ -1,6 +1,6 @@
 """Say what a step should have given, and learn a tuning from that and from a data set."""
 
-from ice.evals import Tuned, describe as describe, estimate as estimate, step_accuracy, tune
+from ice.evals import step_accuracy
 from ice.store import Label
 from ice.teaching._labels import (
     contradictions,
@@ -10,6 +10,9 @@ from ice.teaching._labels import (
     labels,
     unlabel,
 )
+from ice.teaching._tuning._cost import estimate as estimate
+from ice.teaching._tuning._describing import describe as describe
+from ice.teaching._tuning._tune import Tuned, tune
 
 __all__ = [
     "Label",

@@ -14,20 +14,24 @@ from ice._loading import load_recipe
 from ice._models import load_model
 from ice._values import redact
 from ice.errors import IceError, UsageError
-from ice.evals._batch import Progress
-from ice.evals._data import Data
-from ice.evals._pool import quiet_rows
-from ice.evals._results import read_rows
-from ice.evals._runner import evaluate
-from ice.evals._scorers import load_scorers
-from ice.evals._statistics import Interval, difference_interval, score_interval
-from ice.evals._tuning._cost import estimate
-from ice.evals._tuning._describing import StepChanges, changes_in, describe
-from ice.evals._tuning._gathering import gather
-from ice.evals._tuning._learning import MIN_ROWS, Learner
-from ice.evals._tuning._running import Runner
+from ice.evals import (
+    Data,
+    Interval,
+    Progress,
+    difference_interval,
+    evaluate,
+    load_scorers,
+    quiet_rows,
+    read_rows,
+    score_interval,
+)
 from ice.replay import RecipeFunction
 from ice.store import Row, Store
+from ice.teaching._tuning._cost import estimate
+from ice.teaching._tuning._describing import StepChanges, changes_in, describe
+from ice.teaching._tuning._gathering import gather
+from ice.teaching._tuning._learning import MIN_ROWS, Learner
+from ice.teaching._tuning._running import Runner
 from ice.trace import shared_budget, trace_module
 
 logger = logging.getLogger("ice")

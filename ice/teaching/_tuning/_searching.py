@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 from ice._values import Plain, as_text
 from ice.agents import log_of
-from ice.evals._tuning._running import Attempt, Place, Runner
-from ice.evals._tuning._steps import Lesson, Steps, is_tunable
 from ice.store import Call, result_of
+from ice.teaching._tuning._running import Attempt, Place, Runner
+from ice.teaching._tuning._steps import Lesson, Steps, is_tunable
 
 MAX_PAID = 6
 """How many tries of a wrong row may make new effects."""

@@ -11,10 +11,7 @@ from typing import Any, TypeAlias, TypeVar
 from ice import settings
 from ice._values import Plain, is_whole, restore
 from ice.agents import Tuning
-from ice.evals._attempt import attempt
-from ice.evals._marking import mark_run
-from ice.evals._pool import width, work_through
-from ice.evals._scorers import Scorer, load_scorer
+from ice.evals import Scorer, attempt, load_scorer, mark_run, width, work_through
 from ice.replay import RecipeFunction
 from ice.store import Call, Run
 from ice.trace import Effect, Outcome, Recording

@@ -2,11 +2,11 @@
 
 import msgspec
 
-from ice.evals._results import find_evaluation, read_rows
-from ice.evals._tuning._learning import MAX_TRIED_ROWS
-from ice.evals._tuning._prompting import EXAMPLE_COUNTS
-from ice.evals._tuning._searching import MAX_PAID
+from ice.evals import find_evaluation, read_rows
 from ice.store import Store, is_declared
+from ice.teaching._tuning._learning import MAX_TRIED_ROWS
+from ice.teaching._tuning._prompting import EXAMPLE_COUNTS
+from ice.teaching._tuning._searching import MAX_PAID
 
 _SAMPLED_ROWS = 20
 

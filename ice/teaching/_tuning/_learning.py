@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from ice.agents import Calibration, TunedStep, Tuning
-from ice.evals._statistics import p_value
-from ice.evals._tuning._calibrating import calibrate, threshold
-from ice.evals._tuning._prompting import EXAMPLE_COUNTS, choose_examples, rewrite_instructions
-from ice.evals._tuning._running import Attempt, Case, Runner
-from ice.evals._tuning._steps import Key, Lesson, Steps
+from ice.evals import p_value
+from ice.teaching._tuning._calibrating import calibrate, threshold
+from ice.teaching._tuning._prompting import EXAMPLE_COUNTS, choose_examples, rewrite_instructions
+from ice.teaching._tuning._running import Attempt, Case, Runner
+from ice.teaching._tuning._steps import Key, Lesson, Steps
 
 MIN_ROWS = 10
 FOLDS = 5

@@ -9,13 +9,13 @@ from ice._loading import Parameters
 from ice._values import is_whole
 from ice.agents import Tuning, inputs_key, portable
 from ice.errors import IceError, UsageError
-from ice.evals._scorers import Scorer
-from ice.evals._tuning._learning import MIN_ROWS, Learner
-from ice.evals._tuning._running import Case, Runner, for_each
-from ice.evals._tuning._searching import lessons_in, right_attempt
-from ice.evals._tuning._steps import Lesson, Steps
+from ice.evals import Scorer
 from ice.replay import RecipeFunction, Recorded, ReplayError, arguments
 from ice.store import Label, Row, Store, latest_labels, read_labels
+from ice.teaching._tuning._learning import MIN_ROWS, Learner
+from ice.teaching._tuning._running import Case, Runner, for_each
+from ice.teaching._tuning._searching import lessons_in, right_attempt
+from ice.teaching._tuning._steps import Lesson, Steps
 
 
 async def gather(

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from ice._text import shorten
 from ice._values import as_text, redact
 from ice.agents import Agent, Task, Taught, answer_task
-from ice.evals._tuning._running import Attempt
-from ice.evals._tuning._steps import Lesson, Steps
 from ice.store import result_of
+from ice.teaching._tuning._running import Attempt
+from ice.teaching._tuning._steps import Lesson, Steps
 
 EXAMPLE_COUNTS = (4, 8, 4)
 """How many examples each candidate set has for a step. A closed step gets one for each choice."""

@@ -17,8 +17,8 @@ from ice.agents import (
     portable,
     was_asked_of,
 )
-from ice.evals._tuning._running import Attempt, Case
 from ice.store import Call, Label, Step, is_declared, same_steps, step_of
+from ice.teaching._tuning._running import Attempt, Case
 from ice.trace import trace
 
 Key = tuple[int, str]
