@@ -4,6 +4,7 @@ import random
 from pathlib import Path
 from typing import Literal
 
+import httpx2
 import pytest
 
 from ice.agents import register_model
@@ -12,6 +13,7 @@ from ice.evals import evaluate
 from ice.recipe import recipe
 from ice.recipes import ACTIONS, route
 from ice.replay import fork, replay
+from ice.serving import create_app
 from ice.store import Store, export_runs, import_runs
 from ice.teaching import describe, estimate, label, label_rows, labels, tune
 from ice.tools import generative
@@ -191,6 +193,22 @@ async def test_a_budget_stops_it_and_no_call_is_paid_for_twice(asked):
     assert len(asked) == 21
 
 
+async def test_the_cost_is_said_before_any_call(asked, caplog):
+    def said():
+        return [each.message for each in caplog.records if "model calls" in each.message]
+
+    with caplog.at_level(logging.INFO, "ice"):
+        with recipe.settings(budget_calls=0), pytest.raises(BudgetError):
+            await tune(triage, messages(12), output="t.json")
+        assert ("from 12 to about" in said()[0], asked) == (True, [])
+        await tune(triage, messages(12), output="t.json")
+        assert "first rows, tuning on 12 rows takes about 12 model calls" in said()[-1]
+        with recipe.settings(budget_calls=0), pytest.raises(BudgetError):
+            await tune(triage, messages(30, 100), output="t.json")
+    assert said()[-1].startswith("Going by evaluation")
+    assert ("about 30 model calls" in said()[-1], len(asked)) == (True, 12)
+
+
 @generative(context=False)
 async def team(text: str) -> Literal["warehouse", "office"]:
     """Who should read this?"""
@@ -299,6 +317,26 @@ async def test_an_export_carries_the_tuning_and_the_labels(tuned, store, tmp_pat
         import_runs(other, "run.jsonl")
         assert labels(other) == [made]
     assert (await replay(Path("run.jsonl"), recipe=triage, strict=True)).result == "delivery"
+
+
+async def test_a_server_and_a_resume_hold_to_the_tuning_and_the_later_label(asked, store):
+    for choice in ("delivery", "account"):
+        label(store, (await last_call(store, "who am I")).run, 3, choose=choice)
+    await tune(triage, output="t.json")
+    rows = [{"text": text, "answer": "account"} for text in ("a", "b", "who am I")]
+    with recipe.settings(tuning="t.json", concurrency=1):
+        app = create_app(triage, token="a-token-of-ours")
+        with recipe.settings(budget_calls=1), pytest.raises(BudgetError):
+            await evaluate(triage, rows)
+    with recipe.settings(tuning="none"), pytest.raises(UsageError, match="tuning"):
+        await evaluate(triage, rows, resume="last")
+    with recipe.settings(tuning="t.json"):
+        assert round(3 * (await evaluate(triage, rows, resume="last")).score.mean) == 1
+    Path("t.json").unlink()
+    headers = {"Authorization": "Bearer a-token-of-ours"}
+    async with httpx2.AsyncClient(transport=httpx2.ASGITransport(app), headers=headers) as client:
+        served = await client.post("http://127.0.0.1/runs", json={"text": "who am I"})
+    assert served.json()["result"] == "account"
 
 
 async def test_a_steps_labels_are_a_data_set_for_it_alone(asked, store):

@@ -26,8 +26,8 @@ from ice.evals import (
     score_interval,
 )
 from ice.replay import RecipeFunction
-from ice.store import Row, Store
-from ice.teaching._tuning._cost import estimate
+from ice.store import Row, Store, read_labels
+from ice.teaching._tuning._cost import announcing
 from ice.teaching._tuning._describing import StepChanges, changes_in, describe
 from ice.teaching._tuning._gathering import gather
 from ice.teaching._tuning._learning import MIN_ROWS, Learner
@@ -72,11 +72,13 @@ async def tune(
         if now.mode not in ("machine", "fake"):
             raise UsageError("Only a model can be tuned. Use --mode machine.")
         function = load_recipe(recipe) if isinstance(recipe, str) else trace_module(recipe)
+        if count := sum(each.recipe == function.__name__ for each in read_labels(store)):
+            logger.info(f"Labels to learn from: {count:,}. Each costs about as much as a row.")
         rows: list[Row] = []
         scorer = None
         if data is not None:
             options["scorer"] = options.get("scorer") or "auto"
-            watch = _announcing(store, bool(stronger), on_progress)
+            watch = announcing(store, bool(stronger), on_progress)
             summary = await evaluate(function, data, on_progress=watch, **options)
             rows = [
                 row
@@ -128,25 +130,6 @@ def _check(path: Path, precision: float, stronger: str | None) -> None:
 def _is_tuning(path: Path) -> bool:
     with path.open("rb") as file:
         return not (start := file.read(200)) or b'"ice-tuning"' in start
-
-
-def _announcing(
-    store: Store, stronger: bool, on_progress: Callable[[Progress], None] | None
-) -> Callable[[Progress], None]:
-    """Return a listener that says what tuning will cost, as soon as one row has shown it."""
-
-    def watch(progress: Progress) -> None:
-        if on_progress:
-            on_progress(progress)
-        if progress.done == 1:
-            found = estimate(store, progress.id, stronger=stronger)
-            price = "an unknown price" if found.cost is None else f"${found.cost:,.2f}"
-            logger.info(
-                f"Going by one row, tuning on {found.rows:,} takes about {found.calls:,} model"
-                f" calls and {found.tokens:,} tokens, for {price}, less what is cached."
-            )
-
-    return watch
 
 
 def _write(learner: Learner, path: Path) -> str:
