@@ -40,6 +40,11 @@ def plant(model, fault):
     model.likes, model.replies = likes, str
 
 
+@pytest.fixture(autouse=True)
+def unranked(monkeypatch):
+    monkeypatch.setenv("ICE_RERANKER", "none")
+
+
 @pytest.fixture
 async def evaluation(scripted):
     plant(scripted, "large")
@@ -181,6 +186,46 @@ async def test_a_fault_in_a_step_that_writes_or_retrieves_is_named(fault):
     assert (found.mend, found.failed) == (fault, 0)
     assert [step.gain for step in found.steps] == [4, 0, 0]
     assert await blame(summary.id, limit=0) == found
+
+
+def library(fault=None):
+    async def look(query, limit):
+        n = query.strip("?")[-1]
+        found = n.isdigit() and not (fault == "research > retrieve" and n != "0")
+        return [Hit("", f"It is in town{n}" if found else "It is elsewhere", "notes")]
+
+    register_search("notes", look)
+
+
+async def blamed(rows):
+    with recipe.settings(model="weak", search="notes"):
+        summary = await evaluate(research, rows, scorer="exact")
+    return await blame(summary.id)
+
+
+@pytest.mark.parametrize(
+    ("fault", "gain"), [("rewrite", 4), ("research > retrieve", 3), ("answer", 4)]
+)
+async def test_a_fault_is_named_with_no_label_or_column(fault, gain):
+    library(fault)
+    researcher("weak", fault)
+    found = await blamed(FACTS)
+    assert (found.mend, found.failed) == (fault, 0)
+    assert [step.gain for step in found.steps] == [gain, 0, 0]
+
+
+async def test_a_search_is_not_blamed_for_a_verdict_or_an_answer_that_is_worked_out():
+    async def reply(messages):
+        last = messages[-1]["content"]
+        return last[-2] if "Rewrite" in messages[0]["content"] else last.split()[-1][::-1]
+
+    library()
+    register_model("weak", reply)
+    worked_out = [row | {"answer": row["answer"][::-1]} for row in FACTS]
+    for rows in ([FACTS[0] | {"answer": "yes"}], [*worked_out[:3], FACTS[3] | {"answer": "noon"}]):
+        found = await blamed(rows)
+        assert (found.wrong, found.fixed, found.mend) == (1, 0, None)
+        assert not next(step for step in found.steps if step.effect == "retrieve").tried
 
 
 async def test_a_label_and_a_column_named_after_a_function_are_tried(scripted, store):

@@ -141,6 +141,11 @@ def _print_steps(report: "Blame", shown: int | None) -> None:
             f"\nMend {rows[0][0]} first. Beyond luck, that would gain about {gain:,.1f} of the"
             f" {report.rows:,} rows, or {100 * gain / report.rows:.0f} points."
         )
+        first = report.steps[0]
+        if first.effect == "retrieve" and any(fix.source == "answer" for fix in first.fixes):
+            print(
+                "Its passages lacked the answer. Look at the search, its documents and its query."
+            )
     elif report.fixed and len(report.steps) == 1:
         print("\nThe only step picks the answer, so its forks explain nothing. Try `ice tune`.")
     elif report.fixed:

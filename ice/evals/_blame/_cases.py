@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ice._values import digest
 from ice.errors import IceError
+from ice.evals._blame._searches import answers_are_found
 from ice.evals._blame._trials import Sources, Trial, trials_of
 from ice.replay import Recorded
 from ice.store import (
@@ -38,7 +39,8 @@ def sources_for(
     columns: Mapping[str, str] | None = None,
 ) -> Sources:
     model = "fake" if evaluation.settings["mode"] == "fake" else evaluation.settings["model"]
-    return Sources(model, latest_labels(read_labels(store)), stronger, columns or {})
+    labels = latest_labels(read_labels(store))
+    return Sources(model, labels, stronger, columns or {}, answers_are_found(store, evaluation))
 
 
 def cases(store: Store, evaluation: Evaluation, sources: Sources) -> Iterator[Case]:
@@ -57,7 +59,7 @@ def cases(store: Store, evaluation: Evaluation, sources: Sources) -> Iterator[Ca
             (call.id, trial.name): trial
             for call in recorded.calls.values()
             if _is_forked(call, recorded)
-            for trial in trials_of(call, row, sources)
+            for trial in trials_of(call, recorded.calls.values(), row, sources)
         }
         for run in map(store.run, descendants(store, row.run)):
             if (note := run.fork) and note.get("marking") == marking:

@@ -55,6 +55,7 @@ async def blame(
 
     Those are its other choices or samples, its label, the result of the `stronger` model, and the
     data set's column of the step's name. `columns` maps a step to a column of another name.
+    A query is also replaced by the question, and a search by a passage that states the answer.
 
     Forks are stored as they end, so calling this again goes on from there. `limit` is the most
     forks to run now, and `retry_failed` counts those that failed as still to run. They share the

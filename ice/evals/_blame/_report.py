@@ -140,7 +140,7 @@ def _visits(case: Case) -> list[_Visit]:
     visits = {
         call.id: _visit(call)
         for call in recorded.calls.values()
-        if call.step and call.kind in ("model", "search") and call.name != "embed"
+        if call.step and call.kind in ("model", "search") and call.name not in ("embed", "rerank")
     }
     for trial in case.trials:
         # A function that does nothing but make one effect is that effect's step.
@@ -194,8 +194,10 @@ def _rank(rows: list[tuple[list[_Visit], str, str]], expected: Counter[str]) -> 
             in_row[step].append(visit)
         unexplained = 1.0
         for step, alike in in_row.items():
-            new = BlamedStep(str(step), alike[0].effect, [*step.choices])
-            blamed = steps.setdefault(step, new)
+            steps.setdefault(step, BlamedStep(str(step), alike[0].effect, [*step.choices]))
+        # Being told the answer rescues any fault, so that explains only what is left.
+        for step, alike in sorted(in_row.items(), key=lambda pair: _was_told(pair[1])):
+            blamed = steps[step]
             fixes = [fix for visit in alike for fix in visit.fixes]
             blamed.reached += 1
             blamed.tried += any(visit.trials for visit in alike)
@@ -214,6 +216,10 @@ def _rank(rows: list[tuple[list[_Visit], str, str]], expected: Counter[str]) -> 
     for blamed in steps.values():
         blamed.gain = round(max(0.0, blamed.gain), 1)
     return sorted(steps.values(), key=lambda step: (-step.gain, -step.fixed))
+
+
+def _was_told(visits: list[_Visit]) -> bool:
+    return {fix.source for visit in visits for fix in visit.fixes} == {"answer"}
 
 
 def _failures(case: Case) -> Iterator[tuple[str, str]]:

@@ -2,19 +2,27 @@
 
 import contextlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from ice._values import Plain, as_text, digest
 from ice.agents import was_asked_of
+from ice.evals._blame._searches import (
+    is_search,
+    missed_answer,
+    missing_passage,
+    question_of,
+    writes,
+    wrote_query,
+)
 from ice.evals._columns import by_key, column_key, is_blank
 from ice.store import Call, Label, Row, Run, inputs_of, label_key, result_of
 
 SAMPLES = 2
 """How many other samples are tried for a step that writes."""
 
-Source: TypeAlias = Literal["choice", "sample", "stronger", "label", "column"]
+Source: TypeAlias = Literal["choice", "sample", "stronger", "label", "column", "question", "answer"]
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,8 @@ class Sources:
     stronger: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     """The column that holds a step's right result, where it is not named after the step."""
+    answers_are_found: bool = False
+    """Whether a search is expected to find a passage that states the answer."""
 
 
 @dataclass
@@ -61,9 +71,16 @@ class Trial:
         return self.source in ("choice", "sample")
 
 
-def trials_of(call: Call, row: Row, sources: Sources) -> Iterator[Trial]:
+def trials_of(call: Call, calls: Collection[Call], row: Row, sources: Sources) -> Iterator[Trial]:
     """Yield a call's trials. The known results of a `classify` are among its choices."""
     known = dict(_known(call, row, sources))
+    if writes(call) and wrote_query(call, calls) and (question := question_of(row)):
+        known["question"] = question
+    if sources.answers_are_found and not known:
+        if is_search(call) and (passage := missing_passage(calls, row)):
+            known["answer"] = _shaped(passage, call)
+        elif answer := missed_answer(call, calls, row):
+            known["answer"] = answer
     if call.choices:
         names = {as_text(result).strip().casefold(): source for source, result in known.items()}
         for choice in _other_choices(call):
@@ -72,10 +89,9 @@ def trials_of(call: Call, row: Row, sources: Sources) -> Iterator[Trial]:
         for source, result in known.items():
             if result != call.result or call.status != "ok":
                 yield Trial(call, source, f"{source} {digest(result)}", result)
-    writes = call.kind == "model" and call.name in ("write", "complete", "chat")
-    if writes and was_asked_of(call, sources.model):
+    if writes(call) and was_asked_of(call, sources.model):
         yield from (Trial(call, "sample", f"sample {number}") for number in range(SAMPLES))
-    if sources.stronger and (writes or call.choices):
+    if sources.stronger and (writes(call) or call.choices):
         yield Trial(call, "stronger", f"stronger {sources.stronger}")
 
 
@@ -101,7 +117,7 @@ def _known(call: Call, row: Row, sources: Sources) -> Iterator[tuple[Source, Pla
 
 def _shaped(cell: Plain, call: Call) -> Plain:
     """Give a cell the shape of the call's result: a passage's text may stand for a list of hits."""
-    like = result_of(call)
+    like = [] if call.kind == "search" else result_of(call)
     if isinstance(cell, str) and not isinstance(like, str | None):
         with contextlib.suppress(ValueError):
             cell = json.loads(cell)
