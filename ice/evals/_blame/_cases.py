@@ -68,7 +68,10 @@ def cases(store: Store, evaluation: Evaluation, sources: Sources) -> Iterator[Ca
                     trials.setdefault(key, Trial(recorded.calls[call], note["source"], name))
                 if key in trials:
                     trials[key].fork = run
-        yield Case(row, recorded, sorted(trials.values(), key=lambda each: each.call.id), marking)
+        # A search that an earlier command gave a column need not be told the answer.
+        given = {each.call.id for each in trials.values() if each.source == "column"}
+        kept = (t for t in trials.values() if not (t.source == "answer" and t.call.id in given))
+        yield Case(row, recorded, sorted(kept, key=lambda each: each.call.id), marking)
 
 
 def _is_forked(call: Call, recorded: Recorded) -> bool:
