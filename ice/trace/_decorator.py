@@ -183,7 +183,7 @@ def _wrap_sync(function: Callable[..., Any], site: Site) -> Callable[..., Any]:
             current.reset(token)
         if decorates_async and forced and running_loop():
             result = asyncio.sleep(0, result)  # Its caller awaits it.
-        if decorates_async and type(result) is CoroutineType:
+        if type(result) is CoroutineType:
             return _finish_awaited(result, recording, call, site)
         recording.succeed(call, HIDDEN if site.hidden else result)
         return result

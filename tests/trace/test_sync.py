@@ -73,13 +73,13 @@ async def test_a_sync_recipe_that_raises_stop_iteration_does_not_hang():
         await recipe.run(recipe.load("empty.py"))
 
 
-async def test_an_async_function_under_a_plain_decorator_has_its_result_and_children(store):
+@pytest.mark.parametrize("wraps", [True, False])
+async def test_an_async_function_under_a_plain_decorator_has_its_result_and_children(store, wraps):
     def counted(function):
-        @functools.wraps(function)
-        def wrapper():
+        def step():
             return function()
 
-        return wrapper
+        return functools.wraps(function)(step) if wraps else step
 
     @trace
     async def inner():
