@@ -25,6 +25,7 @@ def scripted(**replies: Any) -> Iterator[Script]:
         with settings.override(
             model="fake",
             embedding_model="fake",
+            reranker="none",
             mode="machine",
             search=search,
             search_chosen=settings.current().search_chosen,

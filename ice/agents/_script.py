@@ -47,12 +47,12 @@ class Script:
         reply = self._replies.get(step, iter(()))
         if isinstance(reply, Iterator):
             reply = next(reply, _unscripted(step, step in self._replies))
-        elif callable(reply):
+        elif callable(reply) and not _is_error(reply):
             wanted = inspect.signature(reply).parameters
             takes_all = any(each.kind is each.VAR_KEYWORD for each in wanted.values())
             reply = reply(**{name: given[name] for name in given if takes_all or name in wanted})
             reply = await reply if inspect.isawaitable(reply) else reply
-        if isinstance(reply, BaseException):
+        if _is_error(reply):
             raise reply
         if method == "classify":
             return _classified(step, reply, request["choices"])
@@ -72,6 +72,10 @@ def choice_name(value: object) -> str:
     if value is None or isinstance(value, bool):
         return {True: "yes", False: "no", None: "none"}[value]
     return str(value).strip()
+
+
+def _is_error(reply: object) -> bool:
+    return issubclass(reply if isinstance(reply, type) else type(reply), BaseException)
 
 
 def _classified(step: str, reply: Any, choices: list[str]) -> Plain:

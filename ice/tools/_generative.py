@@ -22,34 +22,52 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 _TEXT = (str, type(None), Any, inspect.Signature.empty)
-_STEP_OPTIONS = {"instructions", "examples", "extra_examples", "choices"}
+_STEP_OPTIONS = {"instructions", "context", "examples", "extra_examples", "choices"}
+_TOOL_OPTIONS = {"name", "description", "timeout"}
 
 
 @dataclasses.dataclass(frozen=True)
 class _Setup:
-    instructions: str | None
     tools: list[Source] | None
     """None to use a context's."""
-    more_tools: list[Source]
     home: Context | None
     """Where the function was defined."""
-    options: PromptOptions
-    context: bool
-    examples: Sequence[Any]
-    extra_examples: Sequence[Any]
-    choices: Choices | None
+    more_tools: Sequence[Source] = ()
+    instructions: str | None = None
+    context: bool = True
+    examples: Sequence[Any] = ()
+    extra_examples: Sequence[Any] = ()
+    choices: Choices | None = None
+    options: PromptOptions = dataclasses.field(default_factory=PromptOptions)
+    details: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    """Its options as a tool."""
+
+    def changed(self, **options: Any) -> "_Setup":
+        """Sort options into the step's, the tool's and the prompt's."""
+        details = {name: options.pop(name) for name in options.keys() & _TOOL_OPTIONS}
+        own = {name: options.pop(name) for name in options.keys() & _STEP_OPTIONS}
+        for name in own.keys() & {"examples", "extra_examples"}:
+            if isinstance(own[name], str):
+                raise UsageError("Examples are a list of pairs or of requests, not one string.")
+            own[name] = list(own[name])
+        if "examples" in own:
+            details["examples"] = [each for each in own["examples"] if isinstance(each, str)]
+            own["examples"] = [each for each in own["examples"] if not isinstance(each, str)]
+        prompt = dataclasses.replace(self.options, **options)
+        return dataclasses.replace(self, options=prompt, details={**self.details, **details}, **own)
 
 
 class Generative(Tool[P, Coroutine[Any, Any, R]]):
     """An async function that a model implements. Make one with `generative`."""
 
-    def __init__(self, stub: Callable[..., Any], setup: _Setup, **details: Any) -> None:
+    def __init__(self, stub: Callable[..., Any], setup: _Setup) -> None:
         @functools.wraps(stub)
         async def body(*args: Any, **kwargs: Any) -> Any:
             return await self._generate(self._signature.name_arguments(args, kwargs))
 
+        details = setup.details
         body.__name__ = details.get("name") or body.__name__  # It names the step.
-        self._stub, self._setup, self._details = stub, setup, details
+        self._stub, self._setup = stub, setup
         description = details.get("description") or (None if stub.__doc__ else setup.instructions)
         super().__init__(body, effect=False, **{**details, "description": description})
         if self._signature.result_error:
@@ -62,14 +80,9 @@ class Generative(Tool[P, Coroutine[Any, Any, R]]):
 
     def using(self, *, tools: Source = (), **options: Any) -> "Generative[P, R]":
         """Return this function with more tools, or other `choices`, `examples` or options."""
-        own = {name: options.pop(name) for name in options.keys() & _STEP_OPTIONS}
-        setup = dataclasses.replace(
-            self._setup,
-            more_tools=[*self._setup.more_tools, *sources(tools)],
-            options=dataclasses.replace(self._setup.options, **options),
-            **own,
-        )
-        return Generative(self._stub, setup, **self._details)
+        more_tools = [*self._setup.more_tools, *sources(tools)]
+        setup = dataclasses.replace(self._setup.changed(**options), more_tools=more_tools)
+        return Generative(self._stub, setup)
 
     async def _generate(self, arguments: dict[str, Any]) -> Any:
         setup, wanted = self._setup, self._signature.result_type
@@ -175,22 +188,6 @@ def generative(stub: Callable[..., Any] | None = None, /, **options: Any) -> Any
     """
     if stub is None:
         return functools.partial(generative, **options)
-    details = {
-        name: options.pop(name) for name in options.keys() & {"name", "description", "timeout"}
-    }
-    if isinstance(examples := options.pop("examples", ()), str):
-        raise UsageError("Examples are a list of pairs or of requests, not one string.")
     tools = options.pop("tools", None)
-    setup = _Setup(
-        instructions=options.pop("instructions", None),
-        tools=None if tools is None else sources(tools),
-        more_tools=[],
-        home=current_context(),
-        context=options.pop("context", True),
-        examples=[each for each in examples if not isinstance(each, str)],
-        extra_examples=options.pop("extra_examples", ()),
-        choices=options.pop("choices", None),
-        options=PromptOptions(**options),
-    )
-    requests = [each for each in examples if isinstance(each, str)]
-    return Generative(stub, setup, examples=requests, **details)
+    setup = _Setup(None if tools is None else sources(tools), current_context())
+    return Generative(stub, setup.changed(**options))

@@ -9,9 +9,10 @@ from ice.agents import Probabilities, register_model
 from ice.errors import ModelError, UsageError
 from ice.recipe import recipe
 from ice.replay import fork, replay
-from ice.search import Hit
+from ice.search import Hit, retrieve
 from ice.testing import UnscriptedError, scripted
 from ice.tools import Context, generative
+from tests.support.recipes import documents
 
 MILL = [Hit("Mill", "The mill was built in 1902.", "mill.md:1")]
 
@@ -161,6 +162,17 @@ def test_a_wrong_example_is_refused_where_it_is_written():
         read.using(examples=[({"query": "Who?"}, "Ada")])
 
 
+async def test_using_takes_the_options_of_the_decorator(own):
+    own.replies = ["1902"]
+    examples = iter(["Look it up", ({"question": "Who?"}, "Ada")])
+    other = read.using(examples=examples, name="look")
+    assert (other.name, other.examples, read.examples) == ("look", ("Look it up",), ())
+    assert await other(MILL, "When?") == "1902"
+    assert [turn["content"] for turn in own.sent[0][1:-1]] == ["Question: Who?", "Ada"]
+    with pytest.raises(UsageError, match="not one string"):
+        read.using(examples="Look it up")
+
+
 async def test_a_person_can_answer_steps(monkeypatch, capsys):
     monkeypatch.setattr("sys.stdin", io.StringIO("yes\n1902\nBecause.\nNO_ANSWER\n"))
     with recipe.settings(mode="human"):
@@ -195,6 +207,13 @@ class TestScripted:
     async def test_a_reply_may_be_a_function_a_record_or_an_error(self):
         with scripted(read=lambda question: question * 2, work=Worked("a", "b"), urgent=KeyError()):
             assert (await read(MILL, "x"), await work("y")) == ("xx", Worked("a", "b"))
+            with pytest.raises(KeyError):
+                await urgent("z")
+
+    async def test_an_error_may_be_a_class_and_no_reranker_is_loaded(self, monkeypatch):
+        monkeypatch.setenv("ICE_RERANKER", "local:nowhere")
+        with documents(Mill="The mill is old."), scripted(urgent=KeyError):
+            assert [hit.title for hit in await retrieve("mill")] == ["Mill"]
             with pytest.raises(KeyError):
                 await urgent("z")
 
