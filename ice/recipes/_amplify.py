@@ -75,7 +75,7 @@ async def amplify(
     found: dict[int, Finding] = {}
 
     async def answer_part(number: int) -> Finding:
-        known = {f"#{need}": found[need].answer for need in needs[number]}
+        known = {f"#{need}": str(found[need].answer) for need in needs[number]}
         part = REFERENCE.sub(lambda match: known.get(match[0], match[0]), parts[number])
         if UNKNOWN in known.values():
             return Finding(part, UNKNOWN)

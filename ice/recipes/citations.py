@@ -1,7 +1,7 @@
 """Find the words in some passages that support an answer. No model is asked, so none is made up."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ice.recipes.answers import Answer
@@ -12,17 +12,28 @@ from ice.utils import split_sentences
 QUESTION_WEIGHT = 0.5
 # The share of a further statement that a passage must hold, to be cited for it.
 LEAST_SHARE = 0.5
+# Unrelated texts have fewer runs of characters than this in common, by share or by number.
+CHANCE_SHARE, CHANCE_COUNT = 0.35, 4
+# A row or an item of up to this many characters is quoted whole.
+LONGEST_ROW = 300
 
 _AS_TYPED = str.maketrans("‘’‐–—−", "''----", "\xad")
 
 
 def cited(question: str, answer: str, passages: Sequence[Hit]) -> Answer:
     """Return the answer with the passages that it used, each with a quotation."""
-    quotes = [(hit, text, _grams(text)) for hit in passages for text in _sentences(hit.text)]
-    asked = _grams(question)
+    quotes = [(hit, text, _grams(text)) for hit in passages for text in _quotations(hit.text)]
+    asked, titles = _grams(question), {hit: _grams(hit.title) for hit in passages}
     sources: dict[Hit, str] = {}
-    for said in map(_grams, _sentences(answer) if quotes else ()):
-        hit, text, grams = max(quotes, key=lambda quote: _fit(said, asked, quote[2]))
+    for said in map(_grams, _statements(answer)):
+        related = [
+            (hit, text, grams)
+            for hit, text, grams in quotes
+            if any(_beyond_chance(part, grams | titles[hit]) for part in (said, asked))
+        ]
+        if not related:
+            continue
+        hit, text, grams = max(related, key=lambda quote: _fit(said, asked, quote[2]))
         if not sources or _share(said, grams) >= LEAST_SHARE:
             sources.setdefault(hit, text)
     return Answer(answer, sources=[replace(hit, quote=text) for hit, text in sources.items()])
@@ -39,14 +50,29 @@ def as_typed(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).translate(_AS_TYPED).casefold().split())
 
 
-def _sentences(text: str) -> list[str]:
-    found = (each for paragraph in text.split("\n\n") for each in split_sentences(paragraph))
-    return [sentence for sentence in found if any(map(str.isalnum, sentence))]
+def _quotations(text: str) -> Iterator[str]:
+    """Yield each sentence. Single newlines part rows, items and lines of code, which stay whole."""
+    for lines in map(str.splitlines, text.split("\n\n")):
+        for line in lines:
+            whole = len(lines) > 1 and len(line) <= LONGEST_ROW
+            yield from filter(_has_words, [line.strip()] if whole else split_sentences(line))
+
+
+def _statements(answer: str) -> Iterator[str]:
+    for line in answer.splitlines():
+        sentences = list(filter(_has_words, split_sentences(line)))
+        numbered = len(sentences) > 1 and sentences[0].rstrip(".").isdecimal()
+        yield from sentences[numbered:]  # An item's number states nothing.
+
+
+def _has_words(text: str) -> bool:
+    return any(map(str.isalnum, text))
 
 
 def _grams(text: str) -> set[str]:
-    """Runs of three characters, which match across word endings and need no spaces."""
+    """Runs of three characters, which match across word endings. A wide character is a word."""
     letters = "".join(char if char.isalnum() else " " for char in as_typed(text))
+    letters = "".join(f" {c} " if unicodedata.east_asian_width(c) == "W" else c for c in letters)
     padded = f" {' '.join(letters.split())} "
     return {padded[start : start + 3] for start in range(len(padded) - 2)}
 
@@ -54,6 +80,10 @@ def _grams(text: str) -> set[str]:
 def _fit(said: set[str], asked: set[str], quote: set[str]) -> float:
     # Squared, so that a few letters in common by chance count for little.
     return _share(said, quote) ** 2 + QUESTION_WEIGHT * _share(asked, quote)
+
+
+def _beyond_chance(part: set[str], whole: set[str]) -> bool:
+    return len(part & whole) >= min(len(part), CHANCE_COUNT) and _share(part, whole) >= CHANCE_SHARE
 
 
 def _share(part: set[str], whole: set[str]) -> float:

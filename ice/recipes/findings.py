@@ -26,7 +26,8 @@ async def find_out(ask: QuestionRecipe, question: str) -> Finding:
     except Exception as error:
         if is_fatal(error):
             raise
-        finding = Finding(question, unknown(f"A part failed: {error or type(error).__name__}"))
+        cause = str(error) or type(error).__name__
+        finding = Finding(question, unknown(f"A part failed: {cause}"))
     notice(f"Part: {finding}")
     return finding
 

@@ -8,6 +8,7 @@ from ice.recipes.answers import NotInDocuments, require_question, unknown
 from ice.recipes.citations import cited
 from ice.search import Hit, retrieve, searches
 from ice.tools import generative
+from ice.trace import notice
 
 PASSAGES = 4
 # Reading is the waiting time, so a passage far less likely to help than the best is left out.
@@ -63,7 +64,9 @@ async def answer_from(question: str, hits: Sequence[Hit], *, own: bool = True) -
     """Answer from these passages, which are the user's `own` documents or else the web's."""
     passages = worth_reading(hits)
     if passages and (answer := (await read(passages, question)).short_answer):
-        return cited(question, answer, passages)
+        if not (found := cited(question, answer, passages)).sources:
+            notice("The answer has no source: no passage resembles it or the question.")
+        return found
     if own:
         return NotInDocuments(unknown("The documents do not hold the answer."))
     return unknown("The pages that were found do not hold the answer.")

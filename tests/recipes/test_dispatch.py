@@ -114,7 +114,9 @@ async def test_a_tool_serves_as_an_action():
 
 @pytest.mark.model
 @pytest.mark.usefixtures("small_model")
-async def test_a_real_model_routes_reads_and_cites():
+async def test_a_real_model_routes_reads_and_cites(monkeypatch):
+    monkeypatch.setenv("ICE_RERANKER", "none")
+    monkeypatch.setenv("ICE_EMBEDDING_MODEL", "fake")
     Path("notes.md").write_text("# Lighthouse\nIt was designed by Ada Marsh and built in 1871.")
     with recipe.settings(search="docs:notes.md"):
         answer = await dispatch("Who designed the lighthouse?")

@@ -62,12 +62,44 @@ class TestSearch:
         assert [hit.quote for hit in found.sources] == quotes
         assert script.asked("read")[0]["passages"] == [f"{h.title}: {h.text}" for h in self.HITS]
 
+    @pytest.mark.parametrize(
+        ("text", "question", "answer", "quote"),
+        [
+            ("bolt | 4\nnut | 17\nscrew | 9", "What is a nut's price?", "17", "nut | 17"),
+            ("- Red\n- Tea. Served hot\n- Jam", "How is tea served?", "hot", "- Tea. Served hot"),
+            ("天气很好。首都北京很大。", "哪里？", "北京", "首都北京很大。"),
+            ("The van is not for sale.", "Who wrote the Odyssey?", "Homer", None),
+            ("The van is not for sale.", "Is the moon made of cheese?", "no", None),
+            ("Gate 1 is shut.", "How do I brew tea?", "1. Boil water.\n2. Pour.", None),
+        ],
+    )
+    async def test_it_quotes_one_row_and_nothing_unrelated(
+        self, text, question, answer, quote, caplog
+    ):
+        caplog.set_level("INFO", "ice")
+        with finding(Hit("Notes", text, "a")), scripted(read=Reading("", answer)):
+            found = await search(question)
+        assert (found, [hit.quote for hit in found.sources]) == (answer, [quote] if quote else [])
+        assert ("no source" in caplog.text) == (quote is None)
+
 
 def asking(*questions, then):
     """Ask these in turn, then answer."""
     yield from ({"reasoning": "", "next_question": ask, "answer": None} for ask in questions)
     while True:
         yield {"reasoning": "", "next_question": None, "answer": then}
+
+
+async def test_a_part_may_be_a_number_or_fail_with_no_message(caplog):
+    async def part(question):
+        if question == "Double 7":
+            raise TimeoutError
+        return 7
+
+    caplog.set_level("INFO", "ice")
+    with scripted(split=["How many?", "Double #1"], conclude="14"):
+        assert await amplify("Twice as many?", using=part) == "14"
+    assert "A part failed: TimeoutError" in caplog.text
 
 
 class TestIterative:
