@@ -1,3 +1,4 @@
+import logging
 import os
 import signal
 
@@ -10,6 +11,8 @@ from tests.support.server import LoopbackServer
 
 PREFIXES = ("ICE_", "OPENAI_", "ANTHROPIC_", "OLLAMA_", "OTEL_")
 SUFFIXES = ("_API_KEY", "_BASE_URL")
+
+logger = logging.getLogger("ice")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -37,6 +40,8 @@ def isolated(tmp_path, tmp_path_factory, monkeypatch):
             monkeypatch.delenv(name)
     for name in ("COLUMNS", "LINES"):  # They would override the size of a test's own terminal.
         monkeypatch.delenv(name, raising=False)
+    for name in ("handlers", "propagate", "level"):  # The command changes these, in any process.
+        monkeypatch.setattr(logger, name, getattr(logger, name))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("ICE_MODEL", "fake")
     monkeypatch.setenv("ICE_SEARCH", "none")

@@ -29,7 +29,7 @@ class Part(msgspec.Struct):
     thinking: "str | list[Part]" = ""
 
 
-class Turn(msgspec.Struct):
+class SentMessage(msgspec.Struct):
     content: str | list[Part] | None = None
     refusal: str | None = None
     reasoning: str | None = None
@@ -59,8 +59,8 @@ class Logprobs(msgspec.Struct):
 
 
 class Choice(msgspec.Struct):
-    message: Turn | None = None
-    delta: Turn | None = None
+    message: SentMessage | None = None
+    delta: SentMessage | None = None
     text: str | None = None
     logprobs: Logprobs | None = None
     finish_reason: str | None = None
@@ -95,7 +95,7 @@ class Chunks:
     ) -> None:
         self._hold = hold
         self._answer, self._translate = AnswerStream(on_text), translate
-        self._body, self._turn, self._ending = Body(), Turn(), ""
+        self._body, self._turn, self._ending = Body(), SentMessage(), ""
         self._calls: list[Call] = []
         self._details: list[dict[str, Any]] = []
 
@@ -108,7 +108,7 @@ class Chunks:
         self._body = Body(None, chunk.model or self._body.model, chunk.usage or self._body.usage)
         for choice in chunk.choices or ():
             self._ending = choice.finish_reason or self._ending
-            delta = choice.delta or choice.message or Turn()
+            delta = choice.delta or choice.message or SentMessage()
             self._hold &= not delta.thoughts and THOUGHT not in self._answer.raw
             if self._hold:
                 self._answer.raw += delta.text

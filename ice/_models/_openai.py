@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from ice._async import loop_local, turn
-from ice._models._completions import Body, Choice, Chunks, Turn, arguments_of
+from ice._models._completions import Body, Choice, Chunks, SentMessage, arguments_of
 from ice._models._endpoint import Endpoint
 from ice._models._exact import ExactScores
 from ice._models._faults import RefusedError, is_too_long, is_unknown_model
@@ -260,7 +260,7 @@ class OpenAIModel(HostedModel):
                     " larger OLLAMA_CONTEXT_LENGTH."
                 )
 
-    def _calls(self, message: Turn) -> list[ToolCall]:
+    def _calls(self, message: SentMessage) -> list[ToolCall]:
         reasoning = {
             name: getattr(message, name) for name in ("reasoning_content", "reasoning_details")
         }

@@ -156,7 +156,8 @@ class Agent:
             return []
         for text in texts:
             check_text(text, "text to embed")
-        name, request = embedding_model(self._model), {"texts": texts}
+        name = "fake" if script.get() else embedding_model(self._model)
+        request = {"texts": texts}
         effect = Effect(
             kind="model",
             function=Agent.embed,

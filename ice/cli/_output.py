@@ -1,5 +1,6 @@
 """Standard output holds the result alone; everything else goes to standard error."""
 
+import contextlib
 import json
 import logging
 import sys
@@ -10,7 +11,9 @@ from ice._values import MARK, Plain, capture
 
 class NoticeHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        say(self.format(record))
+        # Standard error may be on a full disk, and the store's writer must outlive that.
+        with contextlib.suppress(OSError):
+            say(self.format(record))
 
 
 def say(text: str) -> None:

@@ -31,6 +31,7 @@ _NUMBER = re.compile(
     # A dash that stands apart is a sign unless it follows a word or a number: "Ann - 5", "9 - 5".
     rf"(?P<minus>(?:(?<![\w)%])|(?<=[{UNSPACED}]))-|(?:(?<![\w)%] )(?<![\w)%])|(?<=\bis ))- "
     r"|(?<![\d)%] )\b(?:minus|negative) |[负負])?[$€£¥₹]?(?<![A-Za-z\d^])"
+    r"(?<![A-Za-z]{2}-)"  # A number within a name, as in GPT-4, is no quantity.
     r"(?:(?P<whole>\d{1,9}) (?=\d{1,3}/[1-9]))?"
     r"(?P<digits>(?:(?!0)\d{1,3}(?:,\d\d){0,9}(?:,\d{3}(?!\d)){1,99}|\d{1,300})(?:\.\d{1,300})?"
     r"|(?<!\.)\.\d{1,300})"

@@ -46,14 +46,22 @@ async def write_program(question: str) -> str | None:
     """
 
 
+def computes(node: ast.AST) -> bool:
+    if isinstance(node, ast.Call):
+        return ast.unparse(node.func) != "print"
+    stating = (ast.Module, ast.Expr, ast.Assign, ast.Name, ast.Constant, ast.expr_context)
+    return not isinstance(node, stating)
+
+
 async def run(reply: str | None) -> str:
     """Run the program in a reply, and return what it shows."""
     fenced = re.search(r"```\w*\n(.*?)```", reply or "", re.DOTALL)
     code = (fenced[1] if fenced else reply or "").strip().strip("`")
     with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError):
-        match ast.parse(code).body:
-            case [] | [ast.Expr(ast.Constant())]:  # A value that was not computed is a guess.
-                return ""
+        tree = ast.parse(code)
+        if not any(map(computes, ast.walk(tree))):  # A value that was only stated is a guess.
+            return ""
+        match tree.body:
             case [*_, ast.Assign([ast.Name(name)])]:
                 code += f"\n{name}"
     return await run_program(code, exact=True)

@@ -40,7 +40,7 @@ class JobState:
     said: str
 
 
-class Job:
+class ChildCommand:
     """One child process. It writes to files, since a full pipe would stall it."""
 
     def __init__(
@@ -128,7 +128,7 @@ class Jobs:
     """The jobs of one viewer, oldest first. They end when it does."""
 
     def __init__(self, store: Path) -> None:
-        self.all: list[Job] = []
+        self.all: list[ChildCommand] = []
         self._flags = [f"--traces={store.absolute()}", "--trace"]
         self._folder: tempfile.TemporaryDirectory[str] | None = None
         self._lock = threading.Lock()
@@ -141,18 +141,18 @@ class Jobs:
         *words: str,
         given: str = "",
         output: Path | None = None,
-    ) -> Job:
+    ) -> ChildCommand:
         """Start the `ice` command `name` on this store. What it prints goes to `output`."""
         return self._start(kind, subject, [*ICE_COMMAND, name, *self._flags, *words], given, output)
 
-    def ask(self, kind: Kind, subject: str, request: str) -> Job:
+    def ask(self, kind: Kind, subject: str, request: str) -> ChildCommand:
         """Start the program that does what no command does."""
         command = [sys.executable, "-P", "-m", "ice.cli._asked", *self._flags]
         return self._start(kind, subject, command, request, None)
 
     def _start(
         self, kind: Kind, subject: str, command: list[str], given: str, output: Path | None
-    ) -> Job:
+    ) -> ChildCommand:
         with self._lock:
             running = [job for job in self.all if job.running and job.kind != "form"]
             if any((job.kind, job.subject) == (kind, subject) for job in running):
@@ -164,7 +164,7 @@ class Jobs:
             if self._folder is None:
                 self._folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
                 atexit.register(self._end)
-            job = Job(kind, subject, command, given, Path(self._folder.name), output)
+            job = ChildCommand(kind, subject, command, given, Path(self._folder.name), output)
             self.all = [
                 *(each for each in self.all[:-_KEPT] if each.running),
                 *self.all[-_KEPT:],

@@ -131,7 +131,10 @@ def test_a_failed_turn_is_a_message_and_an_exit_code(ice):
 
 @pytest.mark.model
 def test_the_real_model_follows_up_is_killed_and_resumes(ice, small_model):
-    child = ice.start("-m", "ice", "chat", "trip", stdin=subprocess.PIPE)
+    Path("atlas.py").write_text(
+        "async def atlas(question):\n    return 'Paris' if 'France' in question else 'Madrid'"
+    )
+    child = ice.start("-m", "ice", "chat", "trip", "--recipe", "atlas.py", stdin=subprocess.PIPE)
     for message, answer in [
         ("What is the capital of Spain?", "Madrid"),
         ("and in France?", "Paris"),

@@ -142,6 +142,7 @@ async def test_auto_gives_credit(reply, expected):
         *((reply, "5") for reply in ("Over 5.", "It is less than 5.")),
         *((reply, "5 km") for reply in ("5 miles", "6 km", "5%", "It is not 5 km.")),
         ("€5", "$5"),
+        ("COVID-19", "19"),
         ("the 1990s", "1990"),
         ("before 3 April 2020", "2020-04-03"),
         ("3:30 am", "3:30 PM"),

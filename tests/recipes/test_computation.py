@@ -51,6 +51,7 @@ async def test_a_formula_with_two_meanings_goes_to_the_model(question):
         (None, UNKNOWN),
         ("'Madrid'", UNKNOWN),
         ("1889", UNKNOWN),
+        ("capital = 'Madrid'\nprint(capital)", UNKNOWN),
     ],
 )
 async def test_a_program_runs_as_it_was_written(program, answer):

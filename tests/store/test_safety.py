@@ -3,6 +3,8 @@
 import asyncio
 import contextlib
 import gc
+import io
+import logging
 import os
 import shutil
 import signal
@@ -13,6 +15,7 @@ from pathlib import Path
 
 import pytest
 
+from ice.cli._output import NoticeHandler
 from ice.recipe import recipe
 from ice.replay import ReplayError, replay
 from ice.store import Store, Writer, export_runs, import_runs, prune
@@ -161,6 +164,21 @@ async def test_calls_wait_out_a_full_disk_or_the_run_says_that_it_lost_them(stor
     with pytest.raises(ReplayError, match="whole") if size > 10 else contextlib.nullcontext():
         await replay(run.id, recipe=job)
     assert len(paid) == 1
+
+
+async def test_a_log_on_the_same_full_disk_does_not_stop_the_writer(store, monkeypatch):
+    class Full(io.StringIO):
+        def write(self, text):
+            raise OSError("No space left on device")
+
+    async def job():
+        with no_room():
+            await ask()
+            Writer.of(store.folder).submit(lambda connection: None).exception(60)
+
+    monkeypatch.setattr(logging.getLogger("ice"), "handlers", [NoticeHandler()])
+    monkeypatch.setattr("sys.stderr", Full())
+    assert store.run((await recipe.run(job)).id).status == "ok"
 
 
 async def test_a_run_whose_folder_moved_does_not_pass_as_whole():

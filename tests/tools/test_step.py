@@ -229,6 +229,11 @@ class TestScripted:
         with scripted(), pytest.raises(UnscriptedError, match=r"scripted\(read=\.\.\.\)"):
             await read.using(model="local:nowhere.gguf")(MILL, "When?")
 
+    async def test_no_real_embedder_is_asked_either(self):
+        with scripted():
+            [vector] = await recipe.agent("local:no-embedder.onnx").embed(texts=["a"])
+        assert max(vector) == 1
+
     async def test_a_reply_that_is_no_choice_is_refused(self):
         with scripted(urgent="maybe"), pytest.raises(UsageError, match="its choices are"):
             await urgent("x")

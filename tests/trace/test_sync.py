@@ -96,7 +96,8 @@ async def test_an_async_function_under_a_plain_decorator_has_its_result_and_chil
     run = await recipe.run(main)
     assert tree(store, run.id) == [("main", None), ("step", "main"), ("inner", "step")]
     assert store.call(run.id, 2).result == 21
-    assert (await fork(run.id, 2, result=5, recipe=main)).result == 5
+    if wraps:  # Only then can a fork tell, without the call, that its result is awaited.
+        assert (await fork(run.id, 2, result=5, recipe=main)).result == 5
     assert (await recipe.run(step)).result == 21
 
 

@@ -38,7 +38,7 @@ def open_run(request, page, shown, ice, tmp_path):
 def test_runs_are_listed_searched_and_filtered(page, shown):
     page.goto(shown.url)
     rows = page.locator("tbody tr")
-    expect(rows).to_contain_text([MARKUP, "1,111", "How deep is Lake Baikal?1,642 metres", "Odd?"])
+    expect(rows).to_contain_text([MARKUP, "1,111", "How deep is Lake Baikal? 1,642 metres", "Odd?"])
     page.get_by_label("Status").select_option("error")
     expect(rows).to_have_text([re.compile("awkward")])
     page.get_by_label("Status").select_option("")

@@ -25,6 +25,11 @@ export function useKeptScroll(box: RefObject<HTMLElement | null>, name: string, 
     const keep = () => kept().set(name, { content, top: element.scrollTop });
     keep();
     element.addEventListener("scroll", keep, { passive: true });
-    return () => element.removeEventListener("scroll", keep);
+    const entry = kept();
+    return () => {
+      element.removeEventListener("scroll", keep);
+      // A scroll is announced only with the next frame, and a quick key can leave before that.
+      entry.set(name, { content, top: element.scrollTop });
+    };
   }, [content]);
 }
