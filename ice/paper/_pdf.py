@@ -16,6 +16,7 @@ import pypdfium2.raw as raw
 from ice._text import shorten
 from ice.paper._block import CODE_FONT, Block, Unreadable, Warn
 from ice.paper._columns import by_column
+from ice.paper._damage import damaged_pages
 from ice.paper._layout import BREAK, Line, layout_blocks
 
 _LINE = re.compile(f"[^\\s{BREAK}][^\r\n{BREAK}]*{BREAK}?")
@@ -40,6 +41,7 @@ def pdf_blocks(data: bytes, warn: Warn) -> list[Block]:
                 if bare and any(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])):
                     pages[-1], scanned = [], True
                 page.close()
+            damaged = [str(n) for n in damaged_pages(document, data) if pages[n - 1]]
     except pdfium.PdfiumError as error:
         if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
             raise Unreadable("is encrypted. Save a copy without the password") from None
@@ -52,6 +54,10 @@ def pdf_blocks(data: bytes, warn: Warn) -> list[Block]:
         raise Unreadable("has no text: its pages are blank or damaged. Fetch or export it again")
     if unread := [str(number) for number, page in enumerate(pages, 1) if not page]:
         warn(f"has scanned, blank or damaged pages, not read: {shorten(', '.join(unread), 60)}")
+    if damaged:
+        warn(f"has damaged pages, whose text may be cut short: {shorten(', '.join(damaged), 60)}")
+    elif b"%%EOF" not in data.rstrip(b"\0")[-1024:]:
+        warn("is cut short, so some of its text may be missing. Fetch or export it again")
     # A font that does not say what its glyphs are gives control characters for stops and digits.
     text = "".join(line.text.replace(BREAK, "") for page in pages for line in page)
     if len(re.findall(r"[\x00-\x08\x0e-\x1f]", text)) > 0.015 * len(text):

@@ -1,3 +1,4 @@
+import zlib
 from pathlib import Path
 
 import pytest
@@ -190,6 +191,33 @@ def test_a_rule_does_not_merge_the_paragraphs_of_a_file_without_blank_lines():
 def test_pages_that_could_not_be_read_are_named(caplog):
     assert str(load("half.pdf", pdf(line("Some text.", 700), PICTURE, ""))) == "Some text."
     assert "not read: 2, 3." in caplog.text
+
+
+LONG_PAGE = "".join(line(f"Hive {n**5} was weighed.", 700 - 12 * n) for n in range(50))
+PACKED_PAGE = zlib.compress(LONG_PAGE.encode())
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        PACKED_PAGE[:300],
+        PACKED_PAGE[:300] + bytes(40) + PACKED_PAGE[340:],
+        LONG_PAGE[: LONG_PAGE.index("59049")],
+    ],
+    ids=["cut", "overwritten", "cut and unpacked"],
+)
+def test_a_page_that_is_read_in_part_is_named(page, caplog):
+    paper = load("a.pdf", pdf(PACKED_PAGE, page, LONG_PAGE))
+    assert "may be cut short: 2." in caplog.text
+    assert {paragraph.page for paragraph in paper.paragraphs} == {1, 2, 3}
+
+
+def test_a_pdf_that_is_cut_short_is_named_and_a_whole_one_is_not(caplog):
+    whole = pdf(PACKED_PAGE, LONG_PAGE + line("Ring BT today.", 80))
+    load("whole.pdf", whole)
+    assert not caplog.text
+    load("cut.pdf", whole[: whole.index(b"startxref")])
+    assert "cut.pdf is cut short" in caplog.text
 
 
 @pytest.mark.parametrize(

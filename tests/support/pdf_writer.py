@@ -8,7 +8,7 @@ def line(text, y, *, x=72, size=10, bold=False, code=False):
 
 
 def pdf(*pages, encrypted=False):
-    """Each page is its drawing commands: `line`s, or `PICTURE`."""
+    """Each page is its drawing commands: `line`s, or `PICTURE`. As bytes, they are deflated."""
     font = "<< /Type /Font /Subtype /Type1 /BaseFont /{} >>".format
     fonts = f"/R {font('Helvetica')} /B {font('Helvetica-Bold')} /C {font('Courier')}"
     resources = f"<< /Font << {fonts} >> >>"
@@ -19,9 +19,11 @@ def pdf(*pages, encrypted=False):
     ]
     for page in pages:
         contents = f"{len(objects) + 2} 0 R"
+        packing = "/Filter /FlateDecode " * isinstance(page, bytes)
+        drawn = page.decode("latin-1") if packing else page
         objects += [
             f"<< /Type /Page /Parent 2 0 R /Resources {resources} /Contents {contents} >>",
-            f"<< /Length {len(page)} >>\nstream\n{page}\nendstream",
+            f"<< /Length {len(page)} {packing}>>\nstream\n{drawn}\nendstream",
         ]
     body, table = "%PDF-1.4\n", "0000000000 65535 f \n"
     for number, content in enumerate(objects, 1):
