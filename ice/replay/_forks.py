@@ -3,10 +3,10 @@
 import inspect
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass
 from types import GenericAlias
-from typing import Any, get_args
+from typing import Any, get_args, get_origin
 
 from ice._text import shorten
 from ice._values import Plain, annotation, capture, dumps, is_whole, restore
@@ -77,7 +77,8 @@ def result_type(function: Callable[..., Any]) -> Any:
     kind = annotation(function, "return")
     if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
         return GenericAlias(list, get_args(kind)[:1] or Any)
-    return kind
+    is_awaited = get_origin(kind) in (Awaitable, Coroutine) and get_args(kind)
+    return get_args(kind)[-1] if is_awaited and not inspect.iscoroutinefunction(function) else kind
 
 
 def function_result(call: Call, function: Callable[..., Any], result: Plain) -> Any:

@@ -1,5 +1,6 @@
 """Stand between a replay and the world: serve what was recorded, and run what is new."""
 
+import asyncio
 import dataclasses
 import inspect
 import logging
@@ -68,7 +69,8 @@ class Playback:
             return None
         self._turnstile.skip(self._skip_inside(found))
         call.served = "fork"
-        return (result,)
+        # A plain function, such as a decorator's, that gave a coroutine: its caller awaits it.
+        return (asyncio.sleep(0, result) if (found.fields or {}).get("awaited") else result,)
 
     async def before_end(self, call: Call, error: BaseException | None) -> None:
         """Hold a traced call until its turn, since branches take unequal times to unwind."""
