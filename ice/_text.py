@@ -46,6 +46,11 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
+def count(number: int, noun: str) -> str:
+    """Return a number with its noun, as in `1 row` and `2,000 rows`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def shorten(text: str, width: int) -> str:
     """Fit `text` on one line of `width` characters, marking any cut."""
     line = " ".join(text[: width * 8].split())

@@ -13,6 +13,7 @@ from ice._values import known_keys, without_secrets
 from ice.errors import IceError
 from ice.store._database import DATABASE, VERSION, explained
 from ice.store._evaluations import Evaluations
+from ice.store._folder import replacing
 from ice.store._reader import Store
 
 FORMAT = "ice-export"
@@ -61,18 +62,16 @@ def export_runs(
 
 
 def _replace(path: Path, lines: Iterable[str]) -> None:
-    partial = path.parent / f".{path.name}.{os.getpid()}"
     try:
         if path.exists() and not _is_export(path):
             raise IceError(f"{path} exists, and is not an export. Choose another name.")
-        with partial.open("w", encoding="ascii", newline="\n") as output:
+        with (
+            replacing(path) as partial,
+            partial.open("w", encoding="ascii", newline="\n") as output,
+        ):
             output.writelines(lines)
-        partial.replace(path)
     except OSError as error:
         raise IceError(f"Cannot write {path}: {error.strerror}. Choose another file.") from error
-    finally:
-        with contextlib.suppress(OSError):
-            partial.unlink()
 
 
 def _is_export(path: Path) -> bool:

@@ -1,6 +1,8 @@
-"""Keep a store's folder its owner's alone, and out of git."""
+"""Keep a store's folder its owner's alone and out of git, and write files whole."""
 
 import contextlib
+import os
+from collections.abc import Iterator
 from pathlib import Path
 
 SHARED = "shared"
@@ -30,6 +32,18 @@ def keep_private(traces: Path) -> None:
                 _tighten(path)
         with (traces / _IGNORE).open("x") as file:
             file.write("*\n" if is_ours else "".join(f"/{pattern}\n" for pattern in _OURS))
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a file to write, which takes the place of `path` only if the block succeeds."""
+    partial = path.parent / f".{path.name}.{os.getpid()}"
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        with contextlib.suppress(OSError):
+            partial.unlink()
 
 
 def _tighten(path: Path) -> None:
