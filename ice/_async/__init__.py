@@ -3,5 +3,6 @@
 from ice._async._loops import loop_local
 from ice._async._threads import in_daemon_thread
 from ice._async._time_limit import queued, time_limit, turn
+from ice._async._together import together
 
-__all__ = ["in_daemon_thread", "loop_local", "queued", "time_limit", "turn"]
+__all__ = ["in_daemon_thread", "loop_local", "queued", "time_limit", "together", "turn"]
