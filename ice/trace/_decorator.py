@@ -1,6 +1,5 @@
 """`@trace`, and tracing a whole module without it."""
 
-import asyncio
 import functools
 import inspect
 import sys
@@ -13,7 +12,7 @@ from ice.store import Call
 from ice.trace._functions import Site, is_hidden
 from ice.trace._generators import wrap_async_generator, wrap_generator
 from ice.trace._recording import HIDDEN, Recording, current, leave
-from ice.trace._threads import on_a_thread, running_loop
+from ice.trace._threads import on_a_thread
 from ice.trace._watching import strayed
 
 T = TypeVar("T", bound=Callable[..., Any])
@@ -164,8 +163,6 @@ def _wrap_async(function: Callable[..., Any], site: Site) -> Callable[..., Any]:
 
 
 def _wrap_sync(function: Callable[..., Any], site: Site) -> Callable[..., Any]:
-    decorates_async = _is_async(function)
-
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         if (context := current.get()) is None:
             strayed(site.name)
@@ -181,9 +178,8 @@ def _wrap_sync(function: Callable[..., Any], site: Site) -> Callable[..., Any]:
             raise
         finally:
             current.reset(token)
-        if decorates_async and forced and running_loop():
-            result = asyncio.sleep(0, result)  # Its caller awaits it.
         if type(result) is CoroutineType:
+            call.fields = {**(call.fields or {}), "awaited": True}  # A fork must give one too.
             return _finish_awaited(result, recording, call, site)
         recording.succeed(call, HIDDEN if site.hidden else result)
         return result

@@ -107,7 +107,13 @@ def reference(function: Callable[..., Any]) -> str | None:
     name = getattr(function, "__qualname__", "")
     module = sys.modules.get(getattr(function, "__module__", ""))
     file = getattr(module, "__file__", None)
-    if module is None or file is None or not _defines(module, name, function):
+    if module is None or file is None:
+        return None
+    if "<locals>" in name:  # A decorator without `functools.wraps` has hidden its name.
+        inner = inspect.unwrap(function)
+        own = ((key, each) for key, each in [*vars(module).items()] if inspect.isfunction(each))
+        name = next((key for key, each in own if inspect.unwrap(each) is inner), name)
+    if not _defines(module, name, function):
         return None
     if not module.__package__ or module.__spec__ is None:
         return f"{_absolute(file, os.getcwd())}:{name}"  # noqa: PTH109 (it is every run's cost)

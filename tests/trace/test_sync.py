@@ -96,9 +96,42 @@ async def test_an_async_function_under_a_plain_decorator_has_its_result_and_chil
     run = await recipe.run(main)
     assert tree(store, run.id) == [("main", None), ("step", "main"), ("inner", "step")]
     assert store.call(run.id, 2).result == 21
-    if wraps:  # Only then can a fork tell, without the call, that its result is awaited.
-        assert (await fork(run.id, 2, result=5, recipe=main)).result == 5
+    forked = await fork(run.id, 2, result=5, recipe=main)
+    assert forked.result == (await replay(forked.id, recipe=main)).result == 5
     assert (await recipe.run(step)).result == 21
+
+
+DECORATED = """
+from collections.abc import Awaitable
+from ice.recipe import recipe
+from ice.trace import trace
+
+def logged(function):
+    {kind}def wrapper(*args, **kwargs):
+        return {wait}function(*args, **kwargs)
+    return wrapper
+
+@trace
+def ask(prompt: str) -> Awaitable[str]:
+    return recipe.agent().complete(prompt=prompt)
+
+@trace
+@logged
+async def step(prompt: str) -> str:
+    return await ask(prompt)
+
+@logged
+async def answer(question: str) -> str:
+    return (await step(question)).upper()
+"""
+
+
+@pytest.mark.parametrize(("kind", "wait"), [("", ""), ("async ", "await ")])
+async def test_a_recipe_whose_decorators_hide_its_names_is_forked_at_any_call(kind, wait):
+    Path("hidden.py").write_text(DECORATED.format(kind=kind, wait=wait))
+    run = await recipe.run(recipe.load("hidden.py:answer"), question="Why?")
+    for call in (2, 3, 4):
+        assert (await fork(run.id, call, result="no")).result == "NO"
 
 
 @pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
