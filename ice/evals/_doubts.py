@@ -6,9 +6,18 @@ from collections.abc import Iterator
 from ice._text import shorten
 from ice._values import Plain
 from ice.evals._expected import accepted
-from ice.evals._quantities import UNSPACED, date, number, plain, reads_either_way, respelled
+from ice.evals._quantities import (
+    UNSPACED,
+    date,
+    number,
+    part_of_date,
+    plain,
+    reads_either_way,
+    respelled,
+)
 
 _SENTENCE = re.compile(rf"(?:\S+\s+){{7}}\S|(?:\S+\s+){{3,}}\S+[a-z]{{2}}[.!]$|[{UNSPACED}].{{20}}")
+_SEVERAL = re.compile(r"[|;\n]|\S (?:or|OR|/) \S|[^\W\d]{3}/[^\W\d]{3}")
 _DOUBTS = {
     "sentence": "is a sentence, as many here are, and `auto` gives no credit for one in other"
     " words. Use --scorer judge, or --scorer f1 for word overlap.",
@@ -18,6 +27,10 @@ _DOUBTS = {
     "bracket": "is read as a label. If it is a negative number, write it with a minus sign.",
     "number": "is read with a decimal point and commas for thousands, although this file may"
     " mean otherwise. If that is wrong, write it as 1234 or 1,2340.",
+    "month": "may be a month of a year, or a day of a month, and is read as the day. Write it as"
+    " March 2020, or as 20 March.",
+    "several": "may be several answers, but is read as one, which a reply must give whole. Write"
+    ' accepted answers as ["a", "b"].',
     "list": "looks like a list, but cannot be read as one, so it is one answer. Write accepted"
     ' answers as ["a", "b"].',
 }
@@ -63,4 +76,8 @@ def _kind(text: str) -> str | None:
         return "bracket"
     if re.match(r"""\[\s*["'][^\]]|\[[^\W\d][^\]]*,""", text):
         return "list"
-    return "sentence" if _SENTENCE.match(text[:2000]) else None
+    if part_of_date(text) and re.fullmatch(r"\w+-\d\d", text) and text[0].isalpha():
+        return "month"
+    if _SENTENCE.match(text[:2000]) and "|" not in text:
+        return "sentence"
+    return "several" if _SEVERAL.search(text) else None

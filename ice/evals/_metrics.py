@@ -23,8 +23,11 @@ from ice.evals._quantities import (
     currencies_differ,
     date,
     dates,
+    has_unit,
     number,
     numbers,
+    part_of_date,
+    parts_of_dates,
     plain,
     respelled,
     time_of_day,
@@ -43,7 +46,8 @@ _DOUBT = re.compile(r"\b(?:or|not|maybe|perhaps)\b", re.IGNORECASE)
 _NOT = r"(?:\bnot|\bcannot|n't) +(?:(?:be|quite|really) )?[-$(]*"
 _NOT_THE_CHOICE = re.compile(rf"{_NOT}(?:[A-Z]|(?i:yes|no|true|false))\b|\b[A-Z]\)? or [a-z]\W*$")
 _NOT_THE_NUMBER = re.compile(
-    rf"{_NOT}\d|(?i:\b(?:{'|'.join(WORDS)}) or [-$]*\d|\d or (?:{'|'.join(WORDS)})\b)"
+    rf"{_NOT}(?:[A-Z][A-Za-z]{{1,8}}\.? ?)?\d"
+    rf"|(?i:\b(?:{'|'.join(WORDS)}) or [-$]*\d|\d or (?:{'|'.join(WORDS)})\b)"
     r"|(?i:^\W*(?:(?:it|there)(?: is|'s| was| are| were) )?"
     r"(?:(?:less|more|fewer|greater) than|over|under) [-$]*\d)"
     r"|^(?i:before|after) (?:\d{4}|\d\d? [A-Z]|[A-Z][a-z]+ \d)|\b\d{3}0s\b|\d[²³^]"
@@ -62,7 +66,10 @@ _TRUTHS = re.compile(
     r"\b(yes|true)\b|\b(false|no(?! (?!(?:or|and|yes|it|he|she|they|i|the|that|because)\b)\w))\b",
     re.IGNORECASE,
 )
-_AMOUNT = re.compile(r"(-?\d[\d.,]*) ([a-z]{2,}s|[ck]?m|[km]?g|ml|USD|EUR|GBP)")
+_AMOUNT = re.compile(
+    r"(-?\d[\d.,]*)(?: |(?=°|[a-zA-Z]{2}))([a-z]{2,}s|[a-z]+/[a-z]+|°[CF]?|[cmk]?[mgl][²³]?"
+    r"|[kMGT]?(?:Wh?|Hz|B|V|J)|s|h|min|ft|feet|mph|lb|oz|kcal)"
+)
 _SUFFIX = re.compile(r"(?<=[A-Za-z])(?:[+#]+|-$)")
 
 
@@ -188,6 +195,8 @@ def auto(reply: str, expected: str, options: Mapping[str, str] = {}) -> float:
         return float(
             _settled(plain(reply), dates) == days and (len(days) == 1 or _in_order(reply, wanted))
         )
+    if (part := part_of_date(wanted)) and _settled(plain(reply), parts_of_dates) == part:
+        return 1.0
     if (clock := time_of_day(wanted)) and clock == time_of_day(plain(reply)):
         return 1.0
     if re.fullmatch(r"\d{5}", wanted) and len(days := date(plain(reply))) == 1:
@@ -196,8 +205,9 @@ def auto(reply: str, expected: str, options: Mapping[str, str] = {}) -> float:
         return numeric(reply, wanted)
     if (amount := _AMOUNT.fullmatch(wanted)) and number(amount[1]) is not None:
         # The unit may be left out, or stand in a sentence, but may not be another.
-        bare = number(plain(reply).rstrip(".")) is not None and not re.search("[%$€£¥₹]", reply)
-        if (bare or contains(reply, amount[2])) and numeric(reply, amount[1]):
+        bare = number(plain(reply).rstrip(".")) is not None and not has_unit(reply)
+        unit = rf"(?<![a-z/]){re.escape(amount[2])}(?![\w/])"
+        if (bare or re.search(unit, reply, re.IGNORECASE)) and numeric(reply, amount[1]):
             return 1.0
     if respelled(wanted) and numeric(reply, wanted):  # It may also be a list.
         return 1.0
@@ -311,7 +321,8 @@ def _settled(reply: str, candidates: Callable[[str], Iterator[H]]) -> H | None:
     """Return the only candidate in the reply, or in the sentences that announce its answer."""
     for parts in (_verdicts(reply), [reply]):
         if found := {candidate for part in parts for candidate in candidates(part)}:
-            denial = _NOT_THE_NUMBER if candidates in (numbers, dates) else _NOT_THE_CHOICE
+            is_quantity = candidates in (numbers, dates, parts_of_dates)
+            denial = _NOT_THE_NUMBER if is_quantity else _NOT_THE_CHOICE
             denied = any(map(denial.search, parts))
             return found.pop() if len(found) == 1 and not denied else None
     return None

@@ -25,12 +25,24 @@ _SCALES = {"hundred": 10**2, "thousand": 10**3, "million": 10**6, "billion": 10*
 _SCALES |= {"trillion": 10**12, "dozen": 12, "lakh": 10**5, "crore": 10**7, "bn": 10**9}
 _SCALES |= {"万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8}
 _LETTERS = {"k": "thousand", "m": "million", "b": "billion"}
+_WRITTEN = {
+    "$": "USD CAD AUD NZD SGD HKD MXN BRL dollars",
+    "€": "EUR euros",
+    "£": "GBP",
+    "¥": "JPY CNY rmb yen yuan",
+    "₹": "INR Rs rupees",
+    "": "CHF SEK NOK DKK PLN CZK HUF ZAR KRW AED",
+}
+_SIGNS = {name.lower(): sign for sign, names in _WRITTEN.items() for name in names.split()}
+_CODES = {name.lower() for name in " ".join(_WRITTEN.values()).split() if name.isupper()}
+_CURRENCY_NAME = rf"(?ai:(?<![a-z])(?:{'|'.join(_SIGNS)})(?![a-z]))"
+_CURRENCY = rf"(?:(?:\b[A-Z]{{1,2}}(?=\$))?[$€£¥₹]|{_CURRENCY_NAME}\.? ?\$?)"
 # Without a currency, 5m may be metres and 5K kelvins.
-_ABBREVIATED = re.compile(r"([$€£¥₹]\d[\d.,]{0,30}|\b\d[\d.,]{0,30}(?=k))([kKmMB])\b")
+_ABBREVIATED = re.compile(rf"({_CURRENCY}\d[\d.,]{{0,30}}|\b\d[\d.,]{{0,30}}(?=k))([kKmMB])\b")
 _NUMBER = re.compile(
     # A dash that stands apart is a sign unless it follows a word or a number: "Ann - 5", "9 - 5".
     rf"(?P<minus>(?:(?<![\w)%])|(?<=[{UNSPACED}]))-|(?:(?<![\w)%] )(?<![\w)%])|(?<=\bis ))- "
-    r"|(?<![\d)%] )\b(?:minus|negative) |[负負])?[$€£¥₹]?(?<![A-Za-z\d^])"
+    rf"|(?<![\d)%] )\b(?:minus|negative) |[负負])?(?:{_CURRENCY}|(?<![A-Za-z\d^]))"
     r"(?<![A-Za-z]{2}-)"  # A number within a name, as in GPT-4, is no quantity.
     r"(?:(?P<whole>\d{1,9}) (?=\d{1,3}/[1-9]))?"
     r"(?P<digits>(?:(?!0)\d{1,3}(?:,\d\d){0,9}(?:,\d{3}(?!\d)){1,99}|\d{1,300})(?:\.\d{1,300})?"
@@ -42,17 +54,27 @@ _NUMBER = re.compile(
 # As much of the world writes numbers, where that cannot be read as 1,234.5: 3,5 and 1 234,5.
 _SPACES = " \xa0\u202f'’"
 _DECIMAL_COMMA = re.compile(
-    rf"-?(?:[1-9]\d{{0,2}}(?:[{_SPACES}]\d{{3}})+(?:[.,]\d+)?|\d+,\d+"
-    r"|[1-9]\d{0,2}(?:\.\d{3})+,\d+|[1-9]\d{0,2}(?:\.\d{3}){2,})(?:\s?[%€])?"
+    rf"{_CURRENCY}?(-?(?:[1-9]\d{{0,2}}(?:[{_SPACES}]\d{{3}})+(?:[.,]\d+)?|\d+,\d+"
+    r"|[1-9]\d{0,2}(?:\.\d{3})+,\d+|[1-9]\d{0,2}(?:\.\d{3}){2,}))"
+    rf"(?:\s?(?:%|{_CURRENCY}))?"
 )
 _LEDGER = re.compile(r"\(([$€£¥]?\d[\d., ]*\d%?)\)|([$€£¥]?\d[\d.,]*) ?-")
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)(?![a-z])\.?"
+)
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? ", re.IGNORECASE)
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _DATE = re.compile(
     rf"(?<![\d.])(?:\d{{4}}([-/.])\d\d?\1\d\d?(?:[T ]00:00:00)?|\d\d?([-/.])\d\d?\2\d{{4}}"
     rf"|(?:{_DAY}\.?(?: of)?[ -]{_MONTH}|\b{_MONTH} {_DAY}),?[ -]\d{{4}}"
     rf"|\d\d?-{_MONTH}-\d\d)(?!\d)",
+    re.IGNORECASE,
+)
+_PART_OF_DATE = re.compile(
+    rf"(?<![\w./-])(?:{_MONTH}(?:,| of)?[ -](?:\d{{4}}|{_DAY})|{_DAY}\.?(?: of)?[ -]{_MONTH}"
+    rf"|(?:19|20)\d\d[-/][01]\d|[01]\d[-/](?:19|20)\d\d|^{_MONTH}$)(?![\w/-])",
     re.IGNORECASE,
 )
 _TYPOGRAPHY: dict[int, int | str] = {
@@ -90,10 +112,10 @@ def plain(text: str) -> str:
 
 def number(text: str) -> Fraction | None:
     """Return the number that `text` is. `007` is a code, not a number."""
-    text = text.strip().removeprefix("+").removesuffix("$").rstrip("%€ ")
+    text = re.sub(rf"(?:[%$€£¥₹]|{_CURRENCY_NAME})$", "", text.strip().removeprefix("+")).strip()
     if (named := _named(text)) is not None:
         return named
-    match = _NUMBER.fullmatch(text.replace("$-", "-$"))
+    match = _NUMBER.fullmatch(re.sub(rf"^({_CURRENCY})-", r"-\1", text))
     return None if not match or re.match(r"0\d", text) else _value(match)
 
 
@@ -109,10 +131,10 @@ def respelled(text: str) -> str | None:
         size = ledger[1] or ledger[2]
         size = size if number(size) is not None else respelled(size)
         return size and f"-{size}"
-    if not _DECIMAL_COMMA.fullmatch(text) or number(text) is not None:
+    if not (match := _DECIMAL_COMMA.fullmatch(text)) or number(text) is not None:
         return None
-    grouping = _SPACES + "." * ("," in text or text.count(".") > 1)
-    return text.translate(str.maketrans(",", ".", grouping))
+    grouping = _SPACES + "." * ("," in match[1] or match[1].count(".") > 1)
+    return text.replace(match[1], match[1].translate(str.maketrans(",", ".", grouping)))
 
 
 def reads_either_way(text: str) -> bool:
@@ -126,10 +148,17 @@ def are_close(given: Fraction, wanted: Fraction) -> bool:
     return abs(given - wanted) <= min(abs(wanted) / 10**6, Fraction(1, 1000))
 
 
+def has_unit(text: str) -> bool:
+    """Whether a number is a share, or an amount of money."""
+    return bool(re.search(f"%|{_CURRENCY}", text))
+
+
 def currencies_differ(one: str, two: str) -> bool:
-    """Whether both name a currency, and share none. A pair of dollar signs may be LaTeX."""
-    ours, theirs = ({*re.findall("[€£¥₹]", t), *"$" * (t.count("$") % 2)} for t in (one, two))
-    return bool(ours and theirs and not ours & theirs)
+    """Whether both name a currency, and share none. `$` may be any dollar, but USD is not CAD."""
+    (our_codes, our_signs), (their_codes, their_signs) = _currencies(one), _currencies(two)
+    if our_codes and their_codes:
+        return not our_codes & their_codes
+    return bool(our_signs and their_signs and not our_signs & their_signs)
 
 
 def date(text: str) -> frozenset[datetime.date]:
@@ -149,6 +178,19 @@ def dates(text: str) -> Iterator[frozenset[datetime.date]]:
     return filter(None, (date(match[0]) for match in _DATE.finditer(text)))
 
 
+def part_of_date(text: str) -> tuple[int, int] | None:
+    """Return the month of `March 2020`, `3 March` or `March`, with its year, its day or 0."""
+    if not _PART_OF_DATE.fullmatch(text := text.rstrip(".").lower()):
+        return None
+    found = sorted(map(int, re.findall(r"\d+", text)))
+    found[:0] = [place for place, name in enumerate(_MONTHS, 1) if name in text]
+    return (found[0], sum(found[1:])) if 1 <= found[0] <= 12 else None
+
+
+def parts_of_dates(text: str) -> Iterator[tuple[int, int]]:
+    return filter(None, map(part_of_date, _PART_OF_DATE.findall(_DATE.sub("", text))))
+
+
 def time_of_day(text: str) -> tuple[int, int, int] | None:
     """Return the hour, minute and second of `15:30`, `09:00:00` or `3:30 pm`."""
     match = re.fullmatch(r"(\d\d?)(?::(\d\d)(?::(\d\d))?)? ?(?:([ap])\.?m)?\.?", text.lower())
@@ -156,6 +198,13 @@ def time_of_day(text: str) -> tuple[int, int, int] | None:
         return None
     hour, minute, second = (int(part or 0) for part in match.groups()[:3])
     return hour % 12 + 12 * (match[4] == "p") if match[4] else hour, minute, second
+
+
+def _currencies(text: str) -> tuple[set[str], set[str]]:
+    """Return the codes that a text names, and the signs. A pair of dollar signs may be LaTeX."""
+    names = {name.lower() for name in re.findall(_CURRENCY_NAME, text)}
+    signs = {*re.findall("[€£¥₹]", text), *"$" * (text.count("$") % 2)}
+    return names & _CODES, signs | {_SIGNS[name] for name in names}
 
 
 def _named(text: str) -> Fraction | None:

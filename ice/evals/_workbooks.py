@@ -106,7 +106,8 @@ def _shown(cell: Any) -> str:
     if isinstance(value, str):  # Excel writes the carriage return of a line break by its code.
         return value.replace("_x000D_", "")
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
-        return value.date().isoformat()
+        shows_day = re.search("d|^General$", cell.number_format, re.IGNORECASE)
+        return value.date().isoformat() if shows_day else f"{value:%Y-%m}"
     if isinstance(value, bool) or not isinstance(value, (int, float)):
         return "" if value is None else str(value)
     style = cell.number_format or ""

@@ -1,4 +1,5 @@
 import csv
+import datetime
 import json
 import os
 import zipfile
@@ -76,6 +77,16 @@ async def test_a_workbook_reads_as_it_looks(read):
     sheet["A4"].number_format = "000"
     book.save("book.xlsx")
     assert [(row.id, row.answer, row.expected) for row in await read("book.xlsx", None)] == ROWS
+
+
+async def test_a_date_that_shows_no_day_is_a_month(read):
+    book = openpyxl.Workbook()
+    book.active.append(["question", "answer"])
+    for asked in ("March 2020", "1 March 2020"):
+        book.active.append([asked, datetime.date(2020, 3, 1)])
+    book.active["B2"].number_format = "mmm-yy"
+    book.save("book.xlsx")
+    assert [row.score for row in await read("book.xlsx", None)] == [1, 1]
 
 
 async def test_a_second_sheet_of_rows_is_not_passed_over_in_silence(read, caplog):
@@ -315,6 +326,11 @@ async def test_options_that_count_from_one_are_recognised(store):
         (r"\sqrt{2}", "--scorer math"),
         ("03/04/2020", "can be read two ways"),
         ("[Mumbai, Bombay]", "looks like a list"),
+        *(
+            (f"Paris{mark}Lyon", "may be several answers")
+            for mark in ("|", "; ", "/", " or ", "\n")
+        ),
+        ("Mar-20", "a month of a year, or a day"),
     ],
 )
 async def test_what_the_default_scorer_may_misread_is_named(caplog, expected, message):

@@ -93,6 +93,20 @@ async def test_official_metrics(reply, expected, exact, f1, squad_f1):
         ("A, C", "A,C"),
         *((reply, "no") for reply in ("No, it is not 5.", "No: 2^3 is 8.", "No, in the 1990s.")),
         *((reply, "€5") for reply in ("5 €", "$5$", "Up to 5.")),
+        *(
+            pair
+            for money in ("USD 1,200", "usd1200", "US$1,200", "1,200 USD", "USD 1.2k")
+            for other in ("1200", "$1,200.00", "1200 dollars")
+            for pair in ((money, other), (other, money))
+        ),
+        *(("1234.5", money) for money in ("EUR 1.234,50", "1 234,50 EUR", "CHF 1'234.50")),
+        *(("-5", money) for money in ("USD -5", "-USD 5", "-Rs. 5")),
+        *((reply, "March 2020") for reply in ("Mar 2020", "2020-03", "It shut in Mar. 2020.")),
+        *(("March, 2020", typed) for typed in ("Mar 2020", "03/2020", "Mar-2020", "2020-03")),
+        *((reply, "3 March") for reply in ("March 3rd", "On the 3rd of Mar.", "3-Mar")),
+        ("Sept", "September"),
+        ("2011-12", "2011–12"),
+        *(("42", typed) for typed in ("42 kWh", "42°C", "42 m/s", "42km", "42 m²")),
     ],
 )
 async def test_auto_gives_credit(reply, expected):
@@ -142,6 +156,15 @@ async def test_auto_gives_credit(reply, expected):
         *((reply, "5") for reply in ("Over 5.", "It is less than 5.")),
         *((reply, "5 km") for reply in ("5 miles", "6 km", "5%", "It is not 5 km.")),
         ("€5", "$5"),
+        *((reply, "USD 5") for reply in ("CAD 5", "€5", "5 euros", "USD 6", "not USD 5")),
+        ("CHF 5", "$5"),
+        ("USD 5", "5 km"),
+        ("5 m/s", "5 m"),
+        ("9001", "ISO 9001"),
+        *((reply, "March 2020") for reply in ("May 2020", "Mar 2021", "March", "Market 2020")),
+        *((reply, "March 2020") for reply in ("not Mar 2020", "Mar 2020 or Apr 2020", "March 20")),
+        ("before March 2020", "Mar 2020"),
+        ("March 3, 2020", "3 April"),
         ("COVID-19", "19"),
         ("the 1990s", "1990"),
         ("before 3 April 2020", "2020-04-03"),
