@@ -85,8 +85,29 @@ def _ask(request: Plain) -> None:
             print_json(_form(function, earlier))
 
 
-def _form(function: Recipe, earlier: Recorded | None) -> Plain:
+def _parameters(function: Recipe, earlier: Recorded | None) -> Parameters:
+    """A user's recipe may open a mere `str`. One that has named a file is taken for a path."""
     parameters = Parameters(function, Path.cwd())
+    if earlier:
+        given = earlier.calls[1].args if 1 in earlier.calls else earlier.run.args  # With defaults.
+        parameters.plain -= {name for name, value in given.items() if _names_a_file(value)}
+    return parameters
+
+
+def _names_a_file(value: Plain) -> bool:
+    if isinstance(value, (dict, list)):
+        return any(map(_names_a_file, value.values() if isinstance(value, dict) else value))
+    if not isinstance(value, str) or "\n" in (text := value.strip().removeprefix("file://")):
+        return False
+    with contextlib.suppress(OSError, RuntimeError):  # It is too long, or `~` names no user.
+        path = Path(text).expanduser()
+        # A lone word, such as `docs`, may be a folder's name by chance.
+        return path.is_file() or (len(path.parts) > 1 and (path.exists() or ".." in path.parts))
+    return False
+
+
+def _form(function: Recipe, earlier: Recorded | None) -> Plain:
+    parameters = _parameters(function, earlier)
     before = earlier.run.args if earlier else {}
     fields = []
     for name, kind in parameters.types.items():
@@ -116,11 +137,13 @@ def _form(function: Recipe, earlier: Recorded | None) -> Plain:
 
 
 async def _run(function: Recipe, earlier: Recorded | None, values: Plain, id: str) -> None:
-    parameters = Parameters(function, Path.cwd())
+    parameters = _parameters(function, earlier)
     if refused := values.keys() - parameters.plain:
         raise UsageError(f"{min(refused)} cannot be given from the page.")
     args = parameters.convert(values)
     if earlier:  # What only a terminal can give, such as a paper, is as it was in that run.
+        if named := [name for name, value in args.items() if _names_a_file(capture(value))]:
+            raise UsageError(f"{named[0]} names a file, so give it in a terminal.")
         fixed = parameters.types.keys() - parameters.plain
         earlier.run.args = {name: arg for name, arg in earlier.run.args.items() if name in fixed}
     if missing := parameters.required - {*args, *(earlier.run.args if earlier else ())}:

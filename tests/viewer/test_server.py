@@ -213,6 +213,31 @@ def test_the_page_can_name_no_code_or_file_that_its_owner_has_not_run(view, stor
     assert (len(store.runs()), Path("ran").exists()) == (2, False)
 
 
+def test_the_page_names_no_file_by_a_parameter_of_text(view, store):
+    for name in ("note.txt", "private.txt"):
+        Path(name).write_text(name)
+    Path("mine.py").write_text(
+        "from pathlib import Path\n"
+        "async def mine(file: str, words: list[str]): return [Path(file).read_text(), *words]"
+    )
+    finish(recipe.run(recipe.load("mine.py"), file="note.txt", words=[]))
+    url = view()
+    mine = get(f"{url}/api/ask").json()["recipes"][0]["id"]
+
+    def ask(**values):
+        body = {"recipe": mine, "values": values}
+        reply = httpx.post(
+            f"{url}/api/ask", json=body, headers=BEARER, trust_env=False, timeout=120
+        )
+        return reply.json()
+
+    assert "file cannot be given" in ask(file="private.txt", words="[]")["detail"]
+    for text in ("private.txt", "../elsewhere"):
+        assert "words names a file" in ask(words=f'["{text}"]')["detail"]
+    asked = ask(words='["traces"]')
+    assert wait_for(lambda: store.run(asked).result) == ["note.txt", "traces"]
+
+
 def test_stopping_in_the_middle_of_a_request_says_nothing(ice):
     viewer, link = start(ice, "--token", TOKEN)
     url = httpx.URL(link)
