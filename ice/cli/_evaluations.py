@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from ice._text import count
 from ice.cli._hints import command_line
 from ice.cli._output import preview, print_table, say
 from ice.errors import IceError, UsageError
@@ -90,7 +91,7 @@ def report(
                 _print_coverage(curve)
             print(headline(summary))
             for name, score in list(summary.scores.items())[1:]:
-                rows = f" on {score.n:,} rows" if score and score.n < summary.n else ""
+                rows = f" on {count(score.n, 'row')}" if score and score.n < summary.n else ""
                 print(f"  {percent(score) or 'no score'} by {preview(name, 80)}{rows}")
         _say_notes(store, summary)
     if label and not steps:
@@ -228,8 +229,8 @@ def _say_notes(store: "Store", summary: "Summary") -> None:
 
     if summary.errors:
         errors = Counter(row.error for row in read_rows(store, summary.id, wrong=True) if row.error)
-        for error, count in errors.most_common(3):
-            say(f"{count:,} failed with {preview(error, 300)}")
+        for error, times in errors.most_common(3):
+            say(f"{times:,} failed with {preview(error, 300)}")
         if not summary.imported:
             say(f"Run them again: {command_line(f'eval --resume {summary.id} --retry-failed')}")
     if summary.changes:
@@ -246,6 +247,6 @@ def _check_score(summary: "Summary", least: float) -> None:
     if summary.score is None:
         raise UsageError("--fail-under needs a score. Name the answers with --answer-column.")
     if summary.n < summary.total:
-        raise IceError(f"--fail-under needs every row, but only {summary.n:,} are stored.")
+        raise IceError(f"--fail-under needs every row, but has {summary.n:,} of {summary.total:,}.")
     if not summary.score.mean >= least - 1e-9:
         raise IceError(f"The score, {summary.score.mean:.4g}, is under {least:g}.")

@@ -53,10 +53,6 @@ def preview(value: Plain, width: int) -> str:
     return shorten(printable(shorten(text, width)), width)
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def duration(started: float, ended: float | None) -> str:
     if ended is None:
         return ""

@@ -6,8 +6,9 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, Self
 
 from ice import settings
+from ice._text import count
 from ice.cli._hints import announce_page
-from ice.cli._output import count, say
+from ice.cli._output import say
 
 if TYPE_CHECKING:
     from rich.progress import Progress as Bar
@@ -67,7 +68,7 @@ class ProgressDisplay:
             facts.append(f"score {progress.score:.1%}")
         if progress.errors:
             facts.append(f"{progress.errors:,} failed")
-        facts.append(f"{progress.tokens:,} tokens")
+        facts.append(count(progress.tokens, "token"))
         if done := progress.done - self._done_before:
             left = (now - self._began) / done * (progress.total - progress.done)
             facts.append(f"{timedelta(seconds=round(left))} left")

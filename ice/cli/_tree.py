@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from rich.console import Console
 from rich.text import Text
 
+from ice._text import count
 from ice._values import is_whole
-from ice.cli._output import count, duration, preview
+from ice.cli._output import duration, preview
 from ice.store import Call, Run, is_declared
 
 _MAX_INDENT = 60

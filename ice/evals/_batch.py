@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from ice import settings
-from ice._text import printable
+from ice._text import count, printable
 from ice.errors import StoreError
 from ice.evals._attempt import attempt
 from ice.evals._data import DataSet
@@ -112,7 +112,7 @@ class Batch:
                 lost = evaluation.total - Evaluations(store).totals(evaluation.id).n
             if lost > 0:
                 raise StoreError(
-                    f"{lost:,} rows are missing from {self._writer.folder}, which was moved or"
+                    f"{self._writer.folder} lacks {count(lost, 'row')}, as it was moved or"
                     " emptied meanwhile. Resume the evaluation."
                 )
             evaluation.status = "ok"

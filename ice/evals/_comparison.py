@@ -9,6 +9,7 @@ from statistics import fmean
 
 import msgspec
 
+from ice._text import count
 from ice._values import as_text, digest
 from ice.errors import IceError
 from ice.evals._columns import by_key, column_key
@@ -96,7 +97,7 @@ def compare(store: Store, first: str, second: str, scorer: str | None = None) ->
     notes = []
     if max(sizes) > n:
         notes.append(
-            f"Only the {n:,} rows in common are compared, of {sizes[0]:,} and {sizes[1]:,}."
+            f"It compares only the {count(n, 'row')} in common, of {sizes[0]:,} and {sizes[1]:,}."
         )
     interval, unlike = difference_interval(changes), differences(one, two)
     return Comparison(

@@ -7,6 +7,7 @@ from itertools import groupby
 
 import msgspec
 
+from ice._text import count
 from ice._values import Plain, as_text
 from ice.evals._columns import by_key, column_key, missing_column
 from ice.evals._statistics import Interval, score_interval
@@ -35,14 +36,16 @@ class Summary(Evaluation, kw_only=True):
     def counts(self) -> str:
         """How many rows there are, and what became of them, in words."""
         repeats = self.options["repeats"]
-        count = f"{self.n:,}" + (f" of {self.total:,}" if self.n < self.total else "")
+        size = count(max(self.n, self.total), "run" if repeats > 1 else "row")
         mistaken = self.wrong - self.errors - self.declined
         facts = [
-            f"{count} {'runs' if repeats > 1 else 'rows'}" + f" ({repeats} a row)" * (repeats > 1),
+            f"{self.n:,} of " * (self.n < self.total)
+            + size
+            + f" ({repeats} a row)" * (repeats > 1),
             *([f"{mistaken:,} wrong"] if self.declined and self.score else []),
             *([f"{self.declined:,} declined"] if self.declined else []),
             f"{self.errors:,} failed",
-            f"{self.tokens_per_row:,.0f} tokens each",
+            f"{count(round(self.tokens_per_row), 'token')} each",
             *([f"${self.cost:,.4f}"] if self.cost else []),
         ]
         return ", ".join(facts)

@@ -62,6 +62,14 @@ def test_evaluate_compare_and_report(ice):
     assert [each["name"] for each in ice.json("evals")] == ["four", "direct"]
 
 
+def test_one_row_is_not_called_rows(ice):
+    Path("one.csv").write_text("question,answer\nWhy?,Because\n")
+    done = [ice("eval", "direct", "one.csv"), ice("blame", "--limit", 0)]
+    assert "; 1 row, " in done[0].stdout
+    assert "1 of 1 row is wrong" in done[1].stdout
+    assert not any(re.search(r"\b1 \w+s\b", each.stdout + each.stderr) for each in done)
+
+
 def test_a_refused_key_stops_the_batch_at_once(ice, server, monkeypatch):
     server.respond = lambda request: (401, {"error": {"message": "no"}})
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)

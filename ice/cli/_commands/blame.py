@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from ice._text import count
 from ice.cli._evaluations import EvalReference
 from ice.cli._flags import Json, with_settings
 from ice.cli._hints import announce_page, command_line
@@ -90,9 +91,10 @@ def _print(report: "Blame", as_json: bool, everything: bool) -> None:
     if not report.wrong:
         return print(f"Evaluation {report.evaluation} has no wrong rows.")
     print(
-        f"Evaluation {report.evaluation}: {report.wrong:,} of {report.rows:,} rows are wrong."
-        f" Another result fixes {report.fixed:,}.\n{report.forks_done:,} of"
-        f" {report.forks_total:,} forks have run, for {report.tokens:,} tokens.\n"
+        f"Evaluation {report.evaluation}: {report.wrong:,} of {count(report.rows, 'row')}"
+        f" {'is' if report.wrong == 1 else 'are'} wrong. Another result fixes {report.fixed:,}.\n"
+        f"Ran {report.forks_done:,} of {count(report.forks_total, 'fork')}, for"
+        f" {count(report.tokens, 'token')}.\n"
     )
     if report.steps:
         _print_steps(report, None if everything else _SHOWN)
@@ -117,8 +119,8 @@ def _print(report: "Blame", as_json: bool, everything: bool) -> None:
         )
     if report.unreached:
         print(
-            f"{report.unreached:,} forks never reached their step. Mark whatever reads a clock or"
-            " draws at random with @effect."
+            f"{count(report.unreached, 'fork')} never reached the step. Mark whatever reads a clock"
+            " or draws at random with @effect."
         )
     return print(report.caveat)
 
@@ -139,7 +141,7 @@ def _print_steps(report: "Blame", shown: int | None) -> None:
         gain = report.steps[0].gain
         print(
             f"\nMend {rows[0][0]} first. Beyond luck, that would gain about {gain:,.1f} of the"
-            f" {report.rows:,} rows, or {100 * gain / report.rows:.0f} points."
+            f" {count(report.rows, 'row')}, or {100 * gain / report.rows:.0f} points."
         )
         first = report.steps[0]
         if first.effect == "retrieve" and any(fix.source == "answer" for fix in first.fixes):

@@ -59,7 +59,9 @@ def _check(comparison: "Comparison") -> None:
     if comparison.verdict == "worse":
         raise IceError(f"Evaluation {second.id} is worse than {comparison.first.id}.")
     if second.n < second.total:
-        raise IceError(f"--fail-if-worse needs every row, but only {second.n:,} are stored.")
+        raise IceError(
+            f"--fail-if-worse needs every row, but has {second.n:,} of {second.total:,}."
+        )
 
 
 def _print_pairs(title: str, pairs: "list[RowPair]", limit: int) -> None:

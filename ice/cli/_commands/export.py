@@ -6,8 +6,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ice._text import count
 from ice.cli._flags import with_settings
-from ice.cli._output import count, say
+from ice.cli._output import say
 from ice.errors import UsageError
 
 

@@ -9,9 +9,10 @@ from typing import Annotated
 
 from typer import Argument
 
+from ice._text import count
 from ice.cli._flags import Json, with_settings
 from ice.cli._loop import run_async
-from ice.cli._output import count, print_json, say
+from ice.cli._output import print_json, say
 
 _LINE_SECONDS = 10.0
 _DOING = {"files": "Reading files", "passages": "Embedding passages"}

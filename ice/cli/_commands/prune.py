@@ -5,8 +5,9 @@ from typing import Annotated
 
 from typer import Option
 
+from ice._text import count
 from ice.cli._flags import Json, with_settings
-from ice.cli._output import count, print_json
+from ice.cli._output import print_json
 from ice.errors import UsageError
 
 _SECONDS = {

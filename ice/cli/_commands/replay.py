@@ -8,10 +8,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ice._text import printable
+from ice._text import count, printable
 from ice.cli._evaluations import SHOWN_ROWS
 from ice.cli._flags import Json, with_settings
-from ice.cli._output import count, preview, print_json, say
+from ice.cli._output import preview, print_json, say
 from ice.cli._replaying import NamedRecipe, NewId, Strict, run_replay
 from ice.errors import IceError, UsageError
 

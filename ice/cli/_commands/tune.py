@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from ice import settings
+from ice._text import count
 from ice.cli._evaluations import AnswerColumn, Scorers, pairs, percent
 from ice.cli._flags import Json, with_settings
 from ice.cli._labels import report_contradictions
-from ice.cli._output import count, preview, print_json, say
+from ice.cli._output import preview, print_json, say
 from ice.cli._replaying import working_in
 from ice.errors import BudgetError, UsageError
 

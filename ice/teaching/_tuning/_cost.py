@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import msgspec
 
+from ice._text import count
 from ice.evals import Progress, find_evaluation, read_rows
 from ice.store import Evaluation, Evaluations, Store, is_declared
 from ice.teaching._tuning._learning import MAX_TRIED_ROWS
@@ -28,8 +29,8 @@ class Estimate(msgspec.Struct):
     def __str__(self) -> str:
         price = "an unknown price" if self.cost is None else f"${self.cost:,.2f}"
         return (
-            f"tuning on {self.rows:,} rows takes about {self.calls:,} model calls and"
-            f" {self.tokens:,} tokens, for {price}, less what is cached"
+            f"tuning on {count(self.rows, 'row')} takes about {count(self.calls, 'model call')} and"
+            f" {count(self.tokens, 'token')}, for {price}, less what is cached"
         )
 
 
@@ -49,8 +50,8 @@ def estimate(
     priced = calls and all(call.cost is not None for call in calls)
     share = (passes + 2 * longer) / max(1, len(runs))
     cost = share * sum(call.cost or 0 for call in calls) if priced else None
-    count = len(calls) * (passes + longer) / max(1, len(runs))
-    return Estimate(rows, round(count), round(share * tokens), cost)
+    made = len(calls) * (passes + longer) / max(1, len(runs))
+    return Estimate(rows, round(made), round(share * tokens), cost)
 
 
 def announcing(
@@ -83,8 +84,8 @@ def _announce_first(store: Store, new: Evaluation, stronger: bool) -> bool:
             return True
     most = round(_passes(rows) + _longer_passes(rows, stronger))
     logger.info(
-        f"Tuning on {rows:,} rows takes from {rows:,} to about {most:,} model calls for each that"
-        " one row makes. The first row will show the price; --budget-cost bounds it."
+        f"Tuning on {count(rows, 'row')} takes from {rows:,} to about {most:,} model calls for each"
+        " that one row makes. The first row will show the price; --budget-cost bounds it."
     )
     return False
 
