@@ -28,7 +28,7 @@ def build_app(only: str | None = None) -> typer.Typer:
     """Return the whole command, or for speed just the subcommand `only`, if there is one."""
     app = new_app()
     app.callback(no_args_is_help=True, cls=Overview)(_root)
-    if only == "--help":
+    if only in ("--help", "--version"):
         return app
     names = {
         module.name.rstrip("_"): module.name for module in pkgutil.iter_modules(_commands.__path__)

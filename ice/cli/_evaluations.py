@@ -4,18 +4,27 @@ import json
 import math
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
+import msgspec
 from typer import Argument, Option
 
+from ice import evals
 from ice._text import count
 from ice.cli._hints import command_line
-from ice.cli._output import preview, print_table, say
+from ice.cli._output import SHOWN_ROWS, preview, print_table, say
 from ice.errors import IceError, UsageError
-
-if TYPE_CHECKING:
-    from ice.evals import Classification, Coverage, Interval, Row, Summary
-    from ice.store import Store
+from ice.evals import (
+    Classification,
+    Coverage,
+    Interval,
+    Row,
+    Summary,
+    probabilities_in,
+    read_rows,
+    row_as_json,
+)
+from ice.store import Store
 
 EvalReference = Annotated[
     str, Argument(metavar="EVAL", help="An id, a unique prefix, a name, or `last`.")
@@ -49,8 +58,6 @@ FailUnder = Annotated[
     float | None, Option(min=0, max=1, metavar="SCORE", help="Exit with 1 below this score.")
 ]
 
-SHOWN_ROWS = 10
-
 
 def report(
     id: str,
@@ -66,9 +73,6 @@ def report(
     limit: int | None = None,
 ) -> None:
     """Print an evaluation's rows and totals, write its file, and apply `--fail-under`."""
-    from ice import evals
-    from ice.store import Store
-
     with Store() as store:
         summary = evals.summarize(store, id)
         groups = {column: evals.breakdown(store, summary.id, column) for column in by or ()}
@@ -100,36 +104,19 @@ def report(
         _check_score(summary, fail_under)
 
 
-def pairs(flag: str, given: list[str] | None) -> dict[str, str]:
-    """Read the values of a flag that takes name=value."""
-    found: dict[str, str] = {}
-    for text in given or ():
-        name, equals, value = text.partition("=")
-        if not (name and equals):
-            raise UsageError(f"{flag} takes name=value, but it was given {text!r}.")
-        if name in found:
-            raise UsageError(f"{flag} gives {name} twice. Write a list as JSON: {name}='[1, 2]'.")
-        found[name] = value
-    return found
-
-
-def percent(score: "Interval | None") -> str:
+def percent(score: Interval | None) -> str:
     return str(score or "")
 
 
-def headline(summary: "Summary", scorer: str | None = None) -> str:
+def headline(summary: Summary, scorer: str | None = None) -> str:
     name = preview(scorer or next(iter(summary.scores), ""), 80)
     score = f"{summary.score} by {name}" if summary.score else "no score"
     return f"{preview(summary.name, 40)}: {score}; {summary.counts}"
 
 
 def _print_json(
-    store: "Store", summary: "Summary", more: dict[str, Any], wrong: bool, limit: int | None
+    store: Store, summary: Summary, more: dict[str, Any], wrong: bool, limit: int | None
 ) -> None:
-    import msgspec
-
-    from ice.evals import read_rows, row_as_json
-
     # A row at a time, so that a large evaluation is never all in memory.
     head = json.dumps(msgspec.to_builtins(summary) | msgspec.to_builtins(more), indent=2)
     print(head.removesuffix("\n}") + ',\n  "rows": [', end="")
@@ -138,9 +125,7 @@ def _print_json(
     print("\n  ]\n}")
 
 
-def _print_rows(store: "Store", summary: "Summary", wrong: bool, limit: int) -> None:
-    from ice.evals import read_rows
-
+def _print_rows(store: Store, summary: Summary, wrong: bool, limit: int) -> None:
     rows = list(read_rows(store, summary.id, wrong=wrong, limit=limit))
     judged = any(row.judged for row in rows)
     cells = [
@@ -161,10 +146,8 @@ def _print_rows(store: "Store", summary: "Summary", wrong: bool, limit: int) -> 
         print(f"… and {more:,} more\n" if more > 0 else "")
 
 
-def outcome(row: "Row") -> Any:
+def outcome(row: Row) -> Any:
     """Return a row's error or answer. Probabilities are given by their best choice."""
-    from ice.evals import probabilities_in
-
     if not row.error and (odds := probabilities_in(row.answer)):
         choice, probability = max(odds.items(), key=lambda pair: pair[1])
         return f"{choice} ({probability:.0%})"
@@ -175,7 +158,7 @@ def _score(score: float | None) -> str:
     return "" if score is None else f"{score:.2g}"
 
 
-def _print_coverage(curve: "Coverage") -> None:
+def _print_coverage(curve: Coverage) -> None:
     if not curve.points:
         say("No scored row has a confidence. Return an Answer with one, or what classify chose.")
         return
@@ -204,7 +187,7 @@ def _floor(threshold: float) -> str:
     return str(math.floor(threshold * scale + 1e-9) / scale)
 
 
-def _print_classification(step: "Classification") -> None:
+def _print_classification(step: Classification) -> None:
     print(
         f"{preview(step.step, 40)}: {step.accuracy:.1%} of {step.n:,} right,"
         f" Brier score {step.brier:.3f}, calibration error {step.calibration_error:.3f}"
@@ -224,9 +207,7 @@ def _print_classification(step: "Classification") -> None:
     print()
 
 
-def _say_notes(store: "Store", summary: "Summary") -> None:
-    from ice.evals import read_rows
-
+def _say_notes(store: Store, summary: Summary) -> None:
     if summary.errors:
         errors = Counter(row.error for row in read_rows(store, summary.id, wrong=True) if row.error)
         for error, times in errors.most_common(3):
@@ -243,7 +224,7 @@ def _say_notes(store: "Store", summary: "Summary") -> None:
         say("There is no score, as no column holds expected answers. --answer-column names one.")
 
 
-def _check_score(summary: "Summary", least: float) -> None:
+def _check_score(summary: Summary, least: float) -> None:
     if summary.score is None:
         raise UsageError("--fail-under needs a score. Name the answers with --answer-column.")
     if summary.n < summary.total:

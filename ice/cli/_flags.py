@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from ice import settings
+from ice.errors import UsageError
 
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 RunReference = Annotated[str, Argument(metavar="RUN", help="An id, a unique prefix, or `last`.")]
@@ -89,3 +90,16 @@ def with_parameters(
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return command
+
+
+def pairs(flag: str, given: list[str] | None) -> dict[str, str]:
+    """Read the values of a flag that takes name=value."""
+    found: dict[str, str] = {}
+    for text in given or ():
+        name, equals, value = text.partition("=")
+        if not (name and equals):
+            raise UsageError(f"{flag} takes name=value, but it was given {text!r}.")
+        if name in found:
+            raise UsageError(f"{flag} gives {name} twice. Write a list as JSON: {name}='[1, 2]'.")
+        found[name] = value
+    return found

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ice import settings
 from ice.cli._output import say
+from ice.store import Viewer, running_viewer, standing_token
 
 VIEWER_HOST, VIEWER_PORT = "127.0.0.1", 8935
 
@@ -29,8 +30,6 @@ def announce(run: str) -> None:
 
 def announce_page(title: str, path: str) -> None:
     """Print the link to a page of the viewer and, if none serves this store, how to start one."""
-    from ice.store import Viewer, running_viewer, standing_token
-
     folder = settings.current().traces
     if viewer := running_viewer(folder):
         say(f"{title}: {viewer.link(path)}")

@@ -1,14 +1,10 @@
 """Show labels."""
 
-from typing import TYPE_CHECKING
-
 from ice.cli._output import preview, say
-
-if TYPE_CHECKING:
-    from ice.teaching import Label
+from ice.teaching import Label, contradictions
 
 
-def describe(label: "Label") -> str:
+def describe(label: Label) -> str:
     gave, expected = preview(label.result, 40), preview(label.expected, 40)
     verdict = (
         f"{gave} → {expected}" if label.verdict == "corrected" else f"{gave} is {label.verdict}"
@@ -16,9 +12,7 @@ def describe(label: "Label") -> str:
     return f"{preview(label.step, 40)}, call {label.call} of {preview(label.run[:8], 8)}: {verdict}"
 
 
-def report_contradictions(labels: "list[Label]") -> None:
-    from ice.teaching import contradictions
-
+def report_contradictions(labels: list[Label]) -> None:
     for earlier, later in contradictions(labels):
         say(
             "Two labels on the same inputs contradict each other. The later wins.\n"

@@ -8,6 +8,8 @@ import sys
 from ice._text import printable, shorten
 from ice._values import MARK, Plain, capture
 
+SHOWN_ROWS = 10
+
 
 class NoticeHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:

@@ -5,18 +5,18 @@ import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Option
 
 from ice import settings
+from ice._loading import load_recipe
 from ice.cli._hints import announce_page
+from ice.cli._loop import run_async
 from ice.cli._output import print_json, print_result, say
 from ice.errors import IceError, UsageError
-
-if TYPE_CHECKING:
-    from ice.replay import Fork, Recorded, Replayed
-    from ice.store import Store
+from ice.replay import Fork, Recorded, Replay, Replayed
+from ice.store import Store
 
 NamedRecipe = Annotated[
     str | None,
@@ -30,7 +30,7 @@ NewId = Annotated[
 
 def run_replay(
     run: str,
-    fork: "Fork | None",
+    fork: Fork | None,
     *,
     recipe: str | None,
     id: str | None,
@@ -38,11 +38,6 @@ def run_replay(
     **options: Any,
 ) -> None:
     """Replay or fork a run in its own working folder, and print the result."""
-    from ice._loading import load_recipe
-    from ice.cli._loop import run_async
-    from ice.replay import Recorded, Replay
-    from ice.store import Store
-
     with Store() as store:
         recorded = Recorded(store, run)
         if id is not None:
@@ -50,7 +45,7 @@ def run_replay(
     origin = recorded.run
     started: list[Replay] = []
 
-    async def work() -> "Replayed":
+    async def work() -> Replayed:
         # Loaded first, since the path that the user gave is relative to the user's folder.
         function = load_recipe(recipe) if recipe else None
         with working_in(None if origin.imported else origin.folder):
@@ -89,7 +84,7 @@ def working_in(folder: str | None) -> Iterator[None]:
         yield
 
 
-def _may_be_transient(recorded: "Recorded") -> bool:
+def _may_be_transient(recorded: Recorded) -> bool:
     """Say whether a run failed after an effect did, other than a program, which would again."""
     return recorded.run.status == "error" and any(
         call.error and not call.error.get("fatal") and call.kind not in (None, "program")
@@ -97,7 +92,7 @@ def _may_be_transient(recorded: "Recorded") -> bool:
     )
 
 
-def _check_new(store: "Store", id: str) -> None:
+def _check_new(store: Store, id: str) -> None:
     if not re.fullmatch("[0-9a-f]{16}", id):
         raise UsageError(f"--id must be 16 hex digits in lower case, but it is {id!r}.")
     try:

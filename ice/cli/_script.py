@@ -11,6 +11,7 @@ from ice.cli._app import invoke, new_app
 from ice.cli._flags import Json, with_parameters, with_settings
 from ice.cli._output import print_json, print_result, say
 from ice.cli._parameters import View, recipe_flags
+from ice.cli._running import run_recipe
 from ice.errors import UsageError
 
 
@@ -30,8 +31,6 @@ def run_script(function: Callable[..., Awaitable[Any]]) -> None:
 
 def run_command(function: Callable[..., Awaitable[Any]], args: Sequence[str], name: str) -> None:
     """Parse `args` as the recipe's flags, run it, and print the result."""
-    from ice.cli._running import run_recipe
-
     offers_view = "view" not in inspect.signature(function).parameters
 
     def command(json: bool, **flags: Any) -> None:

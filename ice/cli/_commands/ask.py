@@ -8,7 +8,10 @@ from typer import Argument, Option
 from ice.cli._flags import Json, with_settings
 from ice.cli._output import print_json, print_result
 from ice.cli._parameters import View
+from ice.cli._running import run_recipe
+from ice.cli._script import print_sources
 from ice.errors import UsageError
+from ice.recipes import Answer, dispatch
 
 
 @with_settings()
@@ -21,10 +24,6 @@ def command(
     json: Json = False,
 ) -> None:
     """Answer a question by search, computation or reasoning."""
-    from ice.cli._running import run_recipe
-    from ice.cli._script import print_sources
-    from ice.recipes import Answer, dispatch
-
     if (text is None) == (question is None):
         raise UsageError('Give one question, such as --question "What is sqrt(2^8)?".')
     args = {"question": question if text is None else text}

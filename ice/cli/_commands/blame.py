@@ -3,20 +3,23 @@
 import contextlib
 import shlex
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
+from msgspec import to_builtins
 from typer import Option
 
+from ice._loading import load_recipe
 from ice._text import count
 from ice.cli._evaluations import EvalReference
-from ice.cli._flags import Json, with_settings
+from ice.cli._flags import Json, pairs, with_settings
 from ice.cli._hints import announce_page, command_line
+from ice.cli._loop import run_async
 from ice.cli._output import preview, print_json, print_table, say
+from ice.cli._progress import ProgressDisplay
 from ice.cli._replaying import NamedRecipe, working_in
 from ice.errors import BudgetError
-
-if TYPE_CHECKING:
-    from ice.evals import Blame, WrongRow
+from ice.evals import Blame, WrongRow, blame, find_evaluation, report as stored_report
+from ice.store import Store
 
 _SHOWN = 5
 
@@ -43,13 +46,6 @@ def command(
     json: Json = False,
 ) -> None:
     """Find the step that costs an evaluation the most rows."""
-    from ice._loading import load_recipe
-    from ice.cli._evaluations import pairs
-    from ice.cli._loop import run_async
-    from ice.cli._progress import ProgressDisplay
-    from ice.evals import blame, find_evaluation, report
-    from ice.store import Store
-
     with Store() as store:
         found = find_evaluation(store, evaluation)
     flags = [*[f"--stronger={stronger}"] * bool(stronger), *(f"--column={c}" for c in column or ())]
@@ -73,7 +69,7 @@ def command(
     except BaseException as error:
         if isinstance(error, BudgetError):
             with Store() as store:
-                _print(report(store, found.id), json, everything)
+                _print(stored_report(store, found.id), json, everything)
         if display.latest:
             say(resume)
         raise
@@ -83,9 +79,7 @@ def command(
         say(resume)
 
 
-def _print(report: "Blame", as_json: bool, everything: bool) -> None:
-    from msgspec import to_builtins
-
+def _print(report: Blame, as_json: bool, everything: bool) -> None:
     if as_json:
         return print_json(to_builtins(report))
     if not report.wrong:
@@ -125,7 +119,7 @@ def _print(report: "Blame", as_json: bool, everything: bool) -> None:
     return print(report.caveat)
 
 
-def _print_steps(report: "Blame", shown: int | None) -> None:
+def _print_steps(report: Blame, shown: int | None) -> None:
     rows = [
         [
             preview(step.name, 60),
@@ -168,6 +162,6 @@ def _print_steps(report: "Blame", shown: int | None) -> None:
     print()
 
 
-def _rows(rows: "list[WrongRow]", everything: bool) -> str:
+def _rows(rows: list[WrongRow], everything: bool) -> str:
     names = ", ".join(preview(each.row, 200) for each in rows)
     return f"{len(rows):,} ({names if everything else preview(names, 40)})"

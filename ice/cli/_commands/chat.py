@@ -8,9 +8,16 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from ice import settings
+from ice._loading import load_recipe
+from ice.cli._conversation import hold
 from ice.cli._flags import with_settings
+from ice.cli._loop import run_async
 from ice.cli._output import print_table, say
 from ice.errors import IceError, UsageError
+from ice.recipes import asking
+from ice.recipes.chat import answering
+from ice.store import SoulStore, Store, list_souls
 
 # Chats share the store with users' own souls.
 _PREFIX = "chat/"
@@ -30,11 +37,6 @@ def command(
     forget: Annotated[bool, Option("--forget", help="Delete the chat. Its runs stay.")] = False,
 ) -> None:
     """Hold a conversation, with follow-ups. It is stored, and resumes by name."""
-    from ice import settings
-    from ice.cli._conversation import hold
-    from ice.cli._loop import run_async
-    from ice.store import SoulStore, Store, list_souls
-
     if list_ and (forget or name is not None):
         raise UsageError("--list lists every chat. Give it without a name or --forget.")
     with Store() as store:
@@ -59,10 +61,6 @@ def command(
 
 def _process(reference: str) -> Callable[..., Awaitable[Any]]:
     """Load a conversation's process, or make one of a recipe that answers a question."""
-    from ice._loading import load_recipe
-    from ice.recipes import asking
-    from ice.recipes.chat import answering
-
     try:
         function = load_recipe(f"{reference}:converse")
     except UsageError:

@@ -1,17 +1,17 @@
 """`ice compare`"""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
+from msgspec import to_builtins
 from typer import Option
 
-from ice.cli._evaluations import SHOWN_ROWS, EvalReference, headline, outcome
+from ice.cli._evaluations import EvalReference, headline, outcome
 from ice.cli._flags import Json, with_settings
 from ice.cli._hints import announce_page
-from ice.cli._output import preview, print_json, print_table, say
+from ice.cli._output import SHOWN_ROWS, preview, print_json, print_table, say
 from ice.errors import IceError
-
-if TYPE_CHECKING:
-    from ice.evals import Comparison, RowPair
+from ice.evals import Comparison, RowPair, compare
+from ice.store import Store
 
 
 @with_settings("traces")
@@ -30,11 +30,6 @@ def command(
     json: Json = False,
 ) -> None:
     """Say whether one evaluation is really better than another."""
-    from msgspec import to_builtins
-
-    from ice.evals import compare
-    from ice.store import Store
-
     with Store() as store:
         comparison = compare(store, first, second, scorer)
     if json:
@@ -54,7 +49,7 @@ def command(
         _check(comparison)
 
 
-def _check(comparison: "Comparison") -> None:
+def _check(comparison: Comparison) -> None:
     second = comparison.second
     if comparison.verdict == "worse":
         raise IceError(f"Evaluation {second.id} is worse than {comparison.first.id}.")
@@ -64,7 +59,7 @@ def _check(comparison: "Comparison") -> None:
         )
 
 
-def _print_pairs(title: str, pairs: "list[RowPair]", limit: int) -> None:
+def _print_pairs(title: str, pairs: list[RowPair], limit: int) -> None:
     cells = [
         [
             preview(pair.id, 16),

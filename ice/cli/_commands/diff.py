@@ -2,11 +2,15 @@
 
 from typing import Annotated
 
+from msgspec import to_builtins
 from typer import Argument, Option
 
+from ice.cli._differences import print_diff
 from ice.cli._flags import Json, RunReference, with_settings
 from ice.cli._output import print_json
 from ice.errors import UsageError
+from ice.replay import diff
+from ice.store import Store
 
 
 @with_settings("traces")
@@ -22,12 +26,6 @@ def command(
     json: Json = False,
 ) -> None:
     """Compare two runs, and show where they first part."""
-    from msgspec import to_builtins
-
-    from ice.cli._differences import print_diff
-    from ice.replay import diff
-    from ice.store import Store
-
     with Store() as store:
         if right is None:
             run = store.run(left)

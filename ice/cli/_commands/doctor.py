@@ -8,9 +8,16 @@ from typing import Any
 import typer
 
 from ice import settings
+from ice._models import PROVIDERS, local_hardware
+from ice._requests import address
 from ice._text import printable, shorten
+from ice.agents import embedding_model
 from ice.cli._flags import Json, with_settings
+from ice.cli._loop import run_async
 from ice.errors import IceError, StoreError
+from ice.recipe import recipe
+from ice.search import retrieve
+from ice.store import Store, Writer
 
 _SEARCHES = ("WIKIPEDIA", "SERPAPI", "TAVILY", "SEARXNG")
 _PLAIN = (
@@ -27,8 +34,6 @@ _PLAIN = (
 @with_settings()
 def command(as_json: Json = False) -> None:
     """Show the settings, and try the model, search and store."""
-    from ice.cli._loop import run_async
-
     shown = _settings()
     if not as_json:
         for row in shown:
@@ -43,9 +48,6 @@ def command(as_json: Json = False) -> None:
 
 
 def _settings() -> list[dict[str, Any]]:
-    from ice._models import PROVIDERS
-    from ice._requests import address
-
     values = dict(vars(settings.current()))
     keys = [facts.key_setting for facts in PROVIDERS.values()]
     urls = [facts.url_setting for facts in PROVIDERS.values()]
@@ -89,9 +91,6 @@ async def _check_all(quiet: bool) -> list[dict[str, Any]]:
 
 
 async def _model() -> str:
-    from ice._models import local_hardware
-    from ice.recipe import recipe
-
     text = await recipe.agent().complete(prompt="one, two, three,", max_tokens=16)
     now = settings.current()
     local = now.mode == "machine" and now.model.partition(":")[0].strip().lower() == "local"
@@ -100,8 +99,6 @@ async def _model() -> str:
 
 
 async def _scoring() -> str:
-    from ice.recipe import recipe
-
     prompt = "Question: Is ice cold? Say Yes or No.\nAnswer:"
     found, _ = await recipe.agent().classify(prompt=prompt, choices=(" Yes", " No"))
     rough = " Probabilities are coarse, and each takes ten requests." * (found.method == "sampled")
@@ -109,16 +106,11 @@ async def _scoring() -> str:
 
 
 async def _embeddings() -> str:
-    from ice.agents import embedding_model
-    from ice.recipe import recipe
-
     [vector] = await recipe.agent().embed(texts=["ice"])
     return f"{embedding_model()} gives {len(vector)} dimensions."
 
 
 async def _search() -> str:
-    from ice.search import retrieve
-
     service = settings.current().search.lower()
     if service == "none":
         return "It is off."
@@ -129,8 +121,6 @@ async def _search() -> str:
 
 
 async def _store() -> str:
-    from ice.store import Store, Writer
-
     folder = settings.current().traces
     try:  # A write of nothing, so that no run is left behind.
         await asyncio.wrap_future(Writer.of(folder).submit(lambda connection: None))

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from ice import settings
+from ice._values import is_whole
 from ice.cli._evaluations import (
     Accuracy,
     AnswerColumn,
@@ -18,12 +19,15 @@ from ice.cli._evaluations import (
     Output,
     Scorers,
     ShowCoverage,
-    pairs,
     report,
 )
-from ice.cli._flags import Json, with_settings
+from ice.cli._flags import Json, pairs, with_settings
 from ice.cli._hints import command_line
+from ice.cli._loop import run_async
 from ice.cli._output import say
+from ice.cli._progress import ProgressDisplay
+from ice.evals import check_output, evaluate, find_evaluation
+from ice.store import Store
 
 _Count = int | None
 _INHERITED = (
@@ -84,10 +88,6 @@ def command(
     json: Json = False,
 ) -> None:
     """Run a recipe over a data set, and score it."""
-    from ice.cli._loop import run_async
-    from ice.cli._progress import ProgressDisplay
-    from ice.evals import check_output, evaluate
-
     if output:
         check_output(output, data)
     display = ProgressDisplay("row")
@@ -155,10 +155,6 @@ def _collecting_seldom() -> Iterator[None]:
 
 def _inherited(reference: str) -> dict[str, Any]:
     """Return the evaluation's own settings, where no flag or variable says otherwise."""
-    from ice._values import is_whole
-    from ice.evals import find_evaluation
-    from ice.store import Store
-
     with Store() as store:
         found = find_evaluation(store, reference)
     stored = {} if found.imported else found.settings  # An imported one is about to be refused.

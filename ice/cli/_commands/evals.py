@@ -4,11 +4,14 @@ import time
 from pathlib import Path
 from typing import Annotated
 
+from msgspec import to_builtins
 from typer import Option
 
 from ice.cli._evaluations import percent
 from ice.cli._flags import Json, with_settings
 from ice.cli._output import preview, print_json, print_table, say
+from ice.evals import list_evaluations
+from ice.store import Store
 
 _SHOWN = 20
 
@@ -21,11 +24,6 @@ def command(
     json: Json = False,
 ) -> None:
     """List evaluations, newest first."""
-    from msgspec import to_builtins
-
-    from ice.evals import list_evaluations
-    from ice.store import Store
-
     with Store() as store:
         found = list_evaluations(store, limit or (None if json else _SHOWN))
     if json:

@@ -10,6 +10,7 @@ from ice._text import count
 from ice.cli._flags import with_settings
 from ice.cli._output import say
 from ice.errors import UsageError
+from ice.store import Store, export_runs, send_otlp
 
 
 @with_settings("traces")
@@ -30,8 +31,6 @@ def command(
     ] = None,
 ) -> None:
     """Write runs to a file, or send them to OpenTelemetry."""
-    from ice.store import Store, export_runs, send_otlp
-
     if every and references:
         raise UsageError("Give either ids or --all, not both.")
     if html and (every or len(references or ()) > 1):

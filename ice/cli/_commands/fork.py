@@ -10,6 +10,7 @@ from ice._text import shorten
 from ice.cli._flags import Json, RunReference, with_settings
 from ice.cli._replaying import NamedRecipe, NewId, Strict, run_replay
 from ice.errors import UsageError
+from ice.replay import Fork
 
 
 @with_settings()
@@ -28,8 +29,6 @@ def command(
     json: Json = False,
 ) -> None:
     """Change what one call returned, and replay the rest."""
-    from ice.replay import Fork
-
     run_replay(
         run,
         Fork(call, choose=choose) if result is None else Fork(call, _parse(result), choose),

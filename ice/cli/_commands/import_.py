@@ -8,6 +8,7 @@ from typer import Argument
 from ice._text import count
 from ice.cli._flags import Json, with_settings
 from ice.cli._output import print_json
+from ice.store import Store, import_runs
 
 
 @with_settings("traces")
@@ -16,8 +17,6 @@ def command(
     json: Json = False,
 ) -> None:
     """Add an export's runs to the store."""
-    from ice.store import Store, import_runs
-
     found = import_runs(Store(), file)
     if json:
         print_json(found)

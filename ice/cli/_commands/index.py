@@ -7,12 +7,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from typing import Annotated
 
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress, TaskID
 from typer import Argument
 
 from ice._text import count
 from ice.cli._flags import Json, with_settings
 from ice.cli._loop import run_async
 from ice.cli._output import print_json, say
+from ice.search import build_index
 
 _LINE_SECONDS = 10.0
 _DOING = {"files": "Reading files", "passages": "Embedding passages"}
@@ -24,8 +27,6 @@ def command(
     json: Json = False,
 ) -> None:
     """Build or renew the index that --search docs:PATH uses. Stopped, it goes on where it was."""
-    from ice.search import build_index
-
     with _progress() as show:
         indexed = run_async(build_index(path.removeprefix("docs:"), show))
     if json:
@@ -45,9 +46,6 @@ def command(
 @contextlib.contextmanager
 def _progress() -> Iterator[Callable[[str, int, int], None]]:
     """Show a bar on a terminal, and otherwise a line now and then."""
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress, TaskID
-
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
     bars = Progress(*columns, console=Console(stderr=True), transient=True)
     tasks: dict[str, TaskID] = {}

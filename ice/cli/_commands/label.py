@@ -2,13 +2,17 @@
 
 from typing import Annotated
 
+from msgspec import to_builtins
 from typer import Argument, Option
 
 from ice._values import is_whole
+from ice.cli._commands.fork import _parse
 from ice.cli._flags import Json, RunReference, with_settings
 from ice.cli._labels import describe, report_contradictions
 from ice.cli._output import print_json, say
 from ice.errors import UsageError
+from ice.store import Store
+from ice.teaching import label, label_fork, labels, unlabel
 
 
 @with_settings("traces")
@@ -31,12 +35,6 @@ def command(
     json: Json = False,
 ) -> None:
     """Say what a call should have given. A fork, named alone, labels the call that it changed."""
-    from msgspec import to_builtins
-
-    from ice.cli._commands.fork import _parse
-    from ice.store import Store
-    from ice.teaching import label, label_fork, labels, unlabel
-
     given = right + wrong + remove + (choose is not None) + (result is not None)
     if given > 1:
         raise UsageError("Give only one of --right, --wrong, --choose, --result and --remove.")

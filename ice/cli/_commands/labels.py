@@ -1,18 +1,19 @@
 """`ice labels`"""
 
 from json import dumps
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
+from msgspec import to_builtins
 from typer import Option
 
 from ice._values import as_text
+from ice.cli._evaluations import percent
 from ice.cli._flags import Json, with_settings
 from ice.cli._labels import report_contradictions
 from ice.cli._output import preview, print_json, print_table, say
 from ice.errors import UsageError
-
-if TYPE_CHECKING:
-    from ice.teaching import Label
+from ice.store import Store
+from ice.teaching import Label, label_rows, labels, step_accuracy
 
 
 @with_settings("traces")
@@ -24,11 +25,6 @@ def command(
     json: Json = False,
 ) -> None:
     """List labels, oldest first, with each step's accuracy on them."""
-    from msgspec import to_builtins
-
-    from ice.store import Store
-    from ice.teaching import label_rows, labels
-
     with Store() as store:
         found = labels(store, step=step)
     if rows:
@@ -47,10 +43,7 @@ def command(
     report_contradictions(found)
 
 
-def _print(found: "list[Label]") -> None:
-    from ice.cli._evaluations import percent
-    from ice.teaching import step_accuracy
-
+def _print(found: list[Label]) -> None:
     print_table(
         ["RUN", "CALL", "STEP", "INPUT", "GAVE", "VERDICT"],
         [
@@ -73,7 +66,7 @@ def _print(found: "list[Label]") -> None:
     )
 
 
-def _input(label: "Label") -> str:
+def _input(label: Label) -> str:
     """Prompts start alike, so the run's arguments tell their labels apart better."""
     shown = label.arguments if label.inputs.keys() & {"prompt", "messages"} else label.inputs
     return ", ".join(map(as_text, shown.values()))

@@ -9,6 +9,7 @@ from ice._text import count
 from ice.cli._flags import Json, with_settings
 from ice.cli._output import print_json
 from ice.errors import UsageError
+from ice.store import Store, prune
 
 _SECONDS = {
     name: seconds
@@ -38,8 +39,6 @@ def command(
     json: Json = False,
 ) -> None:
     """Delete old runs, and give their space back."""
-    from ice.store import Store, prune
-
     seconds = None if older_than is None else _seconds(older_than)
     with Store() as store:
         pruned = prune(store, older_than=seconds, keep=keep, dry_run=dry_run)

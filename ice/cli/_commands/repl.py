@@ -6,6 +6,8 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from ice.cli._flags import with_settings
+from ice.cli._loop import run_async
+from ice.cli._repl import Detail, Start, start
 
 
 @with_settings()
@@ -45,9 +47,6 @@ def command(
     ] = False,
 ) -> None:
     """Mix Python with questions to a model. It can call your functions."""
-    from ice.cli._loop import run_async
-    from ice.cli._repl import Detail, Start, start
-
     flags = Start(
         script=script,
         evaluate=evaluate or (),

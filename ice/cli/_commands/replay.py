@@ -6,14 +6,16 @@ import textwrap
 from pathlib import Path
 from typing import Annotated
 
+from msgspec import to_builtins
 from typer import Argument, Option
 
 from ice._text import count, printable
-from ice.cli._evaluations import SHOWN_ROWS
 from ice.cli._flags import Json, with_settings
-from ice.cli._output import preview, print_json, say
+from ice.cli._loop import run_async
+from ice.cli._output import SHOWN_ROWS, preview, print_json, say
 from ice.cli._replaying import NamedRecipe, NewId, Strict, run_replay
 from ice.errors import IceError, UsageError
+from ice.store import Evaluations, Store
 
 
 @with_settings()
@@ -48,8 +50,6 @@ def command(
 
 def _evaluation(reference: str) -> str | Path | None:
     """Return the evaluation or the export that is meant, unless a run is."""
-    from ice.store import Evaluations, Store
-
     with Store() as store:
         with contextlib.suppress(IceError):
             store.run(reference)
@@ -60,9 +60,6 @@ def _evaluation(reference: str) -> str | Path | None:
 
 
 def _replay_rows(evaluation: str | Path, recipe: str | None, json: bool) -> None:
-    from msgspec import to_builtins
-
-    from ice.cli._loop import run_async
     from ice.evals import replay_rows
 
     with contextlib.redirect_stdout(sys.stderr):  # What a recipe prints is not the result.

@@ -5,7 +5,6 @@ from typing import Annotated
 from typer import Option
 
 from ice.cli._evaluations import (
-    SHOWN_ROWS,
     Accuracy,
     By,
     EvalReference,
@@ -16,6 +15,7 @@ from ice.cli._evaluations import (
     report,
 )
 from ice.cli._flags import Json, with_settings
+from ice.cli._output import SHOWN_ROWS
 
 
 @with_settings("traces")

@@ -4,7 +4,9 @@ from typing import Annotated
 
 from typer import Argument
 
+from ice._loading import load_recipe
 from ice.cli._flags import Json, with_settings
+from ice.cli._script import run_command
 
 # Everything after RECIPE is left for the recipe's own command to parse.
 OPTIONS = {"context_settings": {"allow_interspersed_args": False}}
@@ -22,7 +24,4 @@ def command(
     json: Json = False,
 ) -> None:
     """Run a recipe, with its parameters as flags."""
-    from ice._loading import load_recipe
-    from ice.cli._script import run_command
-
     run_command(load_recipe(recipe), ["--json"] * json + (flags or []), f"ice run {recipe}")

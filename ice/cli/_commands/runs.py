@@ -1,15 +1,13 @@
 """`ice runs`"""
 
 import time
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
 from ice.cli._flags import Json, with_settings
 from ice.cli._output import duration, preview, print_json, print_table, say
-
-if TYPE_CHECKING:
-    from ice.store import Run
+from ice.store import Run, Store
 
 _SHOWN = 20
 _FIELDS = (
@@ -26,8 +24,6 @@ def command(
     json: Json = False,
 ) -> None:
     """List runs, newest first."""
-    from ice.store import Store
-
     with Store() as store:
         runs = store.runs(limit or (None if json else _SHOWN))
     if json:
@@ -52,11 +48,11 @@ def command(
         )
 
 
-def _name(run: "Run") -> str:
+def _name(run: Run) -> str:
     return preview(run.name, 20) + (" (fork)" if run.fork else " (replay)" if run.origin else "")
 
 
-def _summary(run: "Run") -> str:
+def _summary(run: Run) -> str:
     given = preview(next(iter(run.args.values()), ""), 32)
     if run.error:
         return f"{given} → {preview(run.error['message'], 24)}"

@@ -5,6 +5,9 @@ import sys
 
 from ice.cli._evaluations import AnswerColumn, By, EvalReference, FailUnder, Scorers, report
 from ice.cli._flags import Json, with_settings
+from ice.cli._loop import run_async
+from ice.evals import rescore
+from ice.store import Store
 
 
 @with_settings("traces", "model", "cache")
@@ -17,10 +20,6 @@ def command(
     json: Json = False,
 ) -> None:
     """Add scores to a stored evaluation, without running its recipe."""
-    from ice.cli._loop import run_async
-    from ice.evals import rescore
-    from ice.store import Store
-
     with Store() as store, contextlib.redirect_stdout(sys.stderr):
         summary = run_async(rescore(store, evaluation, scorer, answer_column=answer_column))
     report(summary.id, as_json=json, by=by, fail_under=fail_under)

@@ -8,8 +8,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ice.cli._flags import with_settings
+from ice import settings
+from ice._hosting import checked_token, listen, run_server, url_of
+from ice._loading import load_recipe
+from ice.cli._flags import pairs, with_settings
+from ice.cli._loop import run_async
 from ice.cli._output import say
+from ice.serving import Service, create_app, serve_stdio
 
 GRACE_SECONDS = 300
 
@@ -36,13 +41,6 @@ def command(
     ] = False,
 ) -> None:
     """Serve a recipe: as JSON, as an OpenAI-compatible model, and as an MCP tool."""
-    from ice import settings
-    from ice._hosting import checked_token, listen, run_server, url_of
-    from ice._loading import load_recipe
-    from ice.cli._evaluations import pairs
-    from ice.cli._loop import run_async
-    from ice.serving import Service, create_app, serve_stdio
-
     with contextlib.redirect_stdout(sys.stderr):  # With --stdio, it holds the protocol alone.
         function = load_recipe(recipe)
     args = pairs("--arg", arg)

@@ -1,17 +1,16 @@
 """`ice show`"""
 
+from msgspec.structs import asdict
+
 from ice.cli._flags import Json, RunReference, with_settings
 from ice.cli._output import print_json
+from ice.cli._tree import print_tree
+from ice.store import Store
 
 
 @with_settings("traces")
 def command(run: RunReference = "last", json: Json = False) -> None:
     """Show a run's calls as a tree."""
-    from msgspec.structs import asdict
-
-    from ice.cli._tree import print_tree
-    from ice.store import Store
-
     with Store() as store:
         found = store.run(run)
         calls = list(store.calls(found.id))

@@ -3,21 +3,25 @@
 import contextlib
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
+from msgspec import to_builtins
 from typer import Argument, Option
 
 from ice import settings
 from ice._text import count
-from ice.cli._evaluations import AnswerColumn, Scorers, pairs, percent
-from ice.cli._flags import Json, with_settings
+from ice.cli._evaluations import AnswerColumn, Scorers, percent
+from ice.cli._flags import Json, pairs, with_settings
 from ice.cli._labels import report_contradictions
+from ice.cli._loop import run_async
 from ice.cli._output import preview, print_json, say
+from ice.cli._progress import ProgressDisplay
 from ice.cli._replaying import working_in
 from ice.errors import BudgetError, UsageError
-
-if TYPE_CHECKING:
-    from ice.teaching import Tuned
+from ice.evals import find_evaluation
+from ice.replay import inherited_settings
+from ice.store import Store
+from ice.teaching import Tuned, labels, tune
 
 _KEPT_OPTIONS = (
     "args",
@@ -63,13 +67,6 @@ def command(
     json: Json = False,
 ) -> None:
     """Learn from a data set's answers and from labels, and write a tuning for --tuning."""
-    from msgspec import to_builtins
-
-    from ice.cli._loop import run_async
-    from ice.cli._progress import ProgressDisplay
-    from ice.store import Store
-    from ice.teaching import labels, tune
-
     options, inherited, folder = _stored(evaluation) if evaluation else ({}, {}, None)
     if evaluation and (recipe or data):
         raise UsageError("--from takes the recipe and the data from an evaluation. Name neither.")
@@ -101,10 +98,6 @@ def command(
 
 def _stored(reference: str) -> tuple[dict[str, Any], dict[str, Any], str | None]:
     """Return the arguments, settings and folder that run an evaluation's rows again."""
-    from ice.evals import find_evaluation
-    from ice.replay import inherited_settings
-    from ice.store import Store
-
     with Store() as store:
         found = find_evaluation(store, reference)
     if found.imported or not (found.recipe and found.data):
@@ -120,7 +113,7 @@ def _stored(reference: str) -> tuple[dict[str, Any], dict[str, Any], str | None]
     return options, inherited_settings(found.settings), found.folder
 
 
-def _print(tuned: "Tuned") -> None:
+def _print(tuned: Tuned) -> None:
     if tuned.after and (change := tuned.difference):
         print(
             f"Before: {percent(tuned.before)}\nAfter:  {percent(tuned.after)}\n"

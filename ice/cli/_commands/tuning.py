@@ -3,12 +3,15 @@
 from pathlib import Path
 from typing import Annotated
 
+from msgspec import to_builtins
 from typer import Argument
 
 from ice import settings
 from ice._text import printable
+from ice.agents import read_tuning
 from ice.cli._flags import Json
 from ice.cli._output import preview, print_json
+from ice.teaching import describe
 
 
 def command(
@@ -16,11 +19,6 @@ def command(
     json: Json = False,
 ) -> None:
     """Show what a tuning changes in each step."""
-    from msgspec import to_builtins
-
-    from ice.agents import read_tuning
-    from ice.teaching import describe
-
     with settings.override(tuning=file.absolute()) as now:
         text = now.tuning or ""
     tuning, steps = read_tuning(text), describe(text)

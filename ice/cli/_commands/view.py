@@ -9,6 +9,9 @@ from ice import settings
 from ice.cli._flags import with_settings
 from ice.cli._hints import VIEWER_HOST, VIEWER_PORT
 from ice.cli._output import say
+from ice.cli._running import open_browser
+from ice.store import Viewer
+from ice.viewer import serve
 
 
 @with_settings("traces")
@@ -22,10 +25,6 @@ def command(
     browser: Annotated[bool, Option("--open", help="Open the browser.")] = False,
 ) -> None:
     """Browse runs and evaluations, live, in a web page."""
-    from ice.cli._running import open_browser
-    from ice.store import Viewer
-    from ice.viewer import serve
-
     folder = settings.current().traces
 
     def ready(viewer: Viewer) -> None:
