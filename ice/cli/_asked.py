@@ -10,11 +10,8 @@ import inspect
 import json
 import sys
 import typing
-from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any, Literal
-
-from msgspec import to_builtins
 
 from ice import settings
 from ice._loading import Parameters, load_recipe
@@ -22,17 +19,15 @@ from ice._values import Plain, as_text, capture, is_whole
 from ice.cli._app import invoke, new_app
 from ice.cli._flags import with_settings
 from ice.cli._loop import run_async
-from ice.cli._output import print_json
+from ice.cli._output import print_json, printing_aside
 from ice.cli._replaying import working_in
 from ice.errors import UsageError
-from ice.replay import Recorded, arguments, inherited_settings, recipe_of
+from ice.replay import RecipeFunction, Recorded, arguments, inherited_settings, recipe_of
 from ice.store import Store
 from ice.trace import Recording
 
 # A search that was only the default must stay so, or a document's question would go to the web.
 _SETUP = ("model", "search", "search_chosen")
-
-Recipe = Callable[..., Awaitable[Any]]
 
 
 @with_settings("traces", "trace")
@@ -46,25 +41,16 @@ def command() -> None:
 
 def _evaluate_again(id: str, tuning: str | None) -> None:
     """Run today's code on an evaluation's rows, and print the new one's id once it is stored."""
+    from ice.cli._evaluations import options_of
     from ice.evals import evaluate, find_evaluation
 
     with Store() as store:
         old = find_evaluation(store, id)
-    if not (old.recipe and old.data and is_whole(old.options)):
-        raise UsageError("It was not made from files alone, so run it again from Python.")
+    options = options_of(old)
     chosen = inherited_settings(old.settings) | ({"tuning": tuning} if tuning else {})
-    scorers = [
-        {"name": name, **{k: v for k, v in to_builtins(scoring).items() if k != "code"}}
-        for name, scoring in old.scorers.items()
-    ]
     say_id = functools.cache(functools.partial(print, file=sys.stdout, flush=True))
-    with (
-        working_in(old.folder),
-        settings.override(**chosen),
-        contextlib.redirect_stdout(sys.stderr),
-    ):
-        options = {"name": old.name, "scorer": scorers, **old.options}
-        run_async(evaluate(old.recipe, old.data, on_progress=lambda now: say_id(now.id), **options))
+    with working_in(old.folder), settings.override(**chosen), printing_aside():
+        run_async(evaluate(name=old.name, on_progress=lambda now: say_id(now.id), **options))
 
 
 def _ask(request: Plain) -> None:
@@ -77,7 +63,7 @@ def _ask(request: Plain) -> None:
     if request["tuning"]:
         chosen["tuning"] = request["tuning"]
     with working_in(place.folder if place else None), settings.override(**chosen):
-        with contextlib.redirect_stdout(sys.stderr):  # What a recipe prints is not the form.
+        with printing_aside():
             function = recipe_of(earlier.run, None) if earlier else load_recipe(request["shipped"])
         if request["id"]:
             run_async(_run(function, earlier, request["values"], request["id"]))
@@ -85,7 +71,7 @@ def _ask(request: Plain) -> None:
             print_json(_form(function, earlier))
 
 
-def _parameters(function: Recipe, earlier: Recorded | None) -> Parameters:
+def _parameters(function: RecipeFunction, earlier: Recorded | None) -> Parameters:
     """A user's recipe may open a mere `str`. One that has named a file is taken for a path."""
     parameters = Parameters(function, Path.cwd())
     if earlier:
@@ -106,7 +92,7 @@ def _names_a_file(value: Plain) -> bool:
     return False
 
 
-def _form(function: Recipe, earlier: Recorded | None) -> Plain:
+def _form(function: RecipeFunction, earlier: Recorded | None) -> Plain:
     parameters = _parameters(function, earlier)
     before = earlier.run.args if earlier else {}
     fields = []
@@ -136,7 +122,7 @@ def _form(function: Recipe, earlier: Recorded | None) -> Plain:
     return {"about": about, "fields": fields, "kept": kept}
 
 
-async def _run(function: Recipe, earlier: Recorded | None, values: Plain, id: str) -> None:
+async def _run(function: RecipeFunction, earlier: Recorded | None, values: Plain, id: str) -> None:
     parameters = _parameters(function, earlier)
     if refused := values.keys() - parameters.plain:
         raise UsageError(f"{min(refused)} cannot be given from the page.")

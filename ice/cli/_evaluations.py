@@ -1,8 +1,8 @@
 """Print an evaluation, for `ice eval`, `ice report` and `ice score`."""
 
-import json
 import math
 from collections import Counter
+from json import dumps
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +11,8 @@ from typer import Argument, Option
 
 from ice import evals
 from ice._text import count
+from ice._values import is_whole
+from ice.cli._flags import Json
 from ice.cli._hints import command_line
 from ice.cli._output import SHOWN_ROWS, preview, print_table, say
 from ice.errors import IceError, UsageError
@@ -24,7 +26,7 @@ from ice.evals import (
     read_rows,
     row_as_json,
 )
-from ice.store import Store
+from ice.store import Evaluation, Store
 
 EvalReference = Annotated[
     str, Argument(metavar="EVAL", help="An id, a unique prefix, a name, or `last`.")
@@ -39,38 +41,44 @@ Scorers = Annotated[
         " ,name=. Repeat it for more scores.",
     ),
 ]
-ShowCoverage = Annotated[
-    bool, Option("--coverage", help="Show accuracy against coverage, by confidence.")
+Arguments = Annotated[
+    list[str] | None, Option(metavar="NAME=VALUE", help="Give every row this argument.")
 ]
-Accuracy = Annotated[
-    float | None,
-    Option(min=0.01, max=1, metavar="SHARE", help="Find the confidence that gives this accuracy."),
-]
-By = Annotated[
-    list[str] | None, Option(metavar="COLUMN", help="Give a score for each value of a column.")
-]
-Label = Annotated[
-    str | None,
-    Option(metavar="COLUMN", help="Check classify steps against a column: confusion, calibration."),
-]
-Output = Annotated[Path | None, Option(metavar="FILE", help="Write the rows as .csv or .jsonl.")]
-FailUnder = Annotated[
-    float | None, Option(min=0, max=1, metavar="SCORE", help="Exit with 1 below this score.")
+Columns = Annotated[
+    list[str] | None, Option(metavar="NAME=COLUMN", help="Fill a parameter from a column.")
 ]
 
 
 def report(
     id: str,
-    *,
-    as_json: bool,
-    by: list[str] | None = None,
-    label: str | None = None,
-    output: Path | None = None,
-    fail_under: float | None = None,
-    coverage: bool = False,
-    accuracy: float | None = None,
     wrong: bool = False,
     limit: int | None = None,
+    *,
+    by: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Give a score for each value of a column.")
+    ] = None,
+    label: Annotated[
+        str | None,
+        Option(
+            metavar="COLUMN", help="Check classify steps against a column: confusion, calibration."
+        ),
+    ] = None,
+    coverage: Annotated[
+        bool, Option("--coverage", help="Show accuracy against coverage, by confidence.")
+    ] = False,
+    accuracy: Annotated[
+        float | None,
+        Option(
+            min=0.01, max=1, metavar="SHARE", help="Find the confidence that gives this accuracy."
+        ),
+    ] = None,
+    output: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the rows as .csv or .jsonl.")
+    ] = None,
+    fail_under: Annotated[
+        float | None, Option(min=0, max=1, metavar="SCORE", help="Exit with 1 below this score.")
+    ] = None,
+    json: Json = False,
 ) -> None:
     """Print an evaluation's rows and totals, write its file, and apply `--fail-under`."""
     with Store() as store:
@@ -80,7 +88,7 @@ def report(
         curve = evals.coverage(store, summary.id, accuracy) if coverage or accuracy else None
         if output:
             evals.write_rows(store, summary.id, output, wrong=wrong)
-        if as_json:
+        if json:
             more = {"by": groups, "classifications": steps, "coverage": curve}
             _print_json(store, summary, more, wrong, limit)
         else:
@@ -104,6 +112,27 @@ def report(
         _check_score(summary, fail_under)
 
 
+def options_of(evaluation: Evaluation) -> dict[str, Any]:
+    """Return the arguments with which `evaluate` runs a stored evaluation's rows again."""
+    if evaluation.imported:
+        raise UsageError(f"Evaluation {evaluation.id} was imported, so its code is not run.")
+    if not (evaluation.recipe and evaluation.data and is_whole(evaluation.options)):
+        raise UsageError(
+            f"Evaluation {evaluation.id} was not made from files alone. Name the recipe and the"
+            " data in a terminal, or in Python."
+        )
+    scorers = [
+        {"name": name, **{k: v for k, v in msgspec.to_builtins(scoring).items() if k != "code"}}
+        for name, scoring in evaluation.scorers.items()
+    ]
+    return {
+        "recipe": evaluation.recipe,
+        "data": evaluation.data,
+        "scorer": scorers,
+        **evaluation.options,
+    }
+
+
 def percent(score: Interval | None) -> str:
     return str(score or "")
 
@@ -118,10 +147,10 @@ def _print_json(
     store: Store, summary: Summary, more: dict[str, Any], wrong: bool, limit: int | None
 ) -> None:
     # A row at a time, so that a large evaluation is never all in memory.
-    head = json.dumps(msgspec.to_builtins(summary) | msgspec.to_builtins(more), indent=2)
+    head = dumps(msgspec.to_builtins(summary) | msgspec.to_builtins(more), indent=2)
     print(head.removesuffix("\n}") + ',\n  "rows": [', end="")
     for index, row in enumerate(read_rows(store, summary.id, wrong=wrong, limit=limit)):
-        print("," * bool(index) + "\n    " + json.dumps(row_as_json(summary, row)), end="")
+        print("," * bool(index) + "\n    " + dumps(row_as_json(summary, row)), end="")
     print("\n  ]\n}")
 
 

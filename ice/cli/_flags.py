@@ -2,6 +2,8 @@
 
 import functools
 import inspect
+import json
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,10 +11,19 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from ice import settings
+from ice._text import shorten
 from ice.errors import UsageError
+
+LISTED = 20
+
+_Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 RunReference = Annotated[str, Argument(metavar="RUN", help="An id, a unique prefix, or `last`.")]
+RECIPE = Argument(metavar="RECIPE", help="A shipped name, file.py[:function] or module:function.")
+ListLimit = Annotated[
+    int | None, Option(min=1, help=f"How many to list [{LISTED}; with --json, all].")
+]
 
 _MODELS = (
     "local, local:<repository, folder or .gguf>, fake, or <provider>:<name> for openai, anthropic,"
@@ -59,7 +70,7 @@ _SETTINGS: dict[str, Any] = {
 }
 
 
-def with_settings(*names: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def with_settings(*names: str) -> _Decorator:
     """Give a command a flag for each named setting, or for all, in force while it runs.
 
     A parameter of the command wins over a setting of the same name.
@@ -79,6 +90,18 @@ def with_settings(*names: str) -> Callable[[Callable[..., None]], Callable[..., 
                 command(**flags)
 
         return with_parameters(wrapper, [*own.values(), *added])
+
+    return decorate
+
+
+def with_flags_of(function: Callable[..., Any], *names: str) -> _Decorator:
+    """Give a command that takes `**flags` the named keyword-only parameters of another, or all."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        *own, _ = inspect.signature(command).parameters.values()
+        offered = inspect.signature(function).parameters
+        added = [offered[name] for name in names or offered]
+        return with_parameters(command, own + [p for p in added if p.kind is p.KEYWORD_ONLY])
 
     return decorate
 
@@ -103,3 +126,14 @@ def pairs(flag: str, given: list[str] | None) -> dict[str, str]:
             raise UsageError(f"{flag} gives {name} twice. Write a list as JSON: {name}='[1, 2]'.")
         found[name] = value
     return found
+
+
+def parse_result(text: str) -> Any:
+    """Read the value of `--result`."""
+    try:
+        return json.loads(sys.stdin.buffer.read() if text == "-" else text)
+    except (ValueError, RecursionError) as error:
+        example = json.dumps("text" if text == "-" else shorten(text, 40), ensure_ascii=False)
+        raise UsageError(
+            f"--result is not JSON ({error}). Text needs its own quotes: --result '{example}'."
+        ) from None

@@ -4,6 +4,7 @@ import contextlib
 import json
 import logging
 import sys
+import time
 
 from ice._text import printable, shorten
 from ice._values import MARK, Plain, capture
@@ -21,6 +22,11 @@ class NoticeHandler(logging.Handler):
 def say(text: str) -> None:
     """Tell the user something that is not the result."""
     print(printable(text), file=sys.stderr, flush=True)
+
+
+def printing_aside() -> contextlib.AbstractContextManager[object]:
+    """Send what a recipe prints to standard error, as it is not the result."""
+    return contextlib.redirect_stdout(sys.stderr)
 
 
 def print_result(result: object) -> None:
@@ -53,6 +59,10 @@ def preview(value: Plain, width: int) -> str:
     """Show a stored value on one line."""
     text = value if isinstance(value, str) else json.dumps(_familiar(value), ensure_ascii=False)
     return shorten(printable(shorten(text, width)), width)
+
+
+def moment(when: float) -> str:
+    return time.strftime("%m-%d %H:%M", time.localtime(when))
 
 
 def duration(started: float, ended: float | None) -> str:

@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,7 +12,7 @@ from ice import settings
 from ice._loading import load_recipe
 from ice.cli._hints import announce_page
 from ice.cli._loop import run_async
-from ice.cli._output import print_json, print_result, say
+from ice.cli._output import print_json, print_result, printing_aside, say
 from ice.errors import IceError, UsageError
 from ice.replay import Fork, Recorded, Replay, Replayed
 from ice.store import Store
@@ -55,7 +54,7 @@ def run_replay(
             return await replay.run()
 
     try:
-        with contextlib.redirect_stdout(sys.stderr):  # What a recipe prints is not the result.
+        with printing_aside():
             done = run_async(work())
     except Exception:
         if started and not (fork or options.get("retry_failed")) and _may_be_transient(recorded):

@@ -1,4 +1,4 @@
-"""Run a recipe for a command, and say where its trace is."""
+"""Run a recipe for a command, and print its result and where its trace is."""
 
 import atexit
 import contextlib
@@ -10,18 +10,19 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from ice import settings
+from ice._values import Answer
 from ice.cli._hints import VIEWER_PORT, announce
 from ice.cli._loop import run_async
-from ice.cli._output import say
+from ice.cli._output import print_json, print_result, say
 from ice.errors import IceError, UsageError
 from ice.store import Viewer, running_viewer
 from ice.trace import Recording
 
 
 def run_recipe(
-    function: Callable[..., Awaitable[Any]], args: Mapping[str, Any], *, view: bool = False
-) -> tuple[str | None, Any]:
-    """Return the run's id, if it was stored, and its result. `view` shows it in the browser."""
+    function: Callable[..., Awaitable[Any]], args: Mapping[str, Any], *, view: bool, json: bool
+) -> None:
+    """Run a recipe, and print its result. `view` shows the run in the browser."""
     viewer = start_viewer() if view else None
     recording = Recording(function, args)
     if viewer:
@@ -36,7 +37,19 @@ def run_recipe(
                 announce(recording.run.id)
 
     result = run_async(record())
-    return recording.run.id if recording.stored else None, result
+    details = result.details if isinstance(result, Answer) else {}
+    if json:
+        print_json(
+            {"run": recording.run.id if recording.stored else None, "result": result, **details}
+        )
+        return
+    print_result(result)
+    if details.get("sources"):
+        from ice.recipes import citation
+
+        sys.stdout.flush()
+        for hit in details["sources"]:
+            say(citation(hit))
 
 
 def start_viewer() -> Viewer:

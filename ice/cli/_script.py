@@ -6,10 +6,9 @@ from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ice._values import Answer
 from ice.cli._app import invoke, new_app
 from ice.cli._flags import Json, with_parameters, with_settings
-from ice.cli._output import print_json, print_result, say
+from ice.cli._output import say
 from ice.cli._parameters import View, recipe_flags
 from ice.cli._running import run_recipe
 from ice.errors import UsageError
@@ -36,20 +35,8 @@ def run_command(function: Callable[..., Awaitable[Any]], args: Sequence[str], na
     def command(json: bool, **flags: Any) -> None:
         view = offers_view and flags.pop("view")
         # A flag that was left out is not passed, so that the function's own default applies.
-        run, result = run_recipe(
-            function, {k: v for k, v in flags.items() if v is not None}, view=view
-        )
-        if json:
-            print_json(
-                {
-                    "run": run,
-                    "result": result,
-                    **(result.details if isinstance(result, Answer) else {}),
-                }
-            )
-        else:
-            print_result(result)
-            print_sources(result)
+        given = {name: value for name, value in flags.items() if value is not None}
+        run_recipe(function, given, view=view, json=json)
 
     try:
         parameters = recipe_flags(function)
@@ -67,13 +54,3 @@ def run_command(function: Callable[..., Awaitable[Any]], args: Sequence[str], na
         with_settings()(with_parameters(command, parameters))
     )
     invoke(app, args, name)
-
-
-def print_sources(result: object) -> None:
-    """Name an answer's sources under it, on standard error."""
-    if isinstance(result, Answer) and result.sources:
-        from ice.recipes import citation
-
-        sys.stdout.flush()
-        for hit in result.sources:
-            say(citation(hit))

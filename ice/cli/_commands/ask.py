@@ -6,12 +6,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ice.cli._flags import Json, with_settings
-from ice.cli._output import print_json, print_result
 from ice.cli._parameters import View
 from ice.cli._running import run_recipe
-from ice.cli._script import print_sources
 from ice.errors import UsageError
-from ice.recipes import Answer, dispatch
+from ice.recipes import dispatch
 
 
 @with_settings()
@@ -26,14 +24,7 @@ def command(
     """Answer a question by search, computation or reasoning."""
     if (text is None) == (question is None):
         raise UsageError('Give one question, such as --question "What is sqrt(2^8)?".')
-    args = {"question": question if text is None else text}
+    args: dict[str, object] = {"question": question if text is None else text}
     extras = {"document": document, "debate": debate}
-    run, result = run_recipe(
-        dispatch, args | {key: extras[key] for key in extras if extras[key]}, view=view
-    )
-    answer = Answer(result)
-    if json:
-        print_json({"run": run, "result": answer, **answer.details})
-    else:
-        print_result(answer)
-        print_sources(answer)
+    args |= {key: extras[key] for key in extras if extras[key]}
+    run_recipe(dispatch, args, view=view, json=json)

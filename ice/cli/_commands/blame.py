@@ -1,11 +1,8 @@
 """`ice blame`"""
 
-import contextlib
 import shlex
-import sys
 from typing import Annotated
 
-from msgspec import to_builtins
 from typer import Option
 
 from ice._loading import load_recipe
@@ -14,7 +11,7 @@ from ice.cli._evaluations import EvalReference
 from ice.cli._flags import Json, pairs, with_settings
 from ice.cli._hints import announce_page, command_line
 from ice.cli._loop import run_async
-from ice.cli._output import preview, print_json, print_table, say
+from ice.cli._output import preview, print_json, print_table, printing_aside, say
 from ice.cli._progress import ProgressDisplay
 from ice.cli._replaying import NamedRecipe, working_in
 from ice.errors import BudgetError
@@ -52,8 +49,7 @@ def command(
     resume = f"Go on with: {command_line(shlex.join(['blame', found.id, *flags]))}"
     display = ProgressDisplay("fork")
     try:
-        # What a recipe prints is not the result.
-        with contextlib.redirect_stdout(sys.stderr), display:
+        with printing_aside(), display:
             function = load_recipe(recipe) if recipe else None
             with working_in(None if found.imported else found.folder):
                 work = blame(
@@ -81,7 +77,7 @@ def command(
 
 def _print(report: Blame, as_json: bool, everything: bool) -> None:
     if as_json:
-        return print_json(to_builtins(report))
+        return print_json(report)
     if not report.wrong:
         return print(f"Evaluation {report.evaluation} has no wrong rows.")
     print(

@@ -2,7 +2,6 @@
 
 from typing import Annotated
 
-from msgspec import to_builtins
 from typer import Argument, Option
 
 from ice.cli._differences import print_diff
@@ -34,6 +33,6 @@ def command(
             left, right = run.origin, run.id
         found = diff(store, left, right)
         if json:
-            print_json(to_builtins(found))
+            print_json(found)
         else:
             print_diff(store, found, everything=everything)

@@ -2,7 +2,6 @@
 
 import contextlib
 import gc
-import sys
 from collections.abc import Iterator
 from typing import Annotated, Any
 
@@ -11,20 +10,16 @@ from typer import Argument, Option
 from ice import settings
 from ice._values import is_whole
 from ice.cli._evaluations import (
-    Accuracy,
     AnswerColumn,
-    By,
-    FailUnder,
-    Label,
-    Output,
+    Arguments,
+    Columns,
     Scorers,
-    ShowCoverage,
     report,
 )
-from ice.cli._flags import Json, pairs, with_settings
+from ice.cli._flags import RECIPE, pairs, with_flags_of, with_settings
 from ice.cli._hints import command_line
 from ice.cli._loop import run_async
-from ice.cli._output import say
+from ice.cli._output import printing_aside, say
 from ice.cli._progress import ProgressDisplay
 from ice.evals import check_output, evaluate, find_evaluation
 from ice.store import Store
@@ -37,23 +32,17 @@ _INHERITED = (
 
 
 @with_settings()
+@with_flags_of(report)
 def command(
-    recipe: Annotated[
-        str | None,
-        Argument(metavar="RECIPE", help="A shipped name, file.py[:function] or module:function."),
-    ] = None,
+    recipe: Annotated[str | None, RECIPE] = None,
     data: Annotated[
         str | None, Argument(metavar="DATA", help="A CSV, TSV, JSON, JSONL, xlsx or Parquet file.")
     ] = None,
     name: Annotated[
         str | None, Option(metavar="TEXT", help="What to call it [the recipe's name].")
     ] = None,
-    arg: Annotated[
-        list[str] | None, Option(metavar="NAME=VALUE", help="Give every row this argument.")
-    ] = None,
-    column: Annotated[
-        list[str] | None, Option(metavar="NAME=COLUMN", help="Fill a parameter from a column.")
-    ] = None,
+    arg: Arguments = None,
+    column: Columns = None,
     answer_column: AnswerColumn = None,
     id_column: Annotated[str | None, Option(metavar="COLUMN", help="Holds the rows' ids.")] = None,
     scorer: Scorers = None,
@@ -79,23 +68,17 @@ def command(
     cluster: Annotated[
         str | None, Option(metavar="ADDRESS", help="A Dask scheduler, or local:N for N workers.")
     ] = None,
-    by: By = None,
-    label: Label = None,
-    coverage: ShowCoverage = False,
-    accuracy: Accuracy = None,
-    output: Output = None,
-    fail_under: FailUnder = None,
-    json: Json = False,
+    **shown: Any,
 ) -> None:
     """Run a recipe over a data set, and score it."""
-    if output:
-        check_output(output, data)
+    if shown["output"]:
+        check_output(shown["output"], data)
+    needs_score = shown["fail_under"] is not None and not resume
     display = ProgressDisplay("row")
     try:
-        # What a recipe prints is not the result.
         with (
             settings.override(**_inherited(resume) if resume else {}),
-            contextlib.redirect_stdout(sys.stderr),
+            printing_aside(),
             _collecting_seldom(),
             display,
         ):
@@ -108,7 +91,7 @@ def command(
                     columns=pairs("--column", column),
                     answer_column=answer_column,
                     id_column=id_column,
-                    scorer=scorer or ("auto" if fail_under is not None and not resume else None),
+                    scorer=scorer or ("auto" if needs_score else None),
                     limit=limit,
                     sample=sample,
                     seed=seed,
@@ -119,7 +102,7 @@ def command(
                     retry_failed=retry_failed,
                     allow_changes=allow_changes,
                     cluster=cluster,
-                    require_columns=[*(by or ()), *filter(None, [label])],
+                    require_columns=[*(shown["by"] or ()), *filter(None, [shown["label"]])],
                     on_progress=display,
                 )
             )
@@ -128,16 +111,7 @@ def command(
             resuming = command_line(f"eval --resume {progress.id}")
             say(f"Stopped at {progress.done:,} of {progress.total:,}. Go on with: {resuming}")
         raise
-    report(
-        summary.id,
-        as_json=json,
-        by=by,
-        label=label,
-        coverage=coverage,
-        accuracy=accuracy,
-        output=output,
-        fail_under=fail_under,
-    )
+    report(summary.id, **shown)
     if summary.wrong:
         say(f"Wrong rows: {command_line(f'report {summary.id} --wrong')}")
 

@@ -1,15 +1,11 @@
 """`ice fork`"""
 
-import sys
-from json import dumps, loads
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
-from ice._text import shorten
-from ice.cli._flags import Json, RunReference, with_settings
+from ice.cli._flags import Json, RunReference, parse_result, with_settings
 from ice.cli._replaying import NamedRecipe, NewId, Strict, run_replay
-from ice.errors import UsageError
 from ice.replay import Fork
 
 
@@ -31,19 +27,9 @@ def command(
     """Change what one call returned, and replay the rest."""
     run_replay(
         run,
-        Fork(call, choose=choose) if result is None else Fork(call, _parse(result), choose),
+        Fork(call, choose=choose) if result is None else Fork(call, parse_result(result), choose),
         recipe=recipe,
         id=id,
         json=json,
         strict=strict,
     )
-
-
-def _parse(text: str) -> Any:
-    try:
-        return loads(sys.stdin.buffer.read() if text == "-" else text)
-    except (ValueError, RecursionError) as error:
-        example = dumps("text" if text == "-" else shorten(text, 40), ensure_ascii=False)
-        raise UsageError(
-            f"--result is not JSON ({error}). Text needs its own quotes: --result '{example}'."
-        ) from None

@@ -2,12 +2,10 @@
 
 from typing import Annotated
 
-from msgspec import to_builtins
 from typer import Argument, Option
 
 from ice._values import is_whole
-from ice.cli._commands.fork import _parse
-from ice.cli._flags import Json, RunReference, with_settings
+from ice.cli._flags import Json, RunReference, parse_result, with_settings
 from ice.cli._labels import describe, report_contradictions
 from ice.cli._output import print_json, say
 from ice.errors import UsageError
@@ -46,11 +44,11 @@ def command(
         elif call is None and not given:
             made = label_fork(store, run)
         elif result is not None:
-            made = label(store, run, number, result=_parse(result))
+            made = label(store, run, number, result=parse_result(result))
         else:
             made = label(store, run, number, right=right if right or wrong else None, choose=choose)
     if json:
-        print_json(to_builtins(made))
+        print_json(made)
     else:
         print(f"{'Removed' if remove else 'Labelled'} {describe(made)}")
     if not remove:

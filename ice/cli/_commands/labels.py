@@ -3,7 +3,6 @@
 from json import dumps
 from typing import Annotated
 
-from msgspec import to_builtins
 from typer import Option
 
 from ice._values import as_text
@@ -34,7 +33,7 @@ def command(
         for row in label_rows(found):
             print(dumps(row))
     elif json:
-        print_json(to_builtins(found))
+        print_json(found)
     elif found:
         _print(found)
     if not (found or json):

@@ -1,18 +1,16 @@
 """`ice replay`"""
 
 import contextlib
-import sys
 import textwrap
 from pathlib import Path
 from typing import Annotated
 
-from msgspec import to_builtins
 from typer import Argument, Option
 
 from ice._text import count, printable
 from ice.cli._flags import Json, with_settings
 from ice.cli._loop import run_async
-from ice.cli._output import SHOWN_ROWS, preview, print_json, say
+from ice.cli._output import SHOWN_ROWS, preview, print_json, printing_aside, say
 from ice.cli._replaying import NamedRecipe, NewId, Strict, run_replay
 from ice.errors import IceError, UsageError
 from ice.store import Evaluations, Store
@@ -62,10 +60,10 @@ def _evaluation(reference: str) -> str | Path | None:
 def _replay_rows(evaluation: str | Path, recipe: str | None, json: bool) -> None:
     from ice.evals import replay_rows
 
-    with contextlib.redirect_stdout(sys.stderr):  # What a recipe prints is not the result.
+    with printing_aside():
         done = run_async(replay_rows(evaluation, recipe=recipe))
     if json:
-        print_json(to_builtins(done))
+        print_json(done)
     else:
         for row in done.changed[:SHOWN_ROWS]:
             change = textwrap.indent(printable(row.change), "  ").lstrip()

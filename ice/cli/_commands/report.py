@@ -1,24 +1,19 @@
 """`ice report`"""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from ice.cli._evaluations import (
-    Accuracy,
-    By,
     EvalReference,
-    FailUnder,
-    Label,
-    Output,
-    ShowCoverage,
     report,
 )
-from ice.cli._flags import Json, with_settings
+from ice.cli._flags import with_flags_of, with_settings
 from ice.cli._output import SHOWN_ROWS
 
 
 @with_settings("traces")
+@with_flags_of(report)
 def command(
     evaluation: EvalReference = "last",
     wrong: Annotated[
@@ -27,24 +22,7 @@ def command(
     limit: Annotated[
         int | None, Option(min=1, help=f"How many rows to print [{SHOWN_ROWS}; with --json, all].")
     ] = None,
-    by: By = None,
-    label: Label = None,
-    coverage: ShowCoverage = False,
-    accuracy: Accuracy = None,
-    output: Output = None,
-    fail_under: FailUnder = None,
-    json: Json = False,
+    **shown: Any,
 ) -> None:
     """Show a stored evaluation's rows and score."""
-    report(
-        evaluation,
-        as_json=json,
-        by=by,
-        label=label,
-        coverage=coverage,
-        accuracy=accuracy,
-        output=output,
-        fail_under=fail_under,
-        wrong=wrong,
-        limit=limit,
-    )
+    report(evaluation, wrong, limit, **shown)

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument
 
 from ice._loading import load_recipe
-from ice.cli._flags import Json, with_settings
+from ice.cli._flags import RECIPE, Json, with_settings
 from ice.cli._script import run_command
 
 # Everything after RECIPE is left for the recipe's own command to parse.
@@ -14,10 +14,7 @@ OPTIONS = {"context_settings": {"allow_interspersed_args": False}}
 
 @with_settings()
 def command(
-    recipe: Annotated[
-        str,
-        Argument(metavar="RECIPE", help="A shipped name, file.py[:function] or module:function."),
-    ],
+    recipe: Annotated[str, RECIPE],
     flags: Annotated[
         list[str] | None, Argument(metavar="FLAGS", help="See `ice run RECIPE --help`.")
     ] = None,

@@ -1,15 +1,9 @@
 """`ice runs`"""
 
-import time
-from typing import Annotated
-
-from typer import Option
-
-from ice.cli._flags import Json, with_settings
-from ice.cli._output import duration, preview, print_json, print_table, say
+from ice.cli._flags import LISTED, Json, ListLimit, with_settings
+from ice.cli._output import duration, moment, preview, print_json, print_table, say
 from ice.store import Run, Store
 
-_SHOWN = 20
 _FIELDS = (
     *("id", "name", "status", "calls", "started", "ended", "args", "result", "origin"),
     *("input_tokens", "output_tokens", "cost"),
@@ -17,15 +11,10 @@ _FIELDS = (
 
 
 @with_settings("traces")
-def command(
-    limit: Annotated[
-        int | None, Option(min=1, help=f"How many to list [{_SHOWN}; with --json, all].")
-    ] = None,
-    json: Json = False,
-) -> None:
+def command(limit: ListLimit = None, json: Json = False) -> None:
     """List runs, newest first."""
     with Store() as store:
-        runs = store.runs(limit or (None if json else _SHOWN))
+        runs = store.runs(limit or (None if json else LISTED))
     if json:
         print_json([{name: getattr(run, name) for name in _FIELDS} for run in runs])
     elif not runs:
@@ -36,7 +25,7 @@ def command(
             [
                 [
                     run.id[:8],
-                    time.strftime("%m-%d %H:%M", time.localtime(run.started)),
+                    moment(run.started),
                     _name(run),
                     run.status,
                     duration(run.started, run.ended),

@@ -1,19 +1,18 @@
 """`ice serve`"""
 
-import contextlib
 import logging
 import signal
 import sys
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from ice import settings
 from ice._hosting import checked_token, listen, run_server, url_of
 from ice._loading import load_recipe
-from ice.cli._flags import pairs, with_settings
+from ice.cli._flags import RECIPE, pairs, with_settings
 from ice.cli._loop import run_async
-from ice.cli._output import say
+from ice.cli._output import printing_aside, say
 from ice.serving import Service, create_app, serve_stdio
 
 GRACE_SECONDS = 300
@@ -21,10 +20,7 @@ GRACE_SECONDS = 300
 
 @with_settings()
 def command(
-    recipe: Annotated[
-        str,
-        Argument(metavar="RECIPE", help="A shipped name, file.py[:function] or module:function."),
-    ],
+    recipe: Annotated[str, RECIPE],
     port: Annotated[int, Option(min=0, max=65535, help="0 is any free port.")] = 8936,
     host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
     token: Annotated[
@@ -41,7 +37,7 @@ def command(
     ] = False,
 ) -> None:
     """Serve a recipe: as JSON, as an OpenAI-compatible model, and as an MCP tool."""
-    with contextlib.redirect_stdout(sys.stderr):  # With --stdio, it holds the protocol alone.
+    with printing_aside():  # With --stdio, it holds the protocol alone.
         function = load_recipe(recipe)
     args = pairs("--arg", arg)
     logging.getLogger("ice").setLevel(logging.WARNING)  # Each run keeps its own notices.

@@ -15,6 +15,6 @@ def command(run: RunReference = "last", json: Json = False) -> None:
         found = store.run(run)
         calls = list(store.calls(found.id))
     if json:
-        print_json({**asdict(found), "calls": [asdict(call) for call in calls]})
+        print_json({**asdict(found), "calls": calls})
     else:
         print_tree(found, calls)

@@ -1,20 +1,17 @@
 """`ice tune`"""
 
-import contextlib
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
-from msgspec import to_builtins
 from typer import Argument, Option
 
 from ice import settings
 from ice._text import count
-from ice.cli._evaluations import AnswerColumn, Scorers, percent
-from ice.cli._flags import Json, pairs, with_settings
+from ice.cli._evaluations import AnswerColumn, Arguments, Columns, Scorers, options_of, percent
+from ice.cli._flags import RECIPE, Json, pairs, with_settings
 from ice.cli._labels import report_contradictions
 from ice.cli._loop import run_async
-from ice.cli._output import preview, print_json, say
+from ice.cli._output import preview, print_json, printing_aside, say
 from ice.cli._progress import ProgressDisplay
 from ice.cli._replaying import working_in
 from ice.errors import BudgetError, UsageError
@@ -23,25 +20,11 @@ from ice.replay import inherited_settings
 from ice.store import Store
 from ice.teaching import Tuned, labels, tune
 
-_KEPT_OPTIONS = (
-    "args",
-    "columns",
-    "answer_column",
-    "id_column",
-    "limit",
-    "sample",
-    "seed",
-    "timeout",
-)
-
 
 @with_settings()
 def command(
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The tuning to write.")],
-    recipe: Annotated[
-        str | None,
-        Argument(metavar="RECIPE", help="A shipped name, file.py[:function] or module:function."),
-    ] = None,
+    recipe: Annotated[str | None, RECIPE] = None,
     data: Annotated[
         str | None, Argument(metavar="DATA", help="Rows with answers, as for `ice eval`.")
     ] = None,
@@ -55,12 +38,8 @@ def command(
     precision: Annotated[
         float, Option(help="How often a closed step should be right when it is sure.")
     ] = 0.95,
-    arg: Annotated[
-        list[str] | None, Option(metavar="NAME=VALUE", help="Give every row this argument.")
-    ] = None,
-    column: Annotated[
-        list[str] | None, Option(metavar="NAME=COLUMN", help="Fill a parameter from a column.")
-    ] = None,
+    arg: Arguments = None,
+    column: Columns = None,
     answer_column: AnswerColumn = None,
     scorer: Scorers = None,
     sample: Annotated[int | None, Option(metavar="N", help="Learn from N rows of DATA.")] = None,
@@ -83,15 +62,14 @@ def command(
         with Store() as store:
             report_contradictions(labels(store))
         try:
-            # What a recipe prints is not the result.
-            with contextlib.redirect_stdout(sys.stderr), ProgressDisplay("row") as display:
+            with printing_aside(), ProgressDisplay("row") as display:
                 options |= {"stronger": stronger, "precision": precision, "on_progress": display}
                 tuned = run_async(tune(output=output, **options))
         except (BudgetError, KeyboardInterrupt, SystemExit):
             say("Stopped, with no file written. The same command goes on from the cached replies.")
             raise
     if json:
-        print_json(to_builtins(tuned))
+        print_json(tuned)
     else:
         _print(tuned)
 
@@ -100,16 +78,8 @@ def _stored(reference: str) -> tuple[dict[str, Any], dict[str, Any], str | None]
     """Return the arguments, settings and folder that run an evaluation's rows again."""
     with Store() as store:
         found = find_evaluation(store, reference)
-    if found.imported or not (found.recipe and found.data):
-        why = (
-            "was imported, so its code is not run" if found.imported else "was not made from files"
-        )
-        raise UsageError(f"Evaluation {found.id} {why}. Name the recipe and the data instead.")
-    options = {name: found.options.get(name) for name in _KEPT_OPTIONS}
-    options |= {"recipe": found.recipe, "data": found.data}
-    for scoring in list(found.scorers.values())[:1]:
-        parts = ("scorer", "column", "step", "field", "rubric")
-        options["scorer"] = {name: getattr(scoring, name) for name in parts}
+    options = options_of(found)
+    options |= {"scorer": options["scorer"][:1], "repeats": 1}
     return options, inherited_settings(found.settings), found.folder
 
 

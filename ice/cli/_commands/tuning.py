@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Annotated
 
-from msgspec import to_builtins
 from typer import Argument
 
 from ice import settings
@@ -23,7 +22,7 @@ def command(
         text = now.tuning or ""
     tuning, steps = read_tuning(text), describe(text)
     if json:
-        print_json({"recipe": tuning.recipe, "model": tuning.model, "steps": to_builtins(steps)})
+        print_json({"recipe": tuning.recipe, "model": tuning.model, "steps": steps})
         return
     print(preview(f"A tuning of {tuning.recipe}, for {tuning.model}.", 300))
     for step in steps:

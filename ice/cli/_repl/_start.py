@@ -6,10 +6,11 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import AsyncIterator, Sequence
-from dataclasses import dataclass
+from collections.abc import AsyncIterator
 from pathlib import Path
-from typing import Any, TextIO, cast
+from typing import Annotated, Any, TextIO, cast
+
+from typer import Argument, Option
 
 from ice._async import in_daemon_thread
 from ice._loading import load_file
@@ -23,46 +24,68 @@ _LONG_BLOCK = 50
 _CONTINUES_BLOCK = re.compile(r"\s|$|#|(else|elif|except|finally)\b")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Start:
-    """The command line of `ice repl`."""
-
-    script: Path | None
-    evaluate: Sequence[str]
-    printed: Sequence[str]
-    interactive: bool
-    toolkits: Sequence[Path]
-    servers: Sequence[str]
-    tool_limit: int
-    detail: Detail
-
-
-async def start(flags: Start) -> bool:
+async def start(
+    *,
+    script: Annotated[
+        Path | None,
+        Argument(metavar="[SCRIPT]", help="A .py file to run, or any other to read as if typed."),
+    ] = None,
+    evaluate: Annotated[
+        list[str] | None, Option("--eval", "-e", metavar="CODE", help="Run this Python.")
+    ] = None,
+    printed: Annotated[
+        list[str] | None,
+        Option("--print", "-p", metavar="CODE", help="Run this Python, and print its value."),
+    ] = None,
+    interactive: Annotated[
+        bool, Option("--interactive", "-i", help="Stay at the prompt after SCRIPT, -e or -p.")
+    ] = False,
+    toolkit: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="Grant the tools of a Python file.")
+    ] = None,
+    mcp: Annotated[
+        list[str] | None,
+        Option(metavar="SERVER", help="Grant the tools of an MCP server: a URL or a command."),
+    ] = None,
+    tool_limit: Annotated[
+        int, Option(min=1, help="Of those tools, offer only this many of the nearest.")
+    ] = 10,
+    print_tools: Annotated[
+        bool, Option("--print-tools", help="Show the tools offered for each prompt.")
+    ] = False,
+    print_tool_args: Annotated[
+        bool, Option("--print-tool-args", help="Show each call's arguments.")
+    ] = False,
+    print_tool_results: Annotated[
+        bool, Option("--print-tool-results", help="Show each call's result.")
+    ] = False,
+) -> bool:
     """Run a session. Return False if it was not in a terminal, and some input failed."""
-    script = _read(flags.script) if flags.script else None
+    text = _read(script) if script else ""
     sys.path.append("")  # As at Python's own prompt, the folder's modules can be imported.
     async with contextlib.AsyncExitStack() as stack:
-        granted = [found for path in flags.toolkits for found in _toolkit(path)]
-        for server in flags.servers:
+        granted = [found for path in toolkit or () for found in _toolkit(path)]
+        for server in mcp or ():
             granted += await stack.enter_async_context(mcp_tools(*_words(server)))
-        many = len(granted) > flags.tool_limit
-        repl = Repl(flags.detail, [Index(granted, limit=flags.tool_limit)] if many else granted)
+        detail = Detail(print_tools, print_tool_args, print_tool_results)
+        many = len(granted) > tool_limit
+        repl = Repl(detail, [Index(granted, limit=tool_limit)] if many else granted)
 
-        prompts = flags.interactive or not (flags.script or flags.evaluate or flags.printed)
+        prompts = interactive or not (script or evaluate or printed)
         if prompts and not sys.stdin.isatty():
             stack.callback(setattr, sys, "stdin", sys.stdin)
             sys.stdin = cast(TextIO, _Pipe())
 
-        if flags.script and script is not None:
-            if flags.script.suffix.lower() == ".py":
-                sys.path.append(str(flags.script.absolute().parent))
-                repl.script = str(flags.script)
-                await repl.evaluate(script, "none", repl.script)
+        if script:
+            if script.suffix.lower() == ".py":
+                sys.path.append(str(script.absolute().parent))
+                repl.script = str(script)
+                await repl.evaluate(text, "none", repl.script)
             else:
-                await _feed(repl, _lines_of(script))
-        for source in flags.evaluate:
+                await _feed(repl, _lines_of(text))
+        for source in evaluate or ():
             await repl.evaluate(source, "none")
-        for source in flags.printed:
+        for source in printed or ():
             await repl.evaluate(source, "value")
 
         if prompts:
