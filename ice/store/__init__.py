@@ -62,6 +62,7 @@ if TYPE_CHECKING:
     )
     from ice.store._step_calls import (
         StepCall as StepCall,
+        StepTotals as StepTotals,
         count_step_calls as count_step_calls,
         step_calls as step_calls,
         step_totals as step_totals,

@@ -1,5 +1,6 @@
 """A step's calls across all runs."""
 
+import msgspec
 from typing import NamedTuple
 
 from ice._values import loads
@@ -12,7 +13,7 @@ _MADE = "step IS NOT NULL AND coalesce(served, 'cache') = 'cache'"
 _IS_CLASSIFY = "kind = 'model' AND name = 'classify'"
 
 
-class StepTotals(NamedTuple):
+class StepTotals(msgspec.Struct):
     """Sums over the calls of one name. `seconds` is the mean of those that no cache served."""
 
     name: str

@@ -10,7 +10,7 @@ from ice.teaching._labels import (
     labels,
     unlabel,
 )
-from ice.teaching._tuning._cost import estimate as estimate
+from ice.teaching._tuning._cost import Estimate as Estimate, estimate as estimate
 from ice.teaching._tuning._describing import describe as describe
 from ice.teaching._tuning._tune import Tuned, tune
 

@@ -13,6 +13,7 @@ from pathlib import Path, PurePath
 
 import msgspec
 from fastapi import APIRouter
+from msgspec import Struct
 
 from ice import settings
 from ice._loading import Parameters
@@ -20,8 +21,8 @@ from ice._values import Plain, digest
 from ice.errors import IceError, UsageError
 from ice.replay import refusal
 from ice.store import PagedStore, Run
-from ice.viewer._jobs import JobState, OwnJobs
-from ice.viewer._routing import OpenStore, PlainRoute
+from ice.viewer._jobs import JobState
+from ice.viewer._routing import OpenStore, OwnJobs, PlainRoute
 from ice.viewer._tunings import tuning_file, tuning_ids
 
 router = APIRouter(prefix="/api", route_class=PlainRoute)
@@ -30,8 +31,7 @@ _SHIPPED = "ice.recipes:"
 _loading = threading.Semaphore(2)
 
 
-@dataclass
-class RecipeChoice:
+class RecipeChoice(Struct):
     """A recipe to ask. `place` is empty for a shipped one, and `setup` is that of its last run."""
 
     id: str
@@ -40,8 +40,7 @@ class RecipeChoice:
     setup: str
 
 
-@dataclass
-class Setup:
+class Setup(Struct):
     """A model and a search: the viewer's own, which come first, or those of an earlier run."""
 
     id: str
@@ -49,8 +48,7 @@ class Setup:
     search: str
 
 
-@dataclass
-class AskChoices:
+class AskChoices(Struct):
     """What the form offers."""
 
     recipes: list[RecipeChoice]
@@ -58,8 +56,7 @@ class AskChoices:
     tunings: list[str]
 
 
-@dataclass
-class FormField:
+class FormField(Struct):
     """A parameter that takes plain data."""
 
     name: str
@@ -69,8 +66,7 @@ class FormField:
     options: list[str]
 
 
-@dataclass
-class Form:
+class Form(Struct):
     """A recipe's parameters. Those `kept` name a file or code, and stay as in the earlier run."""
 
     about: str

@@ -1,19 +1,20 @@
 """The API that reads evaluations: their list, their rows, and their comparison."""
 
-from dataclasses import dataclass
+from operator import attrgetter
 from typing import Literal
 
-import msgspec
 from fastapi import APIRouter
+from msgspec import Struct
 
 from ice import evals
 from ice._values import Plain
 from ice.errors import IceError
-from ice.store import Evaluations, Search, Store
+from ice.evals import Interval
+from ice.store import Evaluation as Stored, Evaluations, Search, Store
 from ice.viewer._evaluation_views import Catalogue, Evaluation, ScoredRow, arguments, scored_row
 from ice.viewer._ordering import in_order
 from ice.viewer._previews import preview_input
-from ice.viewer._replies import Edit, Interval
+from ice.viewer._replies import Edit, reply_from
 from ice.viewer._routing import Limit, Offset, OpenStore, PlainRoute, Words
 from ice.viewer._run_views import edits
 
@@ -25,8 +26,7 @@ RowOrder = Literal[
 ]
 
 
-@dataclass
-class EvaluationList:
+class EvaluationList(Struct):
     """A page of evaluations, how many pass the filters, and every data set."""
 
     evaluations: list[Evaluation]
@@ -34,16 +34,14 @@ class EvaluationList:
     data_sets: list[str]
 
 
-@dataclass
-class RowList:
+class RowList(Struct):
     """A page of rows, and how many pass the filters."""
 
     rows: list[ScoredRow]
     total: int
 
 
-@dataclass
-class Comparison:
+class Comparison(Struct):
     """The second minus the first, over the `n` rows that they share, and a page of those.
 
     It is `graded` if some score is between wrong and right.
@@ -79,32 +77,19 @@ def evaluations(
 ) -> EvaluationList:
     """A page of evaluations."""
     catalogue, search = Catalogue(store), Search(q)
-    found = [
-        each
-        for each in catalogue.all
-        if data in ("", label := catalogue.data_of(each))
-        and search.finds(
-            [
-                each.id,
-                each.name,
-                each.function,
-                label,
-                each.scorer,
-                arguments(each),
-                each.settings.get("model"),
-            ]
-        )
-    ]
+
+    def is_wanted(each: Stored) -> bool:
+        label, model = catalogue.data_of(each), each.settings.get("model")
+        words = [each.id, each.name, each.function, label, each.scorer, arguments(each), model]
+        return data in ("", label) and search.finds(words)
+
+    found = list(filter(is_wanted, catalogue.all))
     # Totals take a pass over the rows, so as few are worked out as the order allows.
     is_stored_order = (sort, descending) == ("started", True)
     wanted = found[offset : offset + limit] if is_stored_order else found
     page = [catalogue.describe(evals.summarize(store, each.id)) for each in wanted]
     if not is_stored_order:
-
-        def value(each: Evaluation) -> Plain:
-            return each.score and each.score.mean if sort == "score" else getattr(each, sort)
-
-        page = in_order(page, value, descending)[offset : offset + limit]
+        page = in_order(page, attrgetter(sort), descending)[offset : offset + limit]
     return EvaluationList(page, len(found), sorted({*map(catalogue.data_of, catalogue.all)}))
 
 
@@ -182,20 +167,15 @@ def compare(
     )
     catalogue = Catalogue(store)
     sample = [*found.fixed[:10], *found.broken[:10], *every[:10]]
-    return Comparison(
+    return reply_from(
+        found,
+        Comparison,
         first=catalogue.describe(found.first),
         second=catalogue.describe(found.second),
-        scorer=found.scorer,
         scorers=[name for name in two.scorers if name in one.scorers],
-        n=found.n,
-        difference=msgspec.convert(found.difference, Interval, from_attributes=True),
-        p_value=found.p_value,
-        verdict=found.verdict,
         graded=any(0 < (row.score or 0) < 1 for pair in every for row in (pair.first, pair.second)),
         fixed=len(found.fixed),
         broken=len(found.broken),
-        notes=found.notes,
-        differences=found.differences,
         edits=edits(store, [p.first.run for p in sample], [p.second.run for p in sample]),
         pairs=[(scored_row(p.first), scored_row(p.second)) for p in pairs[offset : offset + limit]],
         total=len(pairs),

@@ -3,17 +3,16 @@
 import json
 import os
 from dataclasses import dataclass
-from typing import Literal
 
 from fastapi import APIRouter
+from msgspec import Struct
 
 from ice import replay
 from ice.errors import UsageError
 from ice.replay import CallPair, refusal
-from ice.viewer._jobs import OwnJobs
 from ice.viewer._previews import MAX_TEXT
-from ice.viewer._replies import Edit, Side
-from ice.viewer._routing import Id, OpenStore, PlainRoute
+from ice.viewer._replies import Edit
+from ice.viewer._routing import Id, OpenStore, OwnJobs, PlainRoute
 from ice.viewer._run_views import differences, edits
 
 MAX_PAIRS = 20_000
@@ -22,8 +21,7 @@ CONTEXT = 240
 router = APIRouter(prefix="/api", route_class=PlainRoute)
 
 
-@dataclass
-class ForkOffer:
+class ForkOffer(Struct):
     """Why a call cannot be forked, if it cannot."""
 
     refusal: str | None
@@ -37,45 +35,14 @@ class ForkRequest:
     result: str | None = None
 
 
-@dataclass
-class Change:
-    """How an argument, or with no name the result, differs."""
-
-    name: str | None
-    words: list[tuple[Side, str]]
-
-
-@dataclass
-class Shift:
-    """A choice's probability in each run."""
-
-    choice: str
-    left: float | None
-    right: float | None
-
-
-@dataclass
-class DiffLine:
-    """A call beside its counterpart. `first` marks where the runs first part."""
-
-    depth: int
-    name: str
-    left: int | None
-    right: int | None
-    state: Literal["same", "changed", "added", "removed"]
-    first: bool
-    changes: list[Change]
-    shifts: list[Shift]
-
-
-@dataclass
-class Diff:
+class Diff(Struct):
     """Two call trees, aligned, without the insides of calls that are the same throughout."""
 
     notes: list[str]
     edits: list[Edit]
-    equal: bool
-    pairs: list[DiffLine]
+    first: int | None
+    """The index of the pair where they first part, unless they are equal."""
+    pairs: list[CallPair]
     omitted: int
 
 
@@ -114,30 +81,22 @@ def fork(store: OpenStore, jobs: OwnJobs, run: str, call: Id, change: ForkReques
 def diff(store: OpenStore, left: str, right: str) -> Diff:
     """Two runs, call by call."""
     found = replay.diff(store, left, right)
+    first = None if found.first is None else found.pairs[found.first]
     shown, folded_at = [], None
-    for index, pair in enumerate(found.pairs):
+    for pair in found.pairs:
         if folded_at is None or pair.depth <= folded_at:
-            shown.append((pair, index == found.first))
+            shown.append(pair)
             folded_at = pair.depth if pair.state == "same" and not pair.inside else None
     if len(shown) > MAX_PAIRS:
-        shown = [(pair, first) for pair, first in shown if pair.state != "same" or pair.inside]
+        shown = [pair for pair in shown if pair.state != "same" or pair.inside]
+    for change in (change for pair in shown[:MAX_PAIRS] for change in pair.changes):
+        change.words[:] = [(state, _ends(text, state)) for state, text in change.words]
     return Diff(
         notes=differences(store, store.run(found.left), store.run(found.right)),
         edits=edits(store, [found.left], [found.right]),
-        equal=found.equal,
-        pairs=[_pair(pair, first) for pair, first in shown[:MAX_PAIRS]],
+        first=next((index for index, pair in enumerate(shown) if pair is first), None),
+        pairs=shown[:MAX_PAIRS],
         omitted=max(0, len(shown) - MAX_PAIRS),
-    )
-
-
-def _pair(pair: CallPair, first: bool) -> DiffLine:
-    changes = [
-        Change(change.name, [(state, _ends(text, state)) for state, text in change.words])
-        for change in pair.changes
-    ]
-    shifts = [Shift(shift.choice, shift.left, shift.right) for shift in pair.shifts]
-    return DiffLine(
-        pair.depth, pair.name, pair.left, pair.right, pair.state, first, changes, shifts
     )
 
 

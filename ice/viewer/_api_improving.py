@@ -1,123 +1,38 @@
 """The API that blames and tunes from an evaluation, and runs it again with what was learnt."""
 
 import json
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 from fastapi import APIRouter
+from msgspec.structs import replace
 
 from ice import evals, teaching
 from ice.errors import UsageError
 from ice.store import Evaluation, Store, make_folder
-from ice.viewer._jobs import OwnJobs
+from ice.teaching import Estimate, Tuned
 from ice.viewer._previews import preview, preview_input
-from ice.viewer._replies import Interval
-from ice.viewer._routing import OpenStore, PlainRoute
+from ice.viewer._replies import reply_from
+from ice.viewer._routing import OpenStore, OwnJobs, PlainRoute
 from ice.viewer._tunings import tuning_file
 
 router = APIRouter(prefix="/api/evaluations", route_class=PlainRoute)
 
 
-@dataclass
-class WrongRow:
-    """A row's id in the data set, and its run."""
-
-    row: str
-    run: str
-
-
-@dataclass
-class Fix(WrongRow):
-    """The run `fork` got the row right by another result, `choice`, which came from `source`."""
-
-    choice: str
-    fork: str
-    source: str
-
-
-@dataclass
-class BlamedStep:
-    """Of the wrong rows, so many `reached` this step, and another result `fixed` so many.
-
-    `gain` is what is left of those once luck, and what an earlier step fixes too, are taken off.
-    """
-
-    name: str
-    choices: list[str]
-    reached: int
-    tried: int
-    fixed: int
-    gain: float
-    failed: int
-    fixes: list[Fix]
-
-
-@dataclass
-class Raised:
-    """A call that raised in these wrong rows."""
-
-    name: str
-    error: str
-    rows: list[WrongRow]
-
-
-@dataclass
-class Blame:
+class Blame(evals.Blame, kw_only=True):
     """What `ice blame` has found so far. `questions` has that of each wrong row, by its run."""
 
-    wrong: int
-    mend: str | None
-    forks_done: int
-    forks_total: int
-    failed: int
-    unreached: int
-    caveat: str
-    steps: list[BlamedStep]
-    raised: list[Raised]
-    unfixed: list[WrongRow]
     questions: dict[str, str]
-
-
-@dataclass
-class Estimate:
-    """The most that tuning will spend."""
-
-    rows: int
-    calls: int
-    tokens: int
-    cost: float | None
-
-
-@dataclass
-class TunedStep:
-    """What a tuning changes in one step."""
-
-    name: str
-    changes: list[str]
-
-
-@dataclass
-class Tuned:
-    """What was learnt, and the scores on rows that it was not learnt from, if there were enough."""
-
-    file: str
-    steps: list[TunedStep]
-    notes: list[str]
-    before: Interval | None
-    after: Interval | None
-    difference: Interval | None
 
 
 @router.get("/{id}/blame")
 def blamed(store: OpenStore, id: str) -> Blame:
     """The blame report, from the forks that are stored. Nothing is run."""
-    report = msgspec.to_builtins(evals.report(store, id))
+    report = evals.report(store, id)
+    for step in report.steps:  # A result may be long, and the page shows only its start.
+        step.fixes = [replace(fix, choice=preview(fix.choice), result=None) for fix in step.fixes]
     questions = {row.run: preview_input(row.args) for row in evals.read_rows(store, id, wrong=True)}
-    found = msgspec.convert(report | {"questions": questions}, Blame)
-    for fix in (fix for step in found.steps for fix in step.fixes):
-        fix.choice = preview(fix.choice)
-    return found
+    return reply_from(report, Blame, questions=questions)
 
 
 @router.post("/{id}/blame")
@@ -130,8 +45,7 @@ def blame(store: OpenStore, jobs: OwnJobs, id: str, retry_failed: bool = False) 
 @router.get("/{id}/estimate")
 def estimate(store: OpenStore, id: str) -> Estimate:
     """What tuning from this evaluation would cost. Nothing is run."""
-    found = teaching.estimate(store, _own(store, id).id)
-    return msgspec.convert(msgspec.to_builtins(found), Estimate)
+    return teaching.estimate(store, _own(store, id).id)
 
 
 @router.get("/{id}/tuning")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from fastapi import APIRouter
+from msgspec import Struct
 
 from ice import teaching
 from ice.errors import UsageError
@@ -14,8 +15,7 @@ from ice.viewer._routing import Id, OpenStore, PlainRoute
 router = APIRouter(prefix="/api", route_class=PlainRoute)
 
 
-@dataclass
-class Labelled:
+class Labelled(Struct):
     """A call's label. `expected` is a preview of its correction, if it has one."""
 
     call: int

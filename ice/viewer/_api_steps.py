@@ -2,20 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from operator import attrgetter
 from statistics import fmean
 from typing import Literal
 
 from fastapi import APIRouter
+from msgspec import Struct
 
 from ice import teaching
-from ice._values import Plain
 from ice.errors import IceError
-from ice.evals import step_accuracy
+from ice.evals import Interval, step_accuracy
 from ice.store import (
     PagedStore,
     Step,
     StepCall,
+    StepTotals,
     count_step_calls,
     same_steps,
     step_calls,
@@ -24,7 +25,7 @@ from ice.store import (
 from ice.viewer._api_labels import Labelled, labelled
 from ice.viewer._ordering import in_order
 from ice.viewer._previews import preview_input
-from ice.viewer._replies import CallRow, Interval, interval
+from ice.viewer._replies import CallRow, reply_from
 from ice.viewer._routing import Limit, Offset, OpenStore, PlainRoute, Words
 from ice.viewer._views import call_row
 
@@ -35,23 +36,14 @@ _MAX_PARTS = 24
 StepOrder = Literal["name", "accuracy", "labels", "calls", "errors", "seconds", "tokens", "latest"]
 
 
-@dataclass
-class StepSummary:
-    """The calls of one name. `seconds` and `tokens` are means, and `accuracy` is on its labels."""
+class StepSummary(StepTotals):
+    """The calls of one name, and their `accuracy` on its labels."""
 
-    name: str
-    calls: int
-    runs: int
-    errors: int
-    seconds: float | None
-    tokens: float | None
-    latest: float
     labels: int
     accuracy: Interval | None
 
 
-@dataclass
-class StepPart:
+class StepPart(Struct):
     """One of the steps that share a name: a function may search, and then classify twice."""
 
     id: str
@@ -61,15 +53,13 @@ class StepPart:
     accuracy: Interval | None
 
 
-@dataclass
 class StepDetail(StepSummary):
     """The calls of one name, and the steps among them if there are several."""
 
     parts: list[StepPart]
 
 
-@dataclass
-class StepRow:
+class StepRow(Struct):
     """A call, with the question of its run."""
 
     run: str
@@ -79,8 +69,7 @@ class StepRow:
     label: Labelled | None
 
 
-@dataclass
-class StepRows:
+class StepRows(Struct):
     """A page of a step's calls, and how many pass the filters."""
 
     rows: list[StepRow]
@@ -92,11 +81,7 @@ def steps(
     store: OpenStore, sort: StepOrder = "latest", descending: bool = True
 ) -> list[StepSummary]:
     """Every step that has run."""
-
-    def value(step: StepSummary) -> Plain:
-        return step.accuracy and step.accuracy.mean if sort == "accuracy" else getattr(step, sort)
-
-    return in_order(_summaries(store, None), value, descending)
+    return in_order(_summaries(store, None), attrgetter(sort), descending)
 
 
 @router.get("/{name}")
@@ -110,8 +95,8 @@ def step(store: OpenStore, name: str) -> StepDetail:
         seconds = _mean(call.seconds for call in calls if not call.served)
         tokens = _mean(call.tokens for call in calls)
         share = step_accuracy([labels[call[:2]] for call in calls if call[:2] in labels]).get(name)
-        parts.append(StepPart(id, len(calls), seconds, tokens, interval(share)))
-    return StepDetail(**vars(found[0]), parts=parts if 1 < len(parts) <= _MAX_PARTS else [])
+        parts.append(StepPart(id, len(calls), seconds, tokens, share))
+    return reply_from(found[0], StepDetail, parts=parts if 1 < len(parts) <= _MAX_PARTS else [])
 
 
 @router.get("/{name}/calls")
@@ -146,7 +131,7 @@ def calls(
             found = [c for c in found if c[:2] in labels and labels[c[:2]].verdict != "right"]
         elif show == "failed":
             found = [call for call in found if call.status == "error"]
-        found, total = in_order(found, lambda call: getattr(call, sort), descending), len(found)
+        found, total = in_order(found, attrgetter(sort), descending), len(found)
     rows = [
         StepRow(
             run=each.run,
@@ -164,7 +149,7 @@ def calls(
 def _summaries(store: PagedStore, name: str | None) -> list[StepSummary]:
     shares = step_accuracy([each for each in teaching.labels(store, step=name) if each.effect])
     return [
-        StepSummary(*totals, share.n if share else 0, interval(share))
+        reply_from(totals, StepSummary, labels=share.n if share else 0, accuracy=share)
         for totals in step_totals(store, name)
         for share in [shares.get(totals.name)]
     ]

@@ -27,8 +27,19 @@ from ice.viewer import (
 from ice.viewer._export import STATIC
 from ice.viewer._guard import Guard
 from ice.viewer._jobs import Jobs
-from ice.viewer._routing import OpenStore
+from ice.viewer._routing import OpenStore, describe
 
+_API = (
+    _api_runs,
+    _api_improving,
+    _api_labels,
+    _api_asking,
+    _api_steps,
+    _api_evaluations,
+    _api_analysis,
+    _api_forks,
+    _events,
+)
 PAGES = (
     "/",
     "/traces",
@@ -62,18 +73,10 @@ def create_app(
     app.add_exception_handler(IceError, _explain)
     app.add_exception_handler(RequestValidationError, _explain_request)
     app.add_exception_handler(404, _not_found)
-    for module in (
-        _api_runs,
-        _api_improving,
-        _api_labels,
-        _api_asking,
-        _api_steps,
-        _api_evaluations,
-        _api_analysis,
-        _api_forks,
-        _events,
-    ):
-        app.include_router(module.router)
+    routers = [module.router for module in _API]
+    for router in routers:
+        app.include_router(router)
+    app.openapi = partial(describe, app, routers)  # type: ignore[method-assign]
     # Typed here, since `mimetypes` goes by Windows's registry, which may call a script plain text.
     for name, kind in (("viewer.js", "text/javascript"), ("viewer.css", "text/css")):
         app.add_route(f"/static/{name}", partial(_file, name, kind), include_in_schema=False)

@@ -1,16 +1,17 @@
 """Evaluations and their rows, as the page shows them."""
 
-from dataclasses import dataclass
 from pathlib import PurePath
 
+from msgspec import Struct
+
 from ice import evals
+from ice.evals import Interval
 from ice.store import Evaluation as Stored, Evaluations, Status, Store
 from ice.viewer._previews import preview, preview_expected, preview_input
-from ice.viewer._replies import Interval, interval
+from ice.viewer._replies import reply_from
 
 
-@dataclass
-class Evaluation:
+class Evaluation(Struct):
     """An evaluation and its totals so far: `n` rows of `total`.
 
     `previous` is the one before it on the same data, and `differences` what changed since.
@@ -41,8 +42,7 @@ class Evaluation:
     differences: list[str]
 
 
-@dataclass
-class ScoredRow:
+class ScoredRow(Struct):
     """A row on one line. If it `failed`, its answer is the error. It opens on `call`."""
 
     id: str
@@ -78,29 +78,14 @@ class Catalogue:
         previous = next(
             (each for each in earlier if summary.data and each.data == summary.data), None
         )
-        scores = [(name, interval(score)) for name, score in summary.scores.items()]
-        return Evaluation(
-            id=summary.id,
-            name=summary.name,
-            function=summary.function,
+        return reply_from(
+            summary,
+            Evaluation,
             arguments=arguments(summary),
-            status=summary.status,
-            started=summary.started,
-            seconds=summary.seconds,
             data=self.data_of(summary),
             model=str(summary.settings.get("model", "")),
             scorer=next(iter(summary.scorers), None),
-            n=summary.n,
-            total=summary.total,
-            errors=summary.errors,
-            wrong=summary.wrong,
-            declined=summary.declined,
-            score=interval(summary.score),
-            scores=[(name, score) for name, score in scores if score],
-            tokens_per_row=summary.tokens_per_row,
-            cost=summary.cost,
-            error=summary.error,
-            changes=summary.changes,
+            scores=[(name, score) for name, score in summary.scores.items() if score],
             previous=previous.id if previous else None,
             differences=evals.differences(previous, summary) if previous else [],
         )
@@ -115,21 +100,15 @@ def arguments(evaluation: Stored) -> list[str]:
 def scored_row(
     row: evals.Row, confidence: float | None = None, call: int | None = None
 ) -> ScoredRow:
-    return ScoredRow(
-        id=row.id,
-        repeat=row.repeat,
-        run=row.run,
+    return reply_from(
+        row,
+        ScoredRow,
         call=call,
         input=preview_input(row.args),
         expected=preview_expected(row.expected),
         answer=preview(row.error or row.answer),
         failed=row.error is not None,
-        score=row.score,
-        scores=row.scores,
-        judged=row.judged,
         confidence=confidence,
-        tokens=row.tokens,
-        seconds=row.seconds,
     )
 
 

@@ -13,6 +13,7 @@ import msgspec
 from ice._values import MARK, Plain, dumps, known_keys, without_secrets
 from ice.errors import IceError
 from ice.store import Call, Function, PagedStore, Run, Store, is_declared
+from ice.viewer import _run_views, _views
 
 STATIC = Path(__file__).with_name("static")
 SHARED_TEXT = 1000
@@ -93,8 +94,6 @@ def _is_export(path: Path) -> bool:
 
 
 def _gather(store: PagedStore, reference: str, texts: dict[str, int]) -> Plain:
-    from ice.viewer import _run_views, _views
-
     run = store.run(reference)
     # Its links to other runs would lead nowhere, and tell of runs that were not meant to be shared.
     detail = _run_views.run_detail(store, run, alone=True)
@@ -114,8 +113,6 @@ def _gather(store: PagedStore, reference: str, texts: dict[str, int]) -> Plain:
 
 def _table(store: PagedStore, run: str, name: str) -> Plain:
     """Sort here, so that the file's orders are the server's."""
-    from ice.viewer import _views
-
     columns = _views.columns(store, run, name)
     keys = ["id", "result", "tokens", "duration", *(f"args.{column}" for column in columns)]
     orders = {

@@ -10,15 +10,17 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-from fastapi import Depends, Request
+from msgspec import Struct
 
 from ice._text import printable
 from ice.errors import IceError, UsageError
-from ice.viewer._commands import ICE_COMMAND
+
+# Without `-P`, a file in the working folder, such as `secrets.py`, would hide Python's own.
+_PYTHON = (sys.executable, "-P", "-m")
+ICE_COMMAND = (*_PYTHON, "ice")
 
 MAX_RUNNING = 4
 _KEPT = 100
@@ -27,16 +29,16 @@ _KILL_SECONDS = 8
 _FORM_SECONDS = 120
 
 Kind = Literal["run", "form", "blame", "tune", "evaluation"]
+JobStatus = Literal["running", "ok", "error", "cancelled"]
 
 
-@dataclass
-class JobState:
+class JobState(Struct):
     """Work on `subject`, a run or an evaluation. `said` is its latest progress, or its error."""
 
     id: str
     kind: Kind
     subject: str
-    status: Literal["running", "ok", "error", "cancelled"]
+    status: JobStatus
     said: str
 
 
@@ -81,14 +83,12 @@ class ChildCommand:
             file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
             text = re.sub(r"[?&]token=\S+", "", file.read().decode(errors="replace"))
         said = printable(text.strip().rpartition("\n")[2])
-        if code is None or code == 0:
-            return JobState(
-                self.id, self.kind, self.subject, "ok" if code == 0 else "running", said
-            )
-        if self._stopped:
-            return JobState(self.id, self.kind, self.subject, "cancelled", "")
-        message = f"\n{text}".partition("\nError: ")[2].strip()
-        return JobState(self.id, self.kind, self.subject, "error", message or said)
+        status: JobStatus = "running" if code is None else "ok"
+        if code and self._stopped:
+            status, said = "cancelled", ""
+        elif code:
+            status, said = "error", f"\n{text}".partition("\nError: ")[2].strip() or said
+        return JobState(self.id, self.kind, self.subject, status, said)
 
     def until(self, has_begun: Callable[[], object]) -> None:
         """Wait until `has_begun` stops raising, or else raise what the child refused with."""
@@ -147,8 +147,7 @@ class Jobs:
 
     def ask(self, kind: Kind, subject: str, request: str) -> ChildCommand:
         """Start the program that does what no command does."""
-        command = [sys.executable, "-P", "-m", "ice.cli._asked", *self._flags]
-        return self._start(kind, subject, command, request, None)
+        return self._start(kind, subject, [*_PYTHON, "ice.cli._asked", *self._flags], request, None)
 
     def _start(
         self, kind: Kind, subject: str, command: list[str], given: str, output: Path | None
@@ -165,11 +164,8 @@ class Jobs:
                 self._folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
                 atexit.register(self._end)
             job = ChildCommand(kind, subject, command, given, Path(self._folder.name), output)
-            self.all = [
-                *(each for each in self.all[:-_KEPT] if each.running),
-                *self.all[-_KEPT:],
-                job,
-            ]
+            old = [each for each in self.all[:-_KEPT] if each.running]
+            self.all = [*old, *self.all[-_KEPT:], job]
         return job
 
     def _end(self) -> None:
@@ -177,11 +173,3 @@ class Jobs:
             job.stop()
         if self._folder:
             self._folder.cleanup()
-
-
-def _jobs(request: Request) -> Jobs:
-    jobs: Jobs = request.app.state.jobs
-    return jobs
-
-
-OwnJobs = Annotated[Jobs, Depends(_jobs)]

@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Any, TypeVar
 
 from ice._values import MARK, Plain
+from ice.evals import Interval
 
 T = TypeVar("T")
 
@@ -24,6 +25,8 @@ def in_order(items: Iterable[T], value: Callable[[T], Plain], descending: bool) 
 
 
 def _key(value: Plain) -> tuple[Any, ...]:
+    if isinstance(value, Interval):
+        return _NUMBER, value.mean
     if isinstance(value, dict):
         return _key(_unmarked(value) if MARK in value else list(value.values()))
     if isinstance(value, list):

@@ -1,40 +1,31 @@
 """What the API says about runs and calls. The page's TypeScript types are made from these."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
-from ice import evals
+from msgspec import Struct
+
 from ice.store import Status
 
+Reply = TypeVar("Reply", bound=Struct)
 Served = Literal["cache", "replay", "fork"]
 Side = Literal["same", "removed", "added"]
 Tokens = list[tuple[str, str]]
 
 
-@dataclass
-class Interval:
-    """A mean of `n` values, with its 95% interval."""
-
-    mean: float
-    low: float
-    high: float
-    n: int
+def reply_from(record: object, kind: type[Reply], **fields: Any) -> Reply:
+    """Return a reply with these fields, whose others are the record's of the same names."""
+    others = {name: getattr(record, name) for name in kind.__struct_fields__ if name not in fields}
+    return kind(**fields, **others)
 
 
-def interval(found: evals.Interval | None) -> Interval | None:
-    return Interval(found.mean, found.low, found.high, found.n) if found else None
-
-
-@dataclass
-class Edit:
+class Edit(Struct):
     """How the source of a function differs, line by line."""
 
     name: str
     words: list[tuple[Side, str]]
 
 
-@dataclass
-class Verdict:
+class Verdict(Struct):
     """The row of an evaluation that a run is, or comes from, and how its answer scores there."""
 
     evaluation: str
@@ -44,8 +35,7 @@ class Verdict:
     score: float | None
 
 
-@dataclass
-class RunSummary:
+class RunSummary(Struct):
     """A run on one line. `input` and `output` are previews, and `change` is what a fork changed."""
 
     id: str
@@ -67,8 +57,7 @@ class RunSummary:
     change: str
 
 
-@dataclass
-class RunList:
+class RunList(Struct):
     """A page of runs. `total` counts those that pass the filters; `empty` is of the store."""
 
     runs: list[RunSummary]
@@ -76,8 +65,7 @@ class RunList:
     empty: bool
 
 
-@dataclass
-class TurnLinks:
+class TurnLinks(Struct):
     """A run's place in its conversation."""
 
     number: int
@@ -86,8 +74,7 @@ class TurnLinks:
     next: str | None
 
 
-@dataclass
-class Exchange:
+class Exchange(Struct):
     """What was said in one turn of a conversation, and the replies."""
 
     run: str
@@ -95,7 +82,6 @@ class Exchange:
     replies: list[Any]
 
 
-@dataclass
 class RunDetail(RunSummary):
     """A run, how its answer was found, and the runs that it is linked to."""
 
@@ -106,8 +92,7 @@ class RunDetail(RunSummary):
     forks: list[RunSummary]
 
 
-@dataclass
-class CallRow:
+class CallRow(Struct):
     """A call on one line. `cells` has a preview of each argument."""
 
     id: int
@@ -124,8 +109,7 @@ class CallRow:
     warning: str | None
 
 
-@dataclass
-class Outline:
+class Outline(Struct):
     """Calls' ids, and in the same order their parents. Pass `seq` as `after` for later ones."""
 
     ids: list[int]
@@ -135,8 +119,7 @@ class Outline:
     rows: list[CallRow]
 
 
-@dataclass
-class Classification:
+class Choices(Struct):
     """The probability of each choice, in the order given."""
 
     choices: list[tuple[str, float]]
@@ -146,8 +129,7 @@ class Classification:
     explanation: str | None
 
 
-@dataclass
-class Failure:
+class Failure(Struct):
     """An exception."""
 
     type: str
@@ -155,8 +137,7 @@ class Failure:
     traceback: Any
 
 
-@dataclass
-class CallDetail:
+class CallDetail(Struct):
     """A call with its values. If `cut`, marks stand for the ends of the longest.
 
     `step` is the name of an effect's step, and `model_call` the effect of a declared step's call.
@@ -170,7 +151,7 @@ class CallDetail:
     fields: dict[str, Any]
     cut: bool
     interpolations: dict[str, list[tuple[int, int, str]]]
-    classification: Classification | None
+    classification: Choices | None
     code: Tokens | None
     model: str | None
     input_tokens: int | None
@@ -180,8 +161,7 @@ class CallDetail:
     model_call: int | None
 
 
-@dataclass
-class Source:
+class Source(Struct):
     """A function's text, as pairs of a kind of token and its text."""
 
     file: str | None
@@ -189,16 +169,14 @@ class Source:
     tokens: Tokens
 
 
-@dataclass
-class FunctionCount:
+class FunctionCount(Struct):
     """How many of a run's calls have this name."""
 
     name: str
     calls: int
 
 
-@dataclass
-class CallTable:
+class CallTable(Struct):
     """The calls of one function in order, and the names of their arguments."""
 
     columns: list[str]

@@ -1,15 +1,16 @@
 """What every route of the API shares."""
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Annotated, Any
 
 import msgspec
-from fastapi import Depends, Path, Query, Request, Response
+from fastapi import APIRouter, Depends, FastAPI, Path, Query, Request, Response
 from fastapi.routing import APIRoute
 
 from ice._values import dumps
 from ice.store import PagedStore
+from ice.viewer._jobs import Jobs
 
 MAX_ID = 2**53
 
@@ -19,15 +20,21 @@ def _open(request: Request) -> Iterator[PagedStore]:
         yield store
 
 
+def _jobs(request: Request) -> Jobs:
+    jobs: Jobs = request.app.state.jobs
+    return jobs
+
+
 OpenStore = Annotated[PagedStore, Depends(_open)]
 Id = Annotated[int, Path(ge=0, le=MAX_ID)]
 Offset = Annotated[int, Query(ge=0, le=MAX_ID)]
 Words = Annotated[str, Query(max_length=1000)]
 Limit = Annotated[int, Query(ge=1, le=1000)]
+OwnJobs = Annotated[Jobs, Depends(_jobs)]
 
 
 class PlainRoute(APIRoute):
-    """Describes a reply by its type, but writes it as the store does.
+    """Writes a reply as the store does, and leaves `describe` to describe its type.
 
     Pydantic refuses the lone surrogates that a trace may hold, and would check every id of a tree.
     """
@@ -40,4 +47,19 @@ class PlainRoute(APIRoute):
                 return reply
             return Response(dumps(msgspec.to_builtins(reply)), media_type="application/json")
 
-        super().__init__(path, respond, **options)
+        super().__init__(path, respond, **options | {"response_model": None})
+
+
+def describe(app: FastAPI, routers: Iterable[APIRouter]) -> dict[str, Any]:
+    """Return the API's description: FastAPI's of the requests, and msgspec's of the replies."""
+    routes = [each for router in routers for each in router.routes if isinstance(each, PlainRoute)]
+    replies, types = msgspec.json.schema_components(
+        [route.endpoint.__annotations__["return"] for route in routes],
+        ref_template="#/components/schemas/{name}",
+    )
+    document = FastAPI.openapi(app)
+    document["components"]["schemas"] |= types
+    for route, schema in zip(routes, replies, strict=True):
+        operation = document["paths"][route.path][min(route.methods).lower()]
+        operation["responses"]["200"]["content"]["application/json"]["schema"] = schema
+    return document

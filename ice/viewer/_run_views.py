@@ -4,13 +4,24 @@ import contextlib
 import difflib
 from pathlib import Path
 
+from msgspec.structs import asdict
+
 from ice._values import Plain, as_text
 from ice.errors import IceError
 from ice.evals import score_answer
 from ice.replay import RESTORED_SETTINGS
 from ice.store import Evaluations, PagedStore, Run
 from ice.viewer._previews import Cutter, preview, preview_expected, preview_input, said
-from ice.viewer._replies import Edit, Exchange, RunDetail, RunSummary, Side, TurnLinks, Verdict
+from ice.viewer._replies import (
+    Edit,
+    Exchange,
+    RunDetail,
+    RunSummary,
+    Side,
+    TurnLinks,
+    Verdict,
+    reply_from,
+)
 from ice.viewer._views import output
 
 SHOWN_TURNS = 12
@@ -22,21 +33,12 @@ def run_summary(store: PagedStore, run: Run) -> RunSummary:
     # A run has its arguments as given, and its first call has the defaults too.
     args = run.args or next((call.args for call in store.some_calls(run.id, [1])), {})
     result = " ".join(map(preview, _replies(run))) if run.conversation else run.result
-    return RunSummary(
-        id=run.id,
-        name=run.name,
-        status=run.status,
-        started=run.started,
-        ended=run.ended,
+    return reply_from(
+        run,
+        RunSummary,
         input=preview_input(args),
         output=output(run, result),
-        calls=run.calls,
-        input_tokens=run.input_tokens,
-        output_tokens=run.output_tokens,
-        cost=run.cost,
-        origin=run.origin,
         forked=run.fork is not None,
-        conversation=run.conversation,
         imported=bool(run.imported),
         verdict=verdict(store, run),
         change=_change(store, run),
@@ -46,7 +48,7 @@ def run_summary(store: PagedStore, run: Run) -> RunSummary:
 def run_detail(store: PagedStore, run: Run, *, alone: bool = False) -> RunDetail:
     """`alone` leaves out all that tells of other runs."""
     detail = RunDetail(
-        **vars(run_summary(store, run)),
+        **asdict(run_summary(store, run)),
         last_seen=store.last_seen(run) if run.status == "died" else run.ended or run.started,
         turn=None,
         exchanges=[_exchange(run)] if run.conversation else [],

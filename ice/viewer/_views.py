@@ -7,11 +7,12 @@ from ice.viewer._previews import MAX_TEXT, Cutter, preview, preview_end, preview
 from ice.viewer._replies import (
     CallDetail,
     CallRow,
-    Classification,
+    Choices,
     Failure,
     Outline,
     Source,
     Tokens,
+    reply_from,
 )
 
 HEAD_CALLS = 1000
@@ -65,14 +66,9 @@ def call_row(call: Call) -> CallRow:
     elif added := _step(call).get("added"):
         result = said(added)
     tokens = None if call.input_tokens is None else call.input_tokens + (call.output_tokens or 0)
-    return CallRow(
-        id=call.id,
-        name=call.name,
-        status=call.status,
-        started=call.started,
-        ended=call.ended,
-        kind=call.kind,
-        served=call.served,
+    return reply_from(
+        call,
+        CallRow,
         input=first if is_bare or [*cells][:1] == ["prompt"] else preview_input(inputs(call)),
         output=output(call, result),
         cells=cells,
@@ -89,9 +85,10 @@ def call_detail(call: Call, *, whole: bool = False, model_call: int | None = Non
         cut(call.error.get("message")),
         cut(call.error.get("traceback")),
     )
-    return CallDetail(
+    return reply_from(
+        call,
+        CallDetail,
         row=call_row(call),
-        function=call.function,
         args={name: cut(value) for name, value in call.args.items()},
         result=cut(call.result),
         error=error or None,
@@ -100,16 +97,11 @@ def call_detail(call: Call, *, whole: bool = False, model_call: int | None = Non
         interpolations=call.interpolations or {},
         classification=classification(call),
         code=highlight(code) if isinstance(code, str) and len(code) <= MAX_TEXT else None,
-        model=call.model,
-        input_tokens=call.input_tokens,
-        output_tokens=call.output_tokens,
-        cost=call.cost,
-        step=call.step,
         model_call=model_call,
     )
 
 
-def classification(call: Call) -> Classification | None:
+def classification(call: Call) -> Choices | None:
     """Return the probabilities that a `classify`, or a step built on one, arrived at."""
     found = call.result if call.choices else _step(call)
     probabilities = found.get("probabilities") if isinstance(found, dict) else None
@@ -117,7 +109,7 @@ def classification(call: Call) -> Classification | None:
         return None
     if not all(isinstance(value, (int, float)) for value in probabilities.values()):
         return None
-    return Classification(
+    return Choices(
         choices=list(probabilities.items()),
         method=found.get("method"),
         coverage=found.get("coverage"),

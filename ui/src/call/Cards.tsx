@@ -1,6 +1,6 @@
 // Values that have a better form than JSON.
 import { useState } from "preact/hooks";
-import type { CallDetail, Classification, Failure } from "../api/schema";
+import type { CallDetail, Choices, Failure } from "../api/schema";
 import { classes, percent } from "../lib/format";
 import { Icon } from "../parts/Icon";
 import { areMessages, Messages } from "./Messages";
@@ -16,7 +16,7 @@ const METHODS: Record<string, string> = {
 const IN_SIGHT = 10;
 
 export function Probabilities(props: {
-  classification: Classification;
+  classification: Choices;
   /** Runs the recipe again with this choice, if that can be done. */
   choose?: (choice: string) => void;
 }) {

@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import type { Change, DiffLine, Edit, RunDetail } from "../api/schema";
+import type { Change, CallPair, Edit, RunDetail } from "../api/schema";
 import { CallPane } from "../call/CallPane";
 import { Section } from "../call/Section";
 import { runLink } from "../lib/address";
@@ -8,13 +8,14 @@ import { Icon } from "../parts/Icon";
 
 const TAGS = { same: "span", removed: "del", added: "ins" } as const;
 
-const likeliestFirst = (shifts: DiffLine["shifts"]) =>
+const likeliestFirst = (shifts: CallPair["shifts"]) =>
   shifts.toSorted((a, b) => (b.left ?? 0) + (b.right ?? 0) - (a.left ?? 0) - (a.right ?? 0));
 
 /** How one call differs between the runs. */
 export function Changes(props: {
   runs: [RunDetail, RunDetail];
-  pair: DiffLine;
+  pair: CallPair;
+  first: boolean;
   titles: [string, string];
 }) {
   const {
@@ -39,7 +40,7 @@ export function Changes(props: {
       <header>
         <h2>
           <span class="name">{pair.name}</span>
-          {pair.first && <span class="tag fork">where the runs part</span>}
+          {props.first && <span class="tag fork">where the runs part</span>}
           <span class="spacer" />
           {([0, 1] as const).map((side) => (
             <button

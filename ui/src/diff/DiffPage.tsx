@@ -1,6 +1,6 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { get } from "../api/http";
-import type { CallRow, Diff, DiffLine, RunDetail, RunSummary } from "../api/schema";
+import type { CallRow, Diff, CallPair, RunDetail, RunSummary } from "../api/schema";
 import { traces } from "../api/traces";
 import { CallPane } from "../call/CallPane";
 import { Note } from "../call/Cards";
@@ -39,10 +39,7 @@ export function DiffPage(props: { left: string; right: string }) {
 
 function Runs({ diff, left, right }: { diff: Diff; left: RunDetail; right: RunDetail }) {
   const { pairs } = diff;
-  const first = Math.max(
-    0,
-    pairs.findIndex((pair) => pair.first),
-  );
+  const first = diff.first ?? 0;
   const asked = Number(useAddress().query.get("pair") ?? first);
   const at = pairs[asked] ? asked : first;
   const select = (pair: number) => setQuery({ pair });
@@ -102,7 +99,7 @@ function Runs({ diff, left, right }: { diff: Diff; left: RunDetail; right: RunDe
       <Split>
         <section class="calls diff" aria-label="Calls">
           <div class="toolbar">
-            {diff.equal ? (
+            {diff.first === null ? (
               <span>The runs are the same.</span>
             ) : (
               <>
@@ -135,7 +132,7 @@ function Runs({ diff, left, right }: { diff: Diff; left: RunDetail; right: RunDe
           >
             <div class="rows" style={{ ...list.size, "--indent": "14px" }}>
               {list.indexes.map((index) => {
-                const { depth, name, state, ...ids } = pairs[index] as DiffLine;
+                const { depth, name, state, ...ids } = pairs[index] as CallPair;
                 const old = shapes.left.rows.get(ids.left ?? 0);
                 const now = shapes.right.rows.get(ids.right ?? 0);
                 const either = now ?? old;
@@ -170,7 +167,7 @@ function Runs({ diff, left, right }: { diff: Diff; left: RunDetail; right: RunDe
           </div>
         </section>
         {pair?.state === "changed" ? (
-          <Changes key={at} runs={[left, right]} pair={pair} titles={titles} />
+          <Changes key={at} runs={[left, right]} pair={pair} first={at === diff.first} titles={titles} />
         ) : (
           <CallPane key={at} run={pair?.right ? right : left} id={pair?.right ?? pair?.left ?? 1} />
         )}
@@ -179,7 +176,7 @@ function Runs({ diff, left, right }: { diff: Diff; left: RunDetail; right: RunDe
   );
 }
 
-const onlyInput = (pair?: DiffLine) =>
+const onlyInput = (pair?: CallPair) =>
   pair?.state === "changed" && !pair.shifts.length && pair.changes.every((change) => change.name);
 
 function Side({ title, run, input }: { title: string; run: RunSummary; input?: boolean }) {

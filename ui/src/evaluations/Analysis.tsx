@@ -1,7 +1,7 @@
 // What a classifier confuses, whether its probabilities can be believed, and when to hand over.
 import type { ComponentChildren } from "preact";
 import { get } from "../api/http";
-import type { Classifier, Coverage, Evaluation } from "../api/schema";
+import type { Classification, Coverage, Evaluation } from "../api/schema";
 import { setQuery, useAddress } from "../lib/address";
 import { count, percent, plural } from "../lib/format";
 import { useLoad } from "../lib/load";
@@ -54,9 +54,10 @@ function Matrix({
 }: {
   id: string;
   column: string;
-  classifier: Classifier;
+  classifier: Classification;
 }) {
-  const { step, choices, counts, n, accuracy } = classifier;
+  const { step, matrix, n, accuracy } = classifier;
+  const choices = Object.keys(matrix);
   const link = (label: string, chosen: string) =>
     `/evaluations/${id}?${new URLSearchParams({ step, label, chosen, column })}`;
   return (
@@ -82,7 +83,7 @@ function Matrix({
           </thead>
           <tbody>
             {choices.map((label, line) => {
-              const sizes = counts[line] ?? [];
+              const sizes = choices.map((chosen) => matrix[label]?.[chosen] ?? 0);
               const total = sizes.reduce((sum, size) => sum + size, 0);
               return (
                 <tr key={label}>
@@ -115,7 +116,7 @@ function Matrix({
 function Calibration({
   classifier: { step, calibration, calibration_error },
 }: {
-  classifier: Classifier;
+  classifier: Classification;
 }) {
   const most = Math.max(...calibration.map((bin) => bin.n));
   return (
