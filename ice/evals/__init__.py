@@ -16,7 +16,6 @@ from ice.evals._coverage import Coverage, confidence_of as confidence_of, covera
 from ice.evals._data import Data as Data
 from ice.evals._differences import differences as differences
 from ice.evals._judges import judge
-from ice.evals._labelled import step_accuracy as step_accuracy
 from ice.evals._marking import mark_run as mark_run
 from ice.evals._output import (
     check_output as check_output,
@@ -40,8 +39,7 @@ from ice.evals._scorers import (
     Scorer as Scorer,
     load_scorer as load_scorer,
     load_scorers as load_scorers,
-    score_answer as score_answer,
-    scorer_of as scorer_of,
+    score_run as score_run,
 )
 from ice.evals._statistics import (
     Interval,

@@ -6,7 +6,7 @@ import functools
 import sqlite3
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -15,10 +15,11 @@ from ice._text import count, printable
 from ice.errors import StoreError
 from ice.evals._attempt import attempt
 from ice.evals._data import DataSet
-from ice.evals._marking import mark_run, stored_calls
+from ice.evals._marking import calls_for, mark_run
 from ice.evals._plan import Plan, Task
 from ice.evals._pool import quiet_rows, width, work_through
 from ice.evals._scorers import Scorer
+from ice.replay import RecipeFunction
 from ice.store import (
     Call,
     Evaluation,
@@ -36,8 +37,6 @@ from ice.trace import Budget, Recording, shared_budget
 
 if TYPE_CHECKING:
     from ice.evals._cluster import Cluster
-
-_Recipe = Callable[..., Awaitable[Any]]
 
 
 class Progress(msgspec.Struct):
@@ -73,9 +72,7 @@ class Batch:
             evaluation.id, plan.kept, evaluation.total, plan.kept_errors, points
         )
 
-    async def run(
-        self, function: _Recipe, data: DataSet, timeout: float | None, address: str | None
-    ) -> None:
+    async def run(self, function: RecipeFunction, data: DataSet, address: str | None) -> None:
         """Run the rows here, or on the cluster at `address`."""
         async with contextlib.AsyncExitStack() as stack:
             stack.enter_context(settings.fixed(settings.current()))
@@ -86,11 +83,11 @@ class Batch:
                 await stack.enter_async_context(self._sitting(claim_evaluation))
             work: Callable[[Task], Awaitable[None]]
             if address is None:
-                work, at_once = functools.partial(self._run_here, function, data, timeout), width()
+                work, at_once = functools.partial(self._run_here, function, data), width()
             else:
                 from ice.evals._cluster import open_cluster
 
-                opening = open_cluster(address, self._evaluation, function, data, timeout)
+                opening = open_cluster(address, self._evaluation, function, data)
                 cluster = await stack.enter_async_context(opening)
                 work, at_once = functools.partial(self._run_on, cluster, budget), cluster.width
             if not resumed:
@@ -127,16 +124,12 @@ class Batch:
             evaluation.seconds += time.monotonic() - began
             await self._commit(functools.partial(write_evaluation, evaluation=evaluation))
 
-    async def _run_here(
-        self, function: _Recipe, data: DataSet, timeout: float | None, task: Task
-    ) -> None:
+    async def _run_here(self, function: RecipeFunction, data: DataSet, task: Task) -> None:
         args = await data.parameters.prepare({**data.args, **task.item.cells})
         recording = Recording(function, args, repeat=task.repeat)
         try:
-            error, calls = await attempt(recording, timeout), []
-            if any(scorer.needs_calls for scorer in self._scorers):
-                await self._commit(lambda _: None)  # A job follows the calls that were queued.
-                calls = await stored_calls(self._writer.folder, recording.run.id)
+            error = await attempt(recording, data.options.timeout)
+            calls = await calls_for(self._scorers, recording.run)
             row = await self._score(task, recording.run, error, calls)
         except BaseException:
             await recording.save()  # With no row, so that a resume runs it again.

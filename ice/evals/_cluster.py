@@ -3,13 +3,14 @@
 import asyncio
 import concurrent.futures
 import contextlib
+import functools
 import gc
 import logging
 import os
 import tempfile
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -22,6 +23,7 @@ from ice.evals._code import recipe_file
 from ice.evals._data import DataSet
 from ice.evals._plan import Task
 from ice.evals._worker import Assignment, Refusal, check, run_row
+from ice.replay import RecipeFunction
 from ice.store import Evaluation, Trace
 from ice.trace import Recording, shared_budget
 
@@ -39,7 +41,7 @@ class Cluster:
     """Only the driver stores rows, so one that Dask runs twice is still stored once."""
 
     def __init__(
-        self, client: Any, job: Assignment, function: Callable[..., Awaitable[Any]], data: DataSet
+        self, client: Any, job: Assignment, function: RecipeFunction, data: DataSet
     ) -> None:
         self._client, self._job, self._function, self._data = client, job, function, data
         self._template = Recording(function, {}).run
@@ -73,10 +75,12 @@ class Cluster:
     async def run(self, task: Task) -> tuple[Trace, str | None]:
         """Return a row's trace, as if it had run here, and its error."""
         cells = {**self._data.args, **task.item.cells}
+        # As one opaque object: Dask would search plain arguments for tasks of its own.
+        call = functools.partial(run_row, self._job, cells, task.repeat)
         for losses in range(MAX_LOSSES):
             # Rows that were lost twice go one at a time, so that only the culprit fails.
             async with self._suspects if losses >= 2 else contextlib.nullcontext():
-                if answer := await self._try(_Call(self._job, cells, task.repeat)):
+                if answer := await self._try(call):
                     break
         else:
             args = await self._data.parameters.prepare(cells)
@@ -90,7 +94,7 @@ class Cluster:
         run.process = None
         return answer
 
-    async def _try(self, call: "_Call") -> _Answer | None:
+    async def _try(self, call: Callable[[], _Answer]) -> _Answer | None:
         """Run a row on the least busy worker. Return None if that worker is lost."""
         from distributed import KilledWorker
 
@@ -114,7 +118,7 @@ class Cluster:
                 fatal=True,
             ) from None
 
-    async def _result(self, call: "_Call", worker: str) -> _Answer | None:
+    async def _result(self, call: Callable[[], _Answer], worker: str) -> _Answer | None:
         # Not `allow_other_workers`: Dask never gives such a task to a worker that joins later.
         future = self._client.submit(call, key=f"ice-row-{os.urandom(8).hex()}", workers=[worker])
         waiting = asyncio.ensure_future(_outcome(future))
@@ -153,16 +157,6 @@ class Cluster:
             )
 
 
-class _Call:
-    """A row as one opaque object: Dask would search plain arguments for tasks of its own."""
-
-    def __init__(self, job: Assignment, cells: dict[str, Any], repeat: int) -> None:
-        self._args = job, cells, repeat
-
-    def __call__(self) -> _Answer:
-        return run_row(*self._args)
-
-
 async def _outcome(future: Any) -> Any:
     # Returned, because asyncio would take Dask's CancelledError for a cancellation of our own.
     try:
@@ -173,14 +167,10 @@ async def _outcome(future: Any) -> Any:
 
 @contextlib.asynccontextmanager
 async def open_cluster(
-    address: str,
-    evaluation: Evaluation,
-    function: Callable[..., Awaitable[Any]],
-    data: DataSet,
-    timeout: float | None,
+    address: str, evaluation: Evaluation, function: RecipeFunction, data: DataSet
 ) -> AsyncIterator[Cluster]:
     """Connect to a scheduler, or start `local:N`, and check every worker."""
-    job = _job(evaluation, function, data, timeout)
+    job = _job(evaluation, function, data)
     try:
         distributed = await in_daemon_thread(lambda: __import__("distributed"))
         import cryptography  # noqa: F401 (Dask makes its keys with it)
@@ -277,12 +267,7 @@ async def _start_local(
     return str(cluster.scheduler_address)
 
 
-def _job(
-    evaluation: Evaluation,
-    function: Callable[..., Awaitable[Any]],
-    data: DataSet,
-    timeout: float | None,
-) -> Assignment:
+def _job(evaluation: Evaluation, function: RecipeFunction, data: DataSet) -> Assignment:
     now, file = settings.current(), recipe_file(function)
     if now.mode not in ("machine", "fake"):
         raise UsageError(f"No person can answer on a cluster. Leave out --mode {now.mode}.")
@@ -296,4 +281,4 @@ def _job(
     limits = now.budget_calls, now.budget_tokens, now.budget_cost
     budget = None if limits == (None, None, None) else os.urandom(8).hex()
     folder = str(Path(data.parameters.folder).absolute())
-    return Assignment(recipe, files, evaluation.code, now, folder, timeout, budget)
+    return Assignment(recipe, files, evaluation.code, now, folder, data.options.timeout, budget)

@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias, get_origin
 
+import msgspec
+
 from ice._loading import Parameters
 from ice._text import printable
 from ice._values import Plain, as_text, digest
@@ -40,6 +42,20 @@ _SHEET_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NUL
 logger = logging.getLogger("ice")
 
 
+class Remembered(msgspec.Struct, kw_only=True):
+    """What an evaluation must remember in order to be resumed. `evaluate` explains them."""
+
+    args: dict[str, Any] = {}
+    columns: dict[str, str] = {}
+    answer_column: str | None = None
+    id_column: str | None = None
+    limit: int | None = None
+    sample: int | None = None
+    seed: int = 0
+    repeats: int = 1
+    timeout: float | None = None
+
+
 class Item(NamedTuple):
     """A row that is ready to run. `cells` holds the recipe's arguments, not yet converted."""
 
@@ -54,21 +70,14 @@ class Item(NamedTuple):
 class DataSet:
     """Rows are made anew on each pass, so that they are never all in memory."""
 
-    def __init__(
-        self,
-        data: Data,
-        function: Callable[..., Any],
-        *,
-        args: Mapping[str, Any],
-        columns: Mapping[str, str],
-        answer_column: str | None,
-        id_column: str | None,
-    ) -> None:
+    def __init__(self, data: Data, function: Callable[..., Any], options: Remembered) -> None:
+        self.options = options
+        answer_column, id_column = options.answer_column, options.id_column
         self.path = Path(data).expanduser() if isinstance(data, (str, os.PathLike)) else None
         self._name = str(self.path or "The data")
         self.parameters = Parameters(function, self.path.parent if self.path else Path())
-        self.args = {self._parameter(name, function): value for name, value in args.items()}
-        mapped = {self._parameter(name, function): column for name, column in columns.items()}
+        self.args = {self._parameter(k, function): value for k, value in options.args.items()}
+        mapped = {self._parameter(k, function): column for k, column in options.columns.items()}
         if isinstance(data, (str, os.PathLike)):
             names = [*self.parameters.types, *mapped.values(), answer_column, id_column]
             wanted = {*map(column_key, filter(None, names)), *ANSWERS, *QUESTIONS, "id"}

@@ -1,14 +1,15 @@
 """Give a run all of an evaluation's scores."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
+from ice import settings
 from ice._async import in_daemon_thread
 from ice._values import Plain
 from ice.evals._answers import is_declined
 from ice.evals._attempt import describe
 from ice.evals._scorers import Mark, Scorer
-from ice.store import Call, Marks, Run, Store
+from ice.store import Call, Marks, Run, Store, Writer
 
 SCORER_FAILED = "The scorer failed"
 
@@ -41,9 +42,15 @@ async def mark_run(
     return marks
 
 
-async def stored_calls(folder: Path, run: str) -> list[Call]:
+async def calls_for(scorers: Sequence[Scorer], run: Run) -> list[Call]:
+    """Return the calls of a run that is being stored, if any of the scorers needs them."""
+    if not any(scorer.needs_calls for scorer in scorers):
+        return []
+    folder = settings.current().traces
+    await asyncio.wrap_future(Writer.of(folder).submit(lambda _: None))  # It follows the calls.
+
     def read() -> list[Call]:
         with Store(folder) as store:
-            return list(store.calls(run))
+            return list(store.calls(run.id))
 
     return await in_daemon_thread(read)

@@ -13,7 +13,7 @@ from ice.errors import IceError, UsageError
 from ice.evals._columns import by_key, column_key
 from ice.evals._coverage import confidence_of, probabilities_of
 from ice.evals._results import find_evaluation, read_rows
-from ice.store import Evaluation, Row, Store
+from ice.store import Evaluation, Row, Store, replacing
 
 _RESULTS = ("id", "repeat", "expected", "answer", "score", "error", "tokens", "run")
 _DETAILS = ("seconds", "declined", "confidence", "probabilities", "sources", "fields")
@@ -66,10 +66,12 @@ def write_rows(
     path, found = Path(path), find_evaluation(store, evaluation)
     check_output(path, found.data)
     is_csv = path.suffix.lower() == ".csv"
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    encoding = "utf-8-sig" if is_csv else "utf-8"  # Excel needs the mark to know UTF-8.
     try:
-        encoding = "utf-8-sig" if is_csv else "utf-8"  # Excel needs the mark to know UTF-8.
-        with partial.open("w", encoding=encoding, errors="backslashreplace", newline="") as file:
+        with (
+            replacing(path) as partial,
+            partial.open("w", encoding=encoding, errors="backslashreplace", newline="") as file,
+        ):
             if is_csv:
                 names = dict.fromkeys(name for each in records(store, found.id) for name in each)
                 writer = csv.writer(file)
@@ -80,14 +82,11 @@ def write_rows(
                 for row in read_rows(store, found.id, wrong=wrong):
                     record = row_as_json(found, row) | _details(store, row)
                     print(json.dumps(record, ensure_ascii=False), file=file)
-        partial.replace(path)
     except OSError as error:
         raise IceError(
             f"Cannot write {path}: {error.strerror}. The rows are stored;"
             f" write them with `ice report {found.id} --output FILE`."
         ) from None
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def row_as_json(evaluation: Evaluation, row: Row) -> dict[str, Plain]:

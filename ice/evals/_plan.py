@@ -2,28 +2,12 @@
 
 import heapq
 from collections.abc import Iterator
-from typing import Any, NamedTuple
-
-import msgspec
+from typing import NamedTuple
 
 from ice._values import digest, redact
 from ice.evals._columns import by_key
 from ice.evals._data import DataSet, Item
 from ice.store import Evaluations
-
-
-class Remembered(msgspec.Struct, kw_only=True):
-    """What an evaluation must remember in order to be resumed. `evaluate` explains them."""
-
-    args: dict[str, Any] = {}
-    columns: dict[str, str] = {}
-    answer_column: str | None = None
-    id_column: str | None = None
-    limit: int | None = None
-    sample: int | None = None
-    seed: int = 0
-    repeats: int = 1
-    timeout: float | None = None
 
 
 class Task(NamedTuple):
@@ -34,17 +18,17 @@ class Task(NamedTuple):
 class Plan:
     """The rows to run. `kept` counts the stored ones that stay as they are."""
 
-    def __init__(self, data: DataSet, options: Remembered) -> None:
-        self._data, self._options = data, options
+    def __init__(self, data: DataSet) -> None:
+        self._data = data
         self._chosen = bytearray(data.size)
-        self._done = bytearray(data.size * options.repeats)
+        self._done = bytearray(data.size * data.options.repeats)
         self.kept = self.kept_errors = 0
         self.kept_score = 0.0
         self.changes: list[str] = []
 
     def subtract(self, stored: Evaluations, id: str, *, retry_failed: bool) -> None:
         """Leave out what is stored, and note the rows that have been edited or removed."""
-        repeats = self._options.repeats
+        repeats = self._data.options.repeats
         totals = stored.totals(id)
         self.kept, self.kept_errors = totals.n, totals.errors
         self.kept_score = sum(row.score or 0 for row in stored.rows(id))
@@ -70,7 +54,7 @@ class Plan:
 
     def choose(self) -> int:
         """Fill the limit or the sample, counting stored rows first. Return the number of tasks."""
-        options = self._options
+        options = self._data.options
         size = min(filter(None, (self._data.size, options.limit, options.sample)))
         room = max(0, size - self._chosen.count(True))
         if options.sample:  # By a hash of the id, so that the order of the file does not matter.
@@ -89,7 +73,7 @@ class Plan:
         return self._chosen.count(True) * options.repeats - self._done.count(True)
 
     def __iter__(self) -> Iterator[Task]:
-        repeats, last = self._options.repeats, self._chosen.rfind(True)
+        repeats, last = self._data.options.repeats, self._chosen.rfind(True)
         for position, item in zip(range(last + 1), self._data, strict=False):
             for repeat in range(repeats if self._chosen[position] else 0):
                 if not self._done[position * repeats + repeat]:

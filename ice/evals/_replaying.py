@@ -16,7 +16,7 @@ from ice.errors import UsageError
 from ice.evals._attempt import attempt
 from ice.evals._pool import quiet_rows
 from ice.evals._results import find_evaluation, read_rows
-from ice.replay import NewEffectError, Recorded, Replay, recipe_of
+from ice.replay import NewEffectError, RecipeFunction, Recorded, Replay, recipe_of
 from ice.store import Row, Store, import_runs
 
 
@@ -56,22 +56,28 @@ async def replay_rows(
                     f"{evaluation} holds {len(ids)} evaluations. Give `ice export` the id of one."
                 )
             [evaluation] = ids
-        stack.enter_context(settings.override(trace=False))
         stack.enter_context(quiet_rows())
         done, function = ReplayedRows(0, []), None
         for row in read_rows(store, find_evaluation(store, evaluation).id):
-            if row.status not in ("ok", "error"):
+            if is_cut_short(row):
                 done.skipped += 1
                 continue
             recorded = Recorded(store, row.run)
             function = function or recipe_of(recorded.run, recipe)
             done.n += 1
-            if change := await _change(row, Replay(recorded, recipe=function, strict=True)):
+            if change := await change_in(row, recorded, function):
                 done.changed.append(ChangedRow(row.id, row.repeat, row.run, change))
         return done
 
 
-async def _change(row: Row, replay: Replay) -> str | None:
+def is_cut_short(row: Row) -> bool:
+    return row.status not in ("ok", "error")
+
+
+async def change_in(row: Row, recorded: Recorded, function: RecipeFunction) -> str | None:
+    """Say how a row now runs, on its recorded effects, if not as it did."""
+    with settings.override(trace=False):
+        replay = Replay(recorded, recipe=function, strict=True)
     try:
         error = await attempt(replay.recording, None)
     except NewEffectError as new:

@@ -20,9 +20,9 @@ from ice._values import capture, is_whole, redact
 from ice.errors import IceError, UsageError
 from ice.evals._batch import Batch, Progress
 from ice.evals._code import fingerprint, recipe_files
-from ice.evals._data import Data, DataSet
+from ice.evals._data import Data, DataSet, Remembered
 from ice.evals._differences import differences, what_is_read
-from ice.evals._plan import Plan, Remembered
+from ice.evals._plan import Plan
 from ice.evals._results import Summary, find_evaluation, summarize
 from ice.evals._scorers import Scorer, load_scorers, scorer_of
 from ice.evals._scorings import Choice, are_alike
@@ -30,9 +30,6 @@ from ice.store import Evaluation, Evaluations, Store
 from ice.trace import Recording, trace_module
 
 logger = logging.getLogger("ice")
-
-
-_MAPPING = ("args", "columns", "answer_column", "id_column")
 
 
 async def evaluate(
@@ -86,10 +83,9 @@ async def evaluate(
         if not (args or is_whole(kept.get("args"))):
             raise UsageError("The fixed arguments could not be stored whole. Give them again.")
         options = Remembered(**kept | {k: v for k, v in given.items() if v not in (None, {})})
-        mapping = {key: getattr(options, key) for key in _MAPPING}
-        rows = await in_daemon_thread(functools.partial(DataSet, data, function, **mapping))
+        rows = await in_daemon_thread(functools.partial(DataSet, data, function, options))
         options.answer_column = rows.answer and rows.columns[rows.answer]
-        scorers = _choose_scorers(scorer, rows, options.answer_column, before)
+        scorers = _choose_scorers(scorer, rows, before)
         for column in require_columns:
             rows.column(column)
         plain = [each.scoring.scorer for each in scorers if each.column == options.answer_column]
@@ -110,7 +106,7 @@ async def evaluate(
             reads=await in_daemon_thread(what_is_read),
             folder=str(Path.cwd()),
         )
-        plan = Plan(rows, options)
+        plan = Plan(rows)
         if before:
             subtract = functools.partial(plan.subtract, retry_failed=retry_failed)
             await asyncio.to_thread(subtract, Evaluations(store), before.id)
@@ -119,7 +115,7 @@ async def evaluate(
             await each.check()
         evaluation.total = plan.kept + await in_daemon_thread(plan.choose)
         batch = Batch(evaluation, plan, scorers, on_progress)
-        await batch.run(function, rows, options.timeout, cluster)
+        await batch.run(function, rows, cluster)
         return summarize(store, evaluation.id)
 
 
@@ -145,11 +141,9 @@ def _resumable(store: Store, reference: str) -> Evaluation:
 
 
 def _choose_scorers(
-    given: Choice | Sequence[Choice] | None,
-    rows: DataSet,
-    column: str | None,
-    before: Evaluation | None,
+    given: Choice | Sequence[Choice] | None, rows: DataSet, before: Evaluation | None
 ) -> list[Scorer]:
+    column = rows.options.answer_column
     scorers = load_scorers(given or ("auto" if column and not before else []), column)
     if before:
         for scorer in scorers:  # It may be spelled another way than it was.

@@ -66,10 +66,6 @@ class Scorer:
         elif self._kind in METRICS:
             METRICS[self._kind]("1", "1")
 
-    async def __call__(self, answer: Plain, expected: Plain, row: Data) -> float:
-        """Score a bare answer, which has no calls and no sources."""
-        return (await self._compare(self._part(answer, None), expected, row, [])).score or 0.0
-
     async def mark(self, run: Run, row: Data, calls: Sequence[Call] = ()) -> Mark:
         """Score a run. Give its `calls` if this scorer `needs_calls`."""
         expected = self.expected(row, run.args)
@@ -101,13 +97,6 @@ class Scorer:
         """Say whether all that it reads of a stored run was stored as it was, with no mask."""
         whole = is_whole(self.value(run, calls)) and is_whole(self.expected(row, run.args))
         return whole and (not self._wants_row or is_whole(dict(row)))
-
-    def at_once(self, answer: Plain, expected: Plain, row: Data) -> float | None:
-        """Score an answer, unless that takes its calls, a model or the user's code."""
-        if self._kind not in METRICS or self.needs_calls:
-            return None
-        value = self._part(answer, None)
-        return 0.0 if value is _ABSENT else match(self._kind, value, expected, row) or 0.0
 
     def _part(self, result: Plain, details: Plain) -> Plain:
         if not (path := self.scoring.field):
@@ -179,14 +168,19 @@ def load_scorers(given: Choice | Sequence[Choice], answer_column: str | None) ->
     return list(scorers.values())
 
 
-def scorer_of(evaluation: Evaluation, name: str | None = None) -> Scorer:
-    """Return one of an evaluation's scorers as its code is now; by default, the main one."""
+def main_score(evaluation: Evaluation) -> str:
+    """Return the name of the score that decides which rows are wrong."""
     if not evaluation.scorers:
         raise IceError(
             f"Evaluation {evaluation.id} has no expected answers. Name their column with"
             f" `ice score {evaluation.id} --answer-column COLUMN`."
         )
-    scoring = evaluation.scorers[name := name or next(iter(evaluation.scorers))]
+    return next(iter(evaluation.scorers))
+
+
+def scorer_of(evaluation: Evaluation, name: str | None = None) -> Scorer:
+    """Return one of an evaluation's scorers as its code is now; by default, the main one."""
+    scoring = evaluation.scorers[name := name or main_score(evaluation)]
     if evaluation.imported and scoring.scorer not in (*METRICS, "recall"):
         raise IceError(
             f"The scorer {scoring.scorer} was imported, so it is not run. Name one with --scorer."
@@ -198,11 +192,16 @@ def scorer_of(evaluation: Evaluation, name: str | None = None) -> Scorer:
     return Scorer(name, scoring, function, evaluation.options.get("answer_column"))
 
 
-def score_answer(evaluation: Evaluation, row: Row, answer: Plain) -> float | None:
-    """Return a row's main score for another answer, if that takes no model and no user's code."""
+def score_run(evaluation: Evaluation, row: Row, run: Run) -> float | None:
+    """Return a row's main score for another run, if that takes no calls, model or user's code."""
     if evaluation.scorer not in METRICS or row.expected is None:
         return None
-    return scorer_of(evaluation).at_once(answer, row.expected, row.data)
+    if (scorer := scorer_of(evaluation)).needs_calls:
+        return None
+    value = scorer.value(run)
+    return (
+        0.0 if value is _ABSENT else match(evaluation.scorer, value, row.expected, row.data) or 0.0
+    )
 
 
 def _recall(found: Plain, expected: Plain) -> float:

@@ -6,7 +6,7 @@ import functools
 import shutil
 import sys
 import threading
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from ice.evals._attempt import attempt, describe
 from ice.evals._cluster_budget import RemoteBudget
 from ice.evals._code import fingerprint
 from ice.evals._pool import quiet_rows, width
+from ice.replay import RecipeFunction
 from ice.store import Store, Trace, Writer, delete_run, read_trace
 from ice.trace import Recording, shared_budget
 
@@ -97,7 +98,7 @@ def _settings(job: Assignment, folder: Path) -> contextlib.AbstractContextManage
 
 
 async def _run(
-    function: Callable[..., Awaitable[Any]],
+    function: RecipeFunction,
     args: dict[str, Any],
     repeat: int,
     timeout: float | None,
@@ -130,7 +131,7 @@ def _loop() -> asyncio.AbstractEventLoop:
     return loop
 
 
-def _load(job: Assignment, folder: Path) -> tuple[Callable[..., Awaitable[Any]], Parameters]:
+def _load(job: Assignment, folder: Path) -> tuple[RecipeFunction, Parameters]:
     if job.version != __version__:
         raise IceError(f"it has ICE Recipes {__version__}, and the driver {job.version}")
     with _lock:
@@ -142,10 +143,10 @@ def _load(job: Assignment, folder: Path) -> tuple[Callable[..., Awaitable[Any]],
         return _loaded[key]
 
 
-_loaded: dict[str, tuple[Callable[..., Awaitable[Any]], Parameters]] = {}
+_loaded: dict[str, tuple[RecipeFunction, Parameters]] = {}
 
 
-def _import(job: Assignment, root: Path) -> Callable[..., Awaitable[Any]]:
+def _import(job: Assignment, root: Path) -> RecipeFunction:
     # An earlier evaluation's neighbours would otherwise stand in for this one's.
     for name, module in list(sys.modules.items()):
         if str(getattr(module, "__dict__", {}).get("__file__")).startswith(str(root)):

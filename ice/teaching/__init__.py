@@ -1,6 +1,5 @@
 """Say what a step should have given, and learn a tuning from that and from a data set."""
 
-from ice.evals import step_accuracy
 from ice.store import Label
 from ice.teaching._labels import (
     contradictions,
@@ -8,6 +7,7 @@ from ice.teaching._labels import (
     label_fork,
     label_rows,
     labels,
+    step_accuracy,
     unlabel,
 )
 from ice.teaching._tuning._cost import Estimate as Estimate, estimate as estimate

@@ -10,6 +10,7 @@ from ice._text import shorten
 from ice._values import Plain, as_text, capture, dumps, is_whole
 from ice.agents import Shape
 from ice.errors import IceError, UsageError
+from ice.evals import Interval, score_interval
 from ice.replay import Fork, Recorded
 from ice.store import (
     Call,
@@ -111,6 +112,14 @@ def contradictions(labels: Iterable[Label]) -> list[tuple[Label, Label]]:
         for earlier, later in itertools.pairwise(group)
         if _disagree(earlier, later)
     ]
+
+
+def step_accuracy(labels: Iterable[Label]) -> dict[str, Interval]:
+    """Return, for each step, the share of its labelled calls that were right."""
+    marks: defaultdict[str, list[bool]] = defaultdict(list)
+    for each in labels:
+        marks[each.step].append(each.verdict == "right")
+    return {step: share for step in marks if (share := score_interval(marks[step]))}
 
 
 def label_rows(labels: Iterable[Label]) -> list[dict[str, Plain]]:

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from ice import teaching
 from ice.errors import IceError
-from ice.evals import Interval, step_accuracy
+from ice.evals import Interval
 from ice.store import (
     PagedStore,
     Step,
@@ -94,7 +94,9 @@ def step(store: OpenStore, name: str) -> StepDetail:
     for id, calls in _parts(step_calls(store, name)).items():
         seconds = _mean(call.seconds for call in calls if not call.served)
         tokens = _mean(call.tokens for call in calls)
-        share = step_accuracy([labels[call[:2]] for call in calls if call[:2] in labels]).get(name)
+        share = teaching.step_accuracy(
+            [labels[call[:2]] for call in calls if call[:2] in labels]
+        ).get(name)
         parts.append(StepPart(id, len(calls), seconds, tokens, share))
     return reply_from(found[0], StepDetail, parts=parts if 1 < len(parts) <= _MAX_PARTS else [])
 
@@ -147,7 +149,9 @@ def calls(
 
 
 def _summaries(store: PagedStore, name: str | None) -> list[StepSummary]:
-    shares = step_accuracy([each for each in teaching.labels(store, step=name) if each.effect])
+    shares = teaching.step_accuracy(
+        [each for each in teaching.labels(store, step=name) if each.effect]
+    )
     return [
         reply_from(totals, StepSummary, labels=share.n if share else 0, accuracy=share)
         for totals in step_totals(store, name)

@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from ice._values import Plain, as_text
 from ice.errors import IceError
-from ice.evals import score_answer
+from ice.evals import score_run
 from ice.replay import RESTORED_SETTINGS
 from ice.store import Evaluations, PagedStore, Run
 from ice.viewer._previews import Cutter, preview, preview_expected, preview_input, said
@@ -84,7 +84,7 @@ def verdict(store: PagedStore, run: Run) -> Verdict | None:
     if source is not run and row.score is not None:
         score = 0.0 if run.status == "error" else None
         if run.status == "ok":
-            score = score_answer(evaluation, row, run.result)
+            score = score_run(evaluation, row, run)
         if score is None:  # Its scorer runs code or a model, so only blame can have scored it.
             same = run.status == row.status == "ok" and run.result == row.answer
             score = row.score if same else (run.fork or {}).get("score")

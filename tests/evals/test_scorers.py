@@ -1,9 +1,20 @@
 import pytest
 
 from ice.errors import IceError, UsageError
-from ice.evals._scorers import load_scorer
+from ice.evals import load_scorer
+from ice.store import Run
 
 OPTIONS = {"question": "Which is heaviest?\nOptions:\n(A) The feather\n(B) The anvil\n(C) The cup"}
+
+
+def scoring(name):
+    scorer = load_scorer(name, "expected")
+
+    async def score(reply, expected, row):
+        run = Run(id="", name="", started=0, args={}, result=reply, folder="", settings={})
+        return (await scorer.mark(run, row | {"expected": expected})).score
+
+    return score
 
 
 @pytest.mark.parametrize(
@@ -19,7 +30,7 @@ OPTIONS = {"question": "Which is heaviest?\nOptions:\n(A) The feather\n(B) The a
     ],
 )
 async def test_official_metrics(reply, expected, exact, f1, squad_f1):
-    scores = [await load_scorer(name)(reply, expected, {}) for name in ("exact", "f1", "squad_f1")]
+    scores = [await scoring(name)(reply, expected, {}) for name in ("exact", "f1", "squad_f1")]
     assert scores == pytest.approx([exact, f1, squad_f1])
 
 
@@ -110,7 +121,7 @@ async def test_official_metrics(reply, expected, exact, f1, squad_f1):
     ],
 )
 async def test_auto_gives_credit(reply, expected):
-    assert await load_scorer("auto")(reply, expected, OPTIONS) == 1
+    assert await scoring("auto")(reply, expected, OPTIONS) == 1
 
 
 @pytest.mark.parametrize(
@@ -175,16 +186,16 @@ async def test_auto_gives_credit(reply, expected):
     ],
 )
 async def test_auto_gives_none(reply, expected):
-    assert await load_scorer("auto")(reply, expected, OPTIONS) == 0
+    assert await scoring("auto")(reply, expected, OPTIONS) == 0
 
 
 @pytest.mark.parametrize(("reply", "scores"), [("Yes.", [1, 0]), (False, [0, 1]), ("N", [0, 1])])
 async def test_y_and_n_are_yes_and_no(reply, scores):
-    assert [await load_scorer("auto")(reply, expected, {}) for expected in "YN"] == scores
+    assert [await scoring("auto")(reply, expected, {}) for expected in "YN"] == scores
 
 
 async def test_contains_wants_whole_words_and_signs():
-    contains = load_scorer("contains")
+    contains = scoring("contains")
     assert await contains("It is in Paris, France.", "paris", {}) == 1
     assert await contains("A comparison", "paris", {}) == 0
     assert await contains("It fell to -5", "5", {}) == 0
@@ -193,7 +204,7 @@ async def test_contains_wants_whole_words_and_signs():
 
 
 async def test_math_knows_equal_formulas():
-    math = load_scorer("math")
+    math = scoring("math")
     assert await math(r"So it is $\boxed{\frac{\sqrt{2}}{2}}$.", r"\frac{1}{\sqrt{2}}", {}) == 1
     assert await math(r"-\frac{\sqrt{2}}{2}", r"\frac{1}{\sqrt{2}}", {}) == 0
 
@@ -203,7 +214,7 @@ async def test_a_scorer_in_a_file(tmp_path):
         "async def weighted(answer, expected, row): return (answer == expected) * row['weight']\n"
         "def lonely(answer): return 1\n"
     )
-    weighted = load_scorer("mine.py:weighted")
+    weighted = scoring("mine.py:weighted")
     assert await weighted("a", "a", {"weight": 0.5}) == 0.5
     with pytest.raises(IceError, match="from 0 to 1"):
         await weighted("a", "a", {"weight": 7})

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from ice._values import digest
-from ice.errors import IceError
 from ice.evals._blame._searches import answers_are_found
 from ice.evals._blame._trials import Sources, Trial, trials_of
+from ice.evals._scorers import main_score
 from ice.replay import Recorded
 from ice.store import (
     Call,
@@ -45,12 +45,7 @@ def sources_for(
 
 def cases(store: Store, evaluation: Evaluation, sources: Sources) -> Iterator[Case]:
     """Yield each wrong row in turn, so that only the runs in use are in memory."""
-    if evaluation.scorer is None:
-        raise IceError(
-            f"Evaluation {evaluation.id} has no expected answers, so no row is wrong. Name their"
-            f" column with `ice score {evaluation.id} --answer-column COLUMN`."
-        )
-    main = next(iter(evaluation.scorers.values()))
+    main = evaluation.scorers[main_score(evaluation)]
     options = [part for part in (main.step, main.field, main.rubric, main.code) if part]
     for row in list(Evaluations(store).rows(evaluation.id, wrong=True)):
         recorded = Recorded(store, row.run)

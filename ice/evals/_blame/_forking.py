@@ -7,7 +7,7 @@ from typing import Any
 
 from ice import settings
 from ice._models import load_model
-from ice._values import digest, redact
+from ice._values import digest
 from ice.agents import ask_again
 from ice.errors import IceError, ModelError, StoreError, UsageError
 from ice.evals._attempt import attempt
@@ -17,21 +17,21 @@ from ice.evals._blame._report import Blame, report
 from ice.evals._blame._trials import Sources, Trial
 from ice.evals._code import fingerprint
 from ice.evals._columns import by_key, column_key, missing_column
-from ice.evals._marking import mark_run, stored_calls
+from ice.evals._marking import calls_for, mark_run
 from ice.evals._pool import capacity, quiet_rows, work_through
+from ice.evals._replaying import change_in, is_cut_short
 from ice.evals._results import find_evaluation
 from ice.evals._scorers import scorer_of
 from ice.replay import (
     RESTORED_SETTINGS,
     Fork,
-    NewEffectError,
     NotReachedError,
     RecipeFunction,
     Replay,
     inherited_settings,
     recipe_of,
 )
-from ice.store import Call, Evaluation, Evaluations, Store, Writer
+from ice.store import Evaluation, Evaluations, Store
 from ice.trace import Recording, shared_budget
 
 SAMPLING = 0.8
@@ -122,7 +122,7 @@ async def _run_forks(
                     raise
                 error = str(misfit)
             if error is None:
-                calls = await _calls(store, run.id) if scorer.needs_calls else []
+                calls = await calls_for([scorer], run)
                 marks = await mark_run([scorer], run, case.row.data, None, calls)
                 score, error = marks.score or 0.0, marks.error
             # Written with the end of the run, so a fork that was cut short has no score.
@@ -147,11 +147,6 @@ async def _run_forks(
     )
     on_progress(progress)
     await work_through(itertools.islice(waiting, progress.total - progress.done), work, width)
-
-
-async def _calls(store: Store, run: str) -> list[Call]:
-    await asyncio.wrap_future(Writer.of(store.folder).submit(lambda _: None))  # It follows them.
-    return await stored_calls(store.folder, run)
 
 
 async def _prepare(
@@ -200,16 +195,8 @@ def _may_have_changed(evaluation: Evaluation, function: RecipeFunction) -> bool:
 
 async def _check_unchanged(case: Case, evaluation: Evaluation, function: RecipeFunction) -> None:
     """Refuse an edit that touches a row: what the edit fixes would be credited to the forks."""
-    if case.row.status not in ("ok", "error"):
+    if is_cut_short(case.row) or not await change_in(case.row, case.recorded, function):
         return
-    with settings.override(trace=False):
-        recording = Replay(case.recorded, recipe=function, strict=True).recording
-    try:
-        await attempt(recording, None)
-        if redact(recording.run.result) == case.row.answer:
-            return
-    except NewEffectError:
-        pass
     raise IceError(
         f"The recipe or its settings have changed since evaluation {evaluation.id}: row"
         f" {case.row.id} no longer runs as it did (see `ice replay {case.row.run} --strict`)."

@@ -1,6 +1,5 @@
 """Tune a recipe, from the first evaluation to the file."""
 
-import contextlib
 import logging
 import os
 from collections.abc import Callable
@@ -26,7 +25,7 @@ from ice.evals import (
     score_interval,
 )
 from ice.replay import RecipeFunction
-from ice.store import Row, Store, read_labels
+from ice.store import Row, Store, read_labels, replacing
 from ice.teaching._tuning._cost import announcing
 from ice.teaching._tuning._describing import StepChanges, changes_in, describe
 from ice.teaching._tuning._gathering import gather
@@ -138,13 +137,9 @@ def _write(learner: Learner, path: Path) -> str:
     touched = {(step.name, step.effect) for step in tuning.steps if changes_in(step)}
     tuning.steps = [step for step in tuning.steps if (step.name, step.effect) in touched]
     text: str = redact(tuning.text())
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        partial.write_text(f"{text}\n", encoding="utf-8", newline="\n")
-        partial.replace(path)
+        with replacing(path) as partial:
+            partial.write_text(f"{text}\n", encoding="utf-8", newline="\n")
     except OSError as error:
         raise IceError(f"Cannot write {path}: {error.strerror}. Choose another file.") from error
-    finally:
-        with contextlib.suppress(OSError):
-            partial.unlink()
     return text
