@@ -8,10 +8,11 @@ from typing import Any
 
 import msgspec
 
-from ice._models._hosted import HostedModel, RawReply, count, or_estimated
-from ice._models._protocol import Chat, Message, ToolCall
+from ice._models._endpoint import Stream
+from ice._models._hosted import HostedModel
+from ice._models._protocol import Chat, Completion, Message, ToolCall
 from ice._models._schemas import closed
-from ice._models._text import AnswerStream, arguments_sent, text_of, well_formed
+from ice._models._text import arguments_sent, text_of, well_formed
 
 
 class _Block(msgspec.Struct):
@@ -31,7 +32,7 @@ class _Message(msgspec.Struct):
 
 
 class AnthropicModel(HostedModel):
-    async def _turn(self, request: Chat, stop: Sequence[str], logprobs: bool) -> RawReply:
+    async def _turn(self, request: Chat, stop: Sequence[str], logprobs: bool) -> Completion:
         system, messages = _conversation(request.messages, self._unpacked)
         body: dict[str, Any] = {"messages": messages, "max_tokens": request.max_tokens}
         if system:
@@ -44,7 +45,7 @@ class AnthropicModel(HostedModel):
             body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
         if request.on_text:
             body["stream"] = True
-        stream = functools.partial(_Events, request) if request.on_text else None
+        stream = functools.partial(_Events, request.on_text) if request.on_text else None
         sent = await self._post("/v1/messages", body, stream, thinking=request.thinking)
         try:
             reply = msgspec.convert(sent, _Message)
@@ -62,13 +63,12 @@ class AnthropicModel(HostedModel):
         ]
         if not (text or calls or reply.stop_reason):
             raise self._malformed("message")
-        tokens = or_estimated(_tokens(reply.usage), body, sent["content"])
-        return RawReply(
+        return Completion(
             text,
             reply.stop_reason in ("max_tokens", "model_context_window_exceeded"),
-            await self._usage(reply.model, tokens),
+            await self._usage(reply.model, reply.usage, body, sent["content"]),
             calls,
-            thoughts="".join(block.thinking for block in blocks) if thinking else None,
+            "".join(block.thinking for block in blocks) if thinking else None,
         )
 
     async def _schema(self, schema: Mapping[str, Any]) -> Any:
@@ -126,26 +126,11 @@ def _tool_use(call: Mapping[str, Any]) -> dict[str, Any]:
     return {"type": "tool_use", "id": call["id"], "name": name, "input": given}
 
 
-def _tokens(usage: object) -> dict[str, int]:
-    read = count(usage, "cache_read_input_tokens")
-    written = count(usage, "cache_creation_input_tokens")
-    return {
-        "input_tokens": count(usage, "input_tokens") + read + written,
-        "output_tokens": count(usage, "output_tokens"),
-        "cache_read_tokens": read,
-        "cache_write_tokens": written,
-    }
-
-
-class _Events:
-    def __init__(self, request: Chat) -> None:
-        self._answer = AnswerStream(request.on_text)
+class _Events(Stream):
+    def __init__(self, on_text: Callable[[str], object] | None) -> None:
+        super().__init__(on_text)
         self._reply: dict[str, Any] = {}
         self._blocks: dict[int, dict[str, Any]] = {}
-
-    @property
-    def shown(self) -> bool:
-        return self._answer.sent > 0
 
     def add(self, event: dict[str, Any]) -> None:
         match event:
@@ -158,7 +143,7 @@ class _Events:
                     raise msgspec.DecodeError("part of a block came before its start")
                 for name in delta.keys() & {"text", "thinking", "signature", "partial_json"}:
                     block[name] = f"{block.get(name) or ''}{msgspec.convert(delta[name], str)}"
-                self._answer.add(delta.get("text", ""))
+                self.answer.add(delta.get("text", ""))
             case {"type": "message_delta", "delta": dict(delta)}:
                 usages = [self._reply.get("usage"), event.get("usage")]
                 counts = {k: n for u in usages if isinstance(u, dict) for k, n in u.items() if n}
@@ -167,7 +152,7 @@ class _Events:
     def whole(self) -> dict[str, Any] | None:
         if not self._reply.get("stop_reason"):
             return None
-        self._answer.finish()
+        self.answer.finish()
         for block in self._blocks.values():
             if written := block.pop("partial_json", None):
                 block["input"] = written

@@ -4,7 +4,8 @@ import itertools
 from collections.abc import Sequence
 from string import ascii_uppercase
 
-from ice._models._top_logprobs import Position, weigh
+from ice._models._protocol import Position
+from ice._models._top_logprobs import weigh
 
 
 def needs_labels(choices: Sequence[str]) -> bool:

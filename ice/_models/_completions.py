@@ -7,8 +7,9 @@ from typing import Any
 
 import msgspec
 
-from ice._models._text import THOUGHT, AnswerStream
-from ice._models._top_logprobs import Position
+from ice._models._endpoint import Stream
+from ice._models._protocol import Position
+from ice._models._text import THOUGHT
 
 
 class Function(msgspec.Struct):
@@ -80,7 +81,7 @@ class Body(msgspec.Struct):
     usage: Any = None
 
 
-class Chunks:
+class Chunks(Stream):
     """Puts a stream together. `translate` brings another protocol's events into this one.
 
     With `hold`, text is not shown until the thinking is known to be over.
@@ -93,15 +94,11 @@ class Chunks:
         *,
         hold: bool = False,
     ) -> None:
-        self._hold = hold
-        self._answer, self._translate = AnswerStream(on_text), translate
+        super().__init__(on_text)
+        self._hold, self._translate = hold, translate
         self._body, self._turn, self._ending = Body(), SentMessage(), ""
         self._calls: list[Call] = []
         self._details: list[dict[str, Any]] = []
-
-    @property
-    def shown(self) -> bool:
-        return self._answer.sent > 0
 
     def add(self, event: dict[str, Any]) -> None:
         chunk = msgspec.convert(self._translate(event), Body)
@@ -109,11 +106,11 @@ class Chunks:
         for choice in chunk.choices or ():
             self._ending = choice.finish_reason or self._ending
             delta = choice.delta or choice.message or SentMessage()
-            self._hold &= not delta.thoughts and THOUGHT not in self._answer.raw
+            self._hold &= not delta.thoughts and THOUGHT not in self.answer.raw
             if self._hold:
-                self._answer.raw += delta.text
+                self.answer.raw += delta.text
             else:
-                self._answer.add(delta.text)
+                self.answer.add(delta.text)
             thinking = "reasoning_content" if delta.reasoning_content else "reasoning"
             for name, text in (("refusal", delta.refusal), (thinking, delta.thoughts)):
                 if text:
@@ -126,10 +123,10 @@ class Chunks:
     def whole(self) -> dict[str, Any] | None:
         if not self._ending:
             return None
-        self._answer.finish()
+        self.answer.finish()
         turn = msgspec.structs.replace(
             self._turn,
-            content=self._answer.raw,
+            content=self.answer.raw,
             tool_calls=self._calls,
             reasoning_details=self._details,
         )

@@ -8,6 +8,7 @@ from typing import Any
 
 import gguf
 import numpy as np
+from gguf.utility import LocalTensor, SafetensorsLocal
 from numpy.typing import NDArray
 
 from ice._models._progress import Progress
@@ -25,9 +26,7 @@ _PRE_TOKENIZERS: dict[tuple[object, ...], str] = {
     (gguf.MODEL_ARCH.LLAMA, "Digits", "ByteLevel"): "smollm",
     (gguf.MODEL_ARCH.SMOLLM3, "Split", "ByteLevel"): "smaug-bpe",
 }
-_STORED_AS = {"BF16": "<u2", "F16": "<f2", "F32": "<f4", "I64": "<i8"}
 _ROWS_AT_ONCE = 1024
-_LONGEST_HEADER = 10**7
 _USE_GGUF = "Use a GGUF build of it instead: --model local:<GGUF repository or .gguf file>."
 
 
@@ -62,27 +61,27 @@ def convert(folder: Path, target: Path, precision: str) -> None:
 
     # The file lists every tensor before any data, so that they can then be written one by one.
     names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
-    sizes: dict[str, int] = {}
-    for stored_name, tensor in _stored(folder):
+    tensors = {}
+    for stored_name, tensor in _tensors(folder):
         if name := names.get_name(stored_name, try_suffixes=(".weight", ".bias")):
             kind = _kind(stored_name, tensor, precision)
             size = int(np.prod(gguf.quant_shape_to_byte_shape(tensor.shape, kind)))
             writer.add_tensor_info(name, tensor.shape, np.dtype("f4"), size, raw_dtype=kind)
-            sizes[stored_name] = tensor.size
+            tensors[stored_name] = tensor
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_ti_data_to_file()
 
-    progress, done, total = Progress(), 0, sum(sizes.values())
-    for name, tensor in _stored(folder):
+    progress = Progress()
+    for done, (name, tensor) in enumerate(tensors.items(), 1):
+        # Each row's bytes, as they are stored: numpy has no bfloat16.
+        rows = np.asarray(tensor.mmap_bytes()).reshape(*tensor.shape[:-1], -1)
         if name.endswith("q_proj.weight"):
-            tensor = _interleave(tensor, heads)
+            rows = _interleave(rows, heads)
         elif name.endswith("k_proj.weight"):
-            tensor = _interleave(tensor, kv_heads)
-        if name in sizes:
-            writer.write_tensor_data(_quantised(tensor, _kind(name, tensor, precision)))
-            done += tensor.size
-            progress.tell(f"Converted {done / total:.0%} of the model.")
+            rows = _interleave(rows, kv_heads)
+        writer.write_tensor_data(_quantised(rows, tensor.dtype, _kind(name, tensor, precision)))
+        progress.tell(f"Converted {done / len(tensors):.0%} of the model.")
     writer.close()
 
 
@@ -122,21 +121,16 @@ def _add_tokenizer(
     gguf.SpecialVocab(folder, load_merges=True).add_to_gguf(writer, quiet=True)
 
 
-def _stored(folder: Path) -> Iterator[tuple[str, NDArray[Any]]]:
-    # Read directly because numpy has no bfloat16, so the safetensors library cannot load one.
+def _tensors(folder: Path) -> Iterator[tuple[str, LocalTensor]]:
     for path in sorted(folder.glob("*.safetensors")):
-        with _reading(path), path.open("rb") as file:
-            length = int.from_bytes(file.read(8), "little")
-            header = json.loads(file.read(min(length, _LONGEST_HEADER)))
-            header.pop("__metadata__", None)
-            for name, entry in header.items():
-                start = 8 + length + entry["data_offsets"][0]
-                shape = tuple(entry["shape"])
-                yield name, np.memmap(path, _STORED_AS[entry["dtype"]], "r", start, shape)
+        with _reading(path):
+            for name, tensor in SafetensorsLocal(path).tensors.items():
+                tensor.mmap_bytes()  # It fails now, before any writing, if the file is cut short.
+                yield name, tensor
 
 
-def _kind(name: str, tensor: NDArray[Any], precision: str) -> gguf.GGMLQuantizationType:
-    if tensor.ndim == 1:
+def _kind(name: str, tensor: LocalTensor, precision: str) -> gguf.GGMLQuantizationType:
+    if len(tensor.shape) == 1:
         return gguf.GGMLQuantizationType.F32
     # These give each token its probability, and are few.
     if precision == "Q4_0" and name.endswith(("embed_tokens.weight", "lm_head.weight")):
@@ -144,17 +138,10 @@ def _kind(name: str, tensor: NDArray[Any], precision: str) -> gguf.GGMLQuantizat
     return gguf.GGMLQuantizationType[precision]
 
 
-def _quantised(tensor: NDArray[Any], kind: gguf.GGMLQuantizationType) -> NDArray[Any]:
-    parts = []
-    for start in range(0, len(tensor), _ROWS_AT_ONCE):
-        parts.append(gguf.quants.quantize(_widened(tensor[start : start + _ROWS_AT_ONCE]), kind))
-    return np.concatenate(parts)
-
-
-def _widened(stored: NDArray[Any]) -> NDArray[np.float32]:
-    if stored.dtype == "<u2":  # A bfloat16 is the upper half of a float32.
-        stored = np.left_shift(stored, 16, dtype="<u4").view("<f4")
-    return np.asarray(stored, "<f4")
+def _quantised(rows: NDArray[Any], stored: str, kind: gguf.GGMLQuantizationType) -> NDArray[Any]:
+    parts = (rows[start : start + _ROWS_AT_ONCE] for start in range(0, len(rows), _ROWS_AT_ONCE))
+    floats = (gguf.quants.dequantize(part, gguf.GGMLQuantizationType[stored]) for part in parts)
+    return np.concatenate([gguf.quants.quantize(part, kind) for part in floats])
 
 
 def _interleave(weight: NDArray[Any], heads: int) -> NDArray[Any]:

@@ -1,11 +1,12 @@
 """A provider's server: one connection pool, one bound on concurrency, one layer of retries."""
 
+import abc
 import asyncio
 import contextlib
 import importlib
 import json
 from collections.abc import AsyncIterator, Callable, Mapping
-from typing import Any, Protocol
+from typing import Any
 from urllib.parse import urlsplit
 
 import httpx2
@@ -15,6 +16,7 @@ from ice import settings
 from ice._async import in_daemon_thread, loop_local, queued, turn
 from ice._models._faults import Faults
 from ice._models._providers import PROVIDERS
+from ice._models._text import AnswerStream
 from ice._requests import TransientError, address, retrying
 from ice.errors import ModelError, needs_extra
 
@@ -23,15 +25,16 @@ TIMEOUT_SECONDS = 300
 LONGEST_RETRY_AFTER = 120
 
 
-class Stream(Protocol):
+class Stream(abc.ABC):
     """Puts a streamed reply together."""
 
-    @property
-    def shown(self) -> bool:
-        """Whether any of it has been passed on, after which it cannot start again."""
+    def __init__(self, on_text: Callable[[str], object] | None) -> None:
+        self.answer = AnswerStream(on_text)
 
+    @abc.abstractmethod
     def add(self, event: dict[str, Any]) -> None: ...
 
+    @abc.abstractmethod
     def whole(self) -> dict[str, Any] | None:
         """Return the reply as if it had not been streamed, or None if it has not ended."""
 
@@ -107,7 +110,8 @@ class Endpoint:
                 fault = faults.of_connection(error.__cause__ or error)
             except TransientError as error:
                 fault = error
-            raise fault.final if parts and parts.shown else fault
+            # Once some of it has been shown, it cannot start again.
+            raise fault.final if parts and parts.answer.sent else fault
 
         limit = self.concurrency
         most = settings.number("ICE_RETRIES", RETRIES, least=0)

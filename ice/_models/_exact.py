@@ -8,13 +8,13 @@ The choices' tokens make a tree, and each node costs a step of the model. The li
 read first, until all that is unread could not move a probability by more than `TOLERANCE`.
 """
 
-import asyncio
 import heapq
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeAlias
 
+from ice._async import together
 from ice.errors import ModelError
 
 Tokens: TypeAlias = tuple[int, ...]
@@ -138,9 +138,7 @@ class _Search:
 
     async def run(self, every_choice: bool) -> None:
         while wanted := self._worth_reading(every_choice):
-            failures = await asyncio.gather(*map(self._read, wanted), return_exceptions=True)
-            for failure in filter(None, failures):
-                raise failure
+            await together(map(self._read, wanted))
             for path in self._paths:
                 self._advance(path)
 
@@ -170,12 +168,10 @@ class _Search:
         # every other in proportion: the likeliest most.
         totals = _by_choice(shares)
         total = sum(shares.values())
-        each, together = (
-            TOLERANCE * total / 2,
-            TOLERANCE * total**2 / max(totals.values(), default=1.0),
-        )
-        while branches and bounds[-1] <= min(each, together):
-            together -= bounds.pop()
+        each = TOLERANCE * total / 2
+        in_all = TOLERANCE * total**2 / max(totals.values(), default=1.0)
+        while branches and bounds[-1] <= min(each, in_all):
+            in_all -= bounds.pop()
             branches.pop()
         if every_choice and not branches:
             branches = self._branches(path for path in unfinished if path.choice not in totals)

@@ -34,6 +34,8 @@ class RefusedError(ModelError):
     status: int
     parameter: str | None
     said: str
+    too_long: bool
+    unknown_model: bool
 
 
 class UnreachableError(ModelError):
@@ -113,19 +115,20 @@ class Faults:
             # What it said is left out: some servers repeat part of the key.
             verb = "refused the key. Check" if self._key else "wants a key. Set"
             return ModelError(f"{url} {verb} {self._provider.key_setting}.", fatal=True)
-        lasting = _LASTING.search(said) or is_too_long(whole)
+        too_long, unknown_model = bool(_TOO_LONG.search(whole)), bool(_NO_MODEL.search(whole))
+        lasting = _LASTING.search(said) or too_long
         passing = status in (408, 409, 429) or (status >= 500 and status != 501)
         if (passing or (status == 200 and _PASSING.search(whole))) and not lasting:
             busy = status == 429 or "rate_limit" in whole
             cure = "It is limiting the rate: lower --concurrency." if busy else "Try again later."
             return TransientError(ModelError(f"{url} {how}. {cure} {quoted}"), response.headers)
 
-        if is_too_long(whole):
+        if too_long:
             refusal = RefusedError(
                 f"The prompt is past the context window of {self._model}. Shorten it, or choose a"
                 f" model with a larger window. {quoted}"
             )
-        elif status == 404 or is_unknown_model(whole):
+        elif status == 404 or unknown_model:
             refusal = RefusedError(
                 f"{url} has no model {self._model!r}. Change --model or ICE_MODEL, or check"
                 f" {self._provider.url_setting}. {quoted}",
@@ -138,20 +141,13 @@ class Faults:
                 cure = "One such request passes the rate limit: shorten it, or lower max_tokens. "
             refusal = RefusedError(f"{url} {how} for {self._model}. {cure}{quoted}", fatal=barred)
         refusal.status, refusal.said = status, said
+        refusal.too_long, refusal.unknown_model = too_long, unknown_model
         refusal.parameter = str(facts.get("param") or "") or None
         return refusal
 
     def _safe(self, text: str) -> str:
         # Servers that need no key are given a word such as "none", which is no secret.
         return text.replace(self._key, "[key]") if self._key and len(self._key) > 7 else text
-
-
-def is_too_long(message: str) -> bool:
-    return _TOO_LONG.search(message) is not None
-
-
-def is_unknown_model(message: str) -> bool:
-    return _NO_MODEL.search(message) is not None
 
 
 def _json(response: httpx2.Response) -> Any:

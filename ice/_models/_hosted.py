@@ -5,13 +5,12 @@ import dataclasses
 import functools
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from ice._models._choices import Menu
 from ice._models._endpoint import Endpoint, Stream
 from ice._models._faults import RefusedError
-from ice._models._prices import listed_cost, own_price
+from ice._models._prices import estimate, known_cost, listed_cost, own_price, tokens_of
 from ice._models._profiles import Parameters, Profile, new_profile, own_facts
 from ice._models._protocol import (
     Chat,
@@ -20,35 +19,19 @@ from ice._models._protocol import (
     NoToolCallsError,
     Prediction,
     Scores,
-    ToolCall,
     Usage,
 )
 from ice._models._providers import PROVIDERS
 from ice._models._refusals import learn
 from ice._models._schemas import as_object, unwrapped, with_schema
 from ice._models._text import as_continuation, thoughts_of, without_echo, without_thinking
-from ice._models._top_logprobs import Position, from_answer
-from ice._models._weighing import Said, first_tokens, weigh_choices
+from ice._models._top_logprobs import from_answer
+from ice._models._weighing import first_tokens, weigh_choices
 from ice._text import shorten
 from ice.errors import ModelError
 from ice.trace import add_fields
 
 _CONTINUE = "The user sends the start of a text. Write only what comes next, repeating none of it."
-_BYTES_IN_A_TOKEN = 4
-_MOST_TOKENS = 10**9
-
-
-@dataclass(frozen=True)
-class RawReply:
-    """A reply as it came. Its text may start with thinking."""
-
-    text: str
-    truncated: bool
-    usage: Usage
-    tool_calls: Sequence[ToolCall] = ()
-    positions: Sequence[Position] = ()
-    thoughts: str | None = None
-    """Any thinking that came apart from `text`. It is empty if the provider hides it."""
 
 
 class HostedModel(abc.ABC):
@@ -61,8 +44,8 @@ class HostedModel(abc.ABC):
         self._profiles: dict[tuple[str, str], Profile] = {}
 
     @abc.abstractmethod
-    async def _turn(self, request: Chat, stop: Sequence[str], logprobs: bool) -> RawReply:
-        """Make one request, in the provider's own form."""
+    async def _turn(self, request: Chat, stop: Sequence[str], logprobs: bool) -> Completion:
+        """Make one request, in the provider's own form. The text may start with thinking."""
 
     async def _identify(self) -> str:
         """Find out what is behind the address. Return whatever tells its weights from others."""
@@ -97,7 +80,7 @@ class HostedModel(abc.ABC):
         turn = await self._ask(dataclasses.replace(request, messages=messages, schema=schema))
         text = unwrapped(without_thinking(turn.text).strip(), request.schema)
         thoughts = (turn.thoughts or thoughts_of(turn.text)).strip()
-        return Completion(text, turn.truncated, turn.usage, turn.tool_calls, thoughts)
+        return dataclasses.replace(turn, text=text, thoughts=thoughts)
 
     async def complete(
         self, prompt: str, *, stop: Sequence[str], max_tokens: int, temperature: float, seed: int
@@ -130,14 +113,14 @@ class HostedModel(abc.ABC):
         ask = functools.partial(self._said, prompt)
         return await first_tokens(ask, self.profile, _to_continue(prompt), seed)
 
-    async def _said(self, prompt: str, request: Chat, logprobs: bool) -> Said:
+    async def _said(self, prompt: str, request: Chat, logprobs: bool) -> Completion:
         turn = await self._ask(request, logprobs=logprobs)
         answer = without_echo(prompt, without_thinking(turn.text))
-        return Said(answer, from_answer(turn.positions, answer), turn.usage)
+        return dataclasses.replace(turn, text=answer, positions=from_answer(turn.positions, answer))
 
     async def _ask(
         self, request: Chat, *, stop: Sequence[str] = (), logprobs: bool = False
-    ) -> RawReply:
+    ) -> Completion:
         """Get a reply, with room for thinking if it turns out that the model cannot do without."""
         await self._identify()
         had_room = self.profile.thinks(request.thinking)
@@ -190,19 +173,22 @@ class HostedModel(abc.ABC):
             ' by classify. With {"tools": false} in ICE_PROFILES, it does not try them first.'
         )
 
-    async def _usage(self, model: object, tokens: dict[str, int], billed: object = None) -> Usage:
-        provider, answered = self._endpoint.provider, str(model or self._name)
-        counts = tokens["input_tokens"], tokens["output_tokens"]
-        cost: float | None
-        if price := own_price(self._full_name):
-            cost = (counts[0] * price[0] + counts[1] * price[1]) / 1e6
-        elif isinstance(billed, (int, float)) and 0 <= billed < _MOST_TOKENS:
-            cost = float(billed)
-        elif PROVIDERS[self._kind].self_hosted:
-            relayed = self._name.endswith("cloud")  # Ollama passes these on to its paid service.
-            cost = 0.0 if self._endpoint.on_this_machine and not relayed else None
-        else:
+    async def _usage(
+        self, model: str | None, report: object, asked: object = "", written: object = ""
+    ) -> Usage:
+        """Read a server's report. If it has no counts, estimate them, so that a budget holds."""
+        provider, answered = self._endpoint.provider, model or self._name
+        if not (tokens := tokens_of(report))["input_tokens"]:
+            add_fields(tokens_estimated=True)
+            output = tokens["output_tokens"] or (estimate(written) if written else 0)
+            tokens = {"input_tokens": estimate(asked), "output_tokens": output}
+        cost = known_cost(self._full_name, tokens, report)
+        if cost is None and not PROVIDERS[self._kind].self_hosted:
             cost = await listed_cost(provider, answered, tokens)
+        # Ollama passes its "cloud" models on to its paid service.
+        elif cost is None and self._endpoint.on_this_machine and not self._name.endswith("cloud"):
+            cost = 0.0
+        counts = tokens["input_tokens"], tokens["output_tokens"]
         return Usage(f"{provider}:{answered}", *counts, cost)
 
     def _malformed(self, what: str) -> ModelError:
@@ -221,27 +207,6 @@ class HostedModel(abc.ABC):
         """Undo `_state`. One model's state means nothing to another."""
         state = json.loads(call.get("state") or "{}")
         return state if state.get("model") == self._full_name else {}
-
-
-def count(usage: object, *path: str) -> int:
-    """Read a count of tokens from a server's report: 0 if it is missing or makes no sense."""
-    for name in path:
-        usage = usage.get(name) if isinstance(usage, dict) else None
-    return int(usage) if isinstance(usage, (int, float)) and 0 <= usage < _MOST_TOKENS else 0
-
-
-def estimate(value: object) -> int:
-    """Guess at the tokens in some text, or in data that holds it."""
-    return len(str(value).encode(errors="replace")) // _BYTES_IN_A_TOKEN + 1
-
-
-def or_estimated(tokens: dict[str, int], asked: object, written: object) -> dict[str, int]:
-    """Fill in the counts if the server gave none, so that a budget still holds."""
-    if tokens["input_tokens"]:
-        return tokens
-    add_fields(tokens_estimated=True)
-    output = tokens["output_tokens"] or (estimate(written) if written else 0)
-    return {"input_tokens": estimate(asked), "output_tokens": output}
 
 
 def _to_continue(prompt: str, menu: Menu | None = None) -> list[Message]:

@@ -14,9 +14,8 @@ from ice._models._exact import Tokens
 from ice._models._llama_prefixes import Prefixes, private_folder
 from ice._models._llama_slots import SHARED_TOKENS, SLOTS, Slot, Slots
 from ice._models._llama_tokens import LlamaTokens
-from ice._models._machine import graphics_card
+from ice._models._machine import graphics_card, threads
 from ice._models._progress import Progress
-from ice._models._threads import threads
 from ice._models._weights import Weights
 from ice._values import digest
 from ice.errors import ModelError

@@ -5,7 +5,7 @@ import atexit
 import ctypes
 import os
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, TypeVar
 
 from ice._async import in_daemon_thread, loop_local, queued, turn
@@ -27,7 +27,7 @@ class _Engine:
         self._models: dict[Weights, Llama] = {}
         self._loading = threading.Lock()
 
-    async def run(self, weights: Weights, work: Callable[["Llama"], Awaitable[R]]) -> R:
+    async def run(self, weights: Weights, work: Callable[["Llama"], Coroutine[None, None, R]]) -> R:
         """Await `work` on the engine's thread. Cancelling stops it within a batch of tokens."""
         if self._process not in (None, os.getpid()):
             raise ModelError(
@@ -38,14 +38,10 @@ class _Engine:
         self._process = os.getpid()
         with queued():
             llama = self._models.get(weights) or await in_daemon_thread(lambda: self._load(weights))
-
-        async def working() -> R:
-            return await work(llama)
-
         assert self._loop
         async with turn(loop_local(llama, lambda: asyncio.Semaphore(SLOTS))):
             return await asyncio.wrap_future(
-                asyncio.run_coroutine_threadsafe(working(), self._loop)
+                asyncio.run_coroutine_threadsafe(work(llama), self._loop)
             )
 
     def _load(self, weights: Weights) -> "Llama":

@@ -5,7 +5,7 @@ import dataclasses
 import math
 import re
 import threading
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ice._async import in_daemon_thread, queued
@@ -164,7 +164,7 @@ class LocalModel:
         with queued():
             return self._weights or await in_daemon_thread(find)
 
-    async def _run(self, work: Callable[["Llama"], Awaitable[R]]) -> R:
+    async def _run(self, work: Callable[["Llama"], Coroutine[None, None, R]]) -> R:
         return await engine.run(await self._find(), work)
 
     def _usage(self, input_tokens: int, output_tokens: int) -> Usage:

@@ -1,11 +1,12 @@
-"""Whether this machine can run a model, found out before anything large is downloaded."""
+"""What this machine can give a model, found out before anything large is downloaded."""
 
 import importlib
+import os
 import shutil
 import sys
 from pathlib import Path
 
-from ice._models._threads import threads
+from ice import settings
 from ice.errors import ModelError
 
 _HOSTED = "Or use a model on a server, such as --model ollama:<name>."
@@ -52,6 +53,12 @@ def graphics_card() -> str | None:
     return next(
         (card["description"] for card in devices if card["type"].name.endswith("GPU")), None
     )
+
+
+def threads() -> int:
+    # Hyper-threads do not help, and more threads than free cores is far slower than fewer.
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return settings.number("ICE_THREADS", min(cores or 1, max(2, (cores or 1) // 2)))
 
 
 def local_hardware() -> str:

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from ice._async import in_daemon_thread, queued
+from ice._models._machine import threads
 from ice._models._protocol import Embeddings, Usage
-from ice._models._threads import threads
 from ice._text import shorten
 from ice._values import digest
 from ice.errors import ModelError

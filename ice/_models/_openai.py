@@ -12,10 +12,11 @@ import msgspec
 from ice._async import loop_local, turn
 from ice._models._completions import Body, Choice, Chunks, SentMessage, arguments_of
 from ice._models._endpoint import Endpoint
-from ice._models._exact import ExactScores
-from ice._models._faults import RefusedError, is_too_long, is_unknown_model
-from ice._models._hosted import HostedModel, RawReply, count, estimate, or_estimated
+from ice._models._exact import ExactScores, Token, score_exactly
+from ice._models._faults import RefusedError
+from ice._models._hosted import HostedModel
 from ice._models._ollama import WINDOWS, from_ollama, to_ollama
+from ice._models._prices import count, estimate
 from ice._models._protocol import (
     NO_USAGE,
     Chat,
@@ -28,7 +29,7 @@ from ice._models._protocol import (
     Usage,
 )
 from ice._models._providers import PROVIDERS
-from ice._models._remote_tokens import RemoteScorer, UnscorableError
+from ice._models._remote_tokens import ServerTokens, server_tokens
 from ice._models._schemas import closed, inlined, is_strict
 from ice._models._servers import Server, identify
 from ice._models._text import (
@@ -72,22 +73,30 @@ class OpenAIModel(HostedModel):
         return await super().complete(prompt, stop=stop, seed=seed, **options)
 
     async def score(self, prompt: str, choices: Sequence[str], *, seed: int) -> Scores:
-        if exact := await self._exactly(lambda scorer: scorer.score(prompt, choices)):
-            return await self._scores(exact)
-        return await super().score(prompt, choices, seed=seed)
+        async def work(server: ServerTokens) -> ExactScores:
+            tokens = await server.prompt(prompt.rstrip(" "))
+            return await score_exactly(server, tokens, prompt, choices)
+
+        return await self._scores(work) or await super().score(prompt, choices, seed=seed)
 
     async def choose(
         self, messages: Sequence[Message], choices: Sequence[str], *, seed: int
     ) -> Scores:
-        turns = as_plain_turns(messages)
-        if exact := await self._exactly(lambda scorer: scorer.choose(turns, choices)):
-            return await self._scores(exact)
-        return await super().choose(messages, choices, seed=seed)
+        async def work(server: ServerTokens) -> ExactScores:
+            tokens = await server.render(as_plain_turns(messages))
+            return await score_exactly(server, tokens, "", choices)
+
+        return await self._scores(work) or await super().choose(messages, choices, seed=seed)
 
     async def predict(self, prompt: str, *, seed: int) -> Prediction:
-        if found := await self._exactly(lambda scorer: scorer.predict(prompt)):
+        async def work(server: ServerTokens) -> tuple[int, Mapping[int, Token]]:
+            tokens = await server.prompt(prompt)
+            return len(tokens), await server.next_tokens(tokens, ())
+
+        if found := await self._exactly(work):
+            pairs = [(token.text, math.exp(token.logprob)) for token in found[1].values()]
             usage = await self._usage(None, {"input_tokens": found[0], "output_tokens": 1})
-            return Prediction([(t.text, math.exp(t.logprob)) for t in found[1]], "exact", usage)
+            return Prediction(pairs, "exact", usage)
         if self._server.ollama_routes and self.profile.top_logprobs:
             raw = await self._continue(prompt, max_tokens=1, seed=seed, logprobs=True)
             if raw and raw[0].positions:
@@ -110,15 +119,19 @@ class OpenAIModel(HostedModel):
             else:
                 reply, choice = self._read(await self._post("/completions", body))
         except RefusedError as refusal:
-            if refusal.status not in (404, 405, 501) or is_unknown_model(refusal.said):
+            if refusal.status not in (404, 405, 501) or refusal.unknown_model:
                 raise
             self.profile.continues = False
             return None
         if choice.text is None:
             raise self._malformed("completion")
-        return choice, await self._spent(reply, prompt, choice.text)
+        return choice, await self._usage(reply.model, reply.usage, prompt, choice.text)
 
-    async def _scores(self, exact: ExactScores) -> Scores:
+    async def _scores(
+        self, work: Callable[[ServerTokens], Awaitable[ExactScores]]
+    ) -> Scores | None:
+        if (exact := await self._exactly(work)) is None:
+            return None
         tokens = {"input_tokens": exact.prompt_tokens, "output_tokens": exact.choice_tokens}
         return Scores(exact.weights, "exact", exact.coverage, await self._usage(None, tokens))
 
@@ -131,27 +144,28 @@ class OpenAIModel(HostedModel):
                 vectors += [list(map(float, item["embedding"])) for item in items]
             except (KeyError, TypeError, ValueError, AttributeError):
                 raise self._malformed("embeddings") from None
-            usage += await self._spent(Body(None, reply.get("model"), reply.get("usage")), batch)
+            usage += await self._usage(reply.get("model"), reply.get("usage"), batch)
         if len(vectors) != len(texts) or len(set(map(len, vectors))) > 1:
             raise self._malformed("embedding for some of the texts")
         return Embeddings(vectors, usage)
 
-    async def _exactly(self, work: Callable[[RemoteScorer], Awaitable[R]]) -> R | None:
+    async def _exactly(self, work: Callable[[ServerTokens], Awaitable[R]]) -> R | None:
         """Run `work` on the server's tokens, or return None if it does not give them."""
         await self._identify()
         if (kind := self.profile.exact) is None:
             return None
         try:
-            return await work(RemoteScorer(self._endpoint, kind, self._name))
-        except (RefusedError, UnscorableError) as error:
-            said = error.said if isinstance(error, RefusedError) else str(error)
-            if is_too_long(said) or is_unknown_model(said):
+            return await work(server_tokens(self._endpoint, kind, self._name))
+        except RefusedError as refusal:
+            if refusal.too_long or refusal.unknown_model:
                 raise
-            if self.profile.exact:
-                why = shorten(said, 200)
-                notice(f"{self._name} cannot be scored exactly here: {why}", warning=True)
-            self.profile.exact = None
-            return None
+            why = shorten(refusal.said, 200)
+        except (LookupError, TypeError, AttributeError, ValueError):
+            why = "The server left out the log-probabilities."
+        if self.profile.exact:
+            notice(f"{self._name} cannot be scored exactly here: {why}", warning=True)
+        self.profile.exact = None
+        return None
 
     async def _identify(self) -> str:
         async with turn(loop_local((self, "identify"), asyncio.Lock)):
@@ -164,7 +178,7 @@ class OpenAIModel(HostedModel):
                 )
         return self._server.weights
 
-    async def _turn(self, request: Chat, stop: Sequence[str], logprobs: bool) -> RawReply:
+    async def _turn(self, request: Chat, stop: Sequence[str], logprobs: bool) -> Completion:
         body = self._body(request, stop, logprobs)
         if self._server.ollama_routes:
             reply, choice = await self._post_to_ollama(
@@ -190,13 +204,14 @@ class OpenAIModel(HostedModel):
             raise self._malformed("completion")
         hidden = count(reply.usage, "completion_tokens_details", "reasoning_tokens")
         calls = self._calls(message)
-        return RawReply(
+        written = f"{message.thoughts}{message.text}{calls or ''}"
+        return Completion(
             well_formed(message.text),
             choice.truncated,
-            await self._spent(reply, body, f"{message.thoughts}{message.text}{calls or ''}"),
+            await self._usage(reply.model, reply.usage, body, written),
             calls,
-            choice.positions,
             message.thoughts if message.thoughts.strip() or hidden else None,
+            choice.positions,
         )
 
     def _body(self, request: Chat, stop: Sequence[str], logprobs: bool) -> dict[str, Any]:
@@ -237,7 +252,7 @@ class OpenAIModel(HostedModel):
             try:
                 sent = await self._post(path, body, stream, thinking=thinking, translate=translate)
             except RefusedError as refusal:
-                if window == windows[-1] or not is_too_long(refusal.said):
+                if window == windows[-1] or not refusal.too_long:
                     raise
                 continue
             reply, choice = self._read(sent if "choices" in sent else from_ollama(sent))
@@ -292,18 +307,6 @@ class OpenAIModel(HostedModel):
         if not reply.choices:
             raise self._malformed("completion")
         return reply, reply.choices[0]
-
-    async def _spent(self, reply: Body, asked: object, written: str = "") -> Usage:
-        usage = reply.usage if isinstance(reply.usage, dict) else {}
-        tokens = {
-            "input_tokens": count(usage, "prompt_tokens"),
-            "output_tokens": count(usage, "completion_tokens"),
-            "cache_read_tokens": count(usage, "prompt_tokens_details", "cached_tokens"),
-            "cache_write_tokens": count(usage, "prompt_tokens_details", "cache_write_tokens"),
-        }
-        return await self._usage(
-            reply.model, or_estimated(tokens, asked, written), usage.get("cost")
-        )
 
 
 def _batches(texts: Sequence[str]) -> Iterator[list[str]]:

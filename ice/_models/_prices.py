@@ -1,4 +1,4 @@
-"""What tokens cost: from the user's table, or from the `genai-prices` package."""
+"""How many tokens a reply took, and their cost: from the user's table, or from `genai-prices`."""
 
 import asyncio
 import contextlib
@@ -11,6 +11,53 @@ from ice._async import in_daemon_thread, loop_local
 from ice._models._tables import look_up
 
 _EXAMPLE = '{"openai:my-model": {"input": 0.1, "output": 0.5}}, in US dollars for a million tokens'
+_BYTES_IN_A_TOKEN = 4
+_MOST = 10**9
+
+
+def tokens_of(report: object) -> dict[str, int]:
+    """Read a server's report of usage, in OpenAI's form or Anthropic's."""
+    # Anthropic counts these beside the input, and OpenAI within it.
+    read = count(report, "cache_read_input_tokens")
+    written = count(report, "cache_creation_input_tokens")
+    asked = count(report, "prompt_tokens") or count(report, "input_tokens") + read + written
+    details = "prompt_tokens_details" if count(report, "prompt_tokens") else "input_tokens_details"
+    return {
+        "input_tokens": asked,
+        "output_tokens": count(report, "completion_tokens") or count(report, "output_tokens"),
+        "cache_read_tokens": count(report, details, "cached_tokens") or read,
+        "cache_write_tokens": count(report, details, "cache_write_tokens") or written,
+    }
+
+
+def count(report: object, *path: str) -> int:
+    """Read one count of tokens from a report: 0 if it is missing or makes no sense."""
+    return int(_number(report, *path) or 0)
+
+
+def estimate(value: object) -> int:
+    """Guess at the tokens in some text, or in data that holds it."""
+    return len(str(value).encode(errors="replace")) // _BYTES_IN_A_TOKEN + 1
+
+
+def known_cost(model: str, tokens: dict[str, int], report: object) -> float | None:
+    """Return a call's cost at the user's own price, or else what the server billed, if it says."""
+    if price := own_price(model):
+        return (tokens["input_tokens"] * price[0] + tokens["output_tokens"] * price[1]) / 1e6
+    return _number(report, "cost")
+
+
+async def listed_cost(provider: str, model: str, tokens: dict[str, int]) -> float | None:
+    """Return a call's cost at the maker's list price, or None if the package has none."""
+    load = functools.partial(importlib.import_module, "genai_prices.data")  # It is slow.
+    await asyncio.shield(
+        loop_local(listed_cost, lambda: asyncio.create_task(in_daemon_thread(load)))
+    )
+    from genai_prices import Usage, calc_price
+
+    with contextlib.suppress(ValueError, LookupError):
+        return float(calc_price(Usage(**tokens), model, provider_id=provider).total_price)
+    return None
 
 
 def own_price(model: str) -> tuple[float, float] | None:
@@ -18,36 +65,14 @@ def own_price(model: str) -> tuple[float, float] | None:
     return look_up("ICE_PRICES", model, _price, _EXAMPLE)
 
 
-async def listed_cost(provider: str, model: str, tokens: dict[str, int]) -> float | None:
-    """Return a call's cost at the maker's list price, or None if the package has none."""
-
-    def load() -> asyncio.Task[object]:  # It is slow enough to keep off the event loop.
-        work = functools.partial(importlib.import_module, "genai_prices.data")
-        return asyncio.create_task(in_daemon_thread(work))
-
-    await asyncio.shield(loop_local(listed_cost, load))
-    from genai_prices import Usage, calc_price
-
-    with contextlib.suppress(ValueError):
-        if _is_listed(provider, model):
-            return float(calc_price(Usage(**tokens), model, provider_id=provider).total_price)
-    return None
-
-
-@functools.cache
-def _is_listed(provider: str, model: str) -> bool:
-    # The package remembers a model that it finds, but searches anew for one that it lacks.
-    from genai_prices import Usage, calc_price
-
-    try:
-        calc_price(Usage(), model, provider_id=provider)
-    except LookupError:
-        return False
-    return True
-
-
 def _price(given: dict[str, Any]) -> tuple[float, float]:
     pair = float(given["input"]), float(given["output"])
     if not all(0 <= price < math.inf for price in pair):
         raise ValueError(f"the price {pair} is out of range")
     return pair
+
+
+def _number(report: object, *path: str) -> float | None:
+    for name in path:
+        report = report.get(name) if isinstance(report, dict) else None
+    return float(report) if isinstance(report, (int, float)) and 0 <= report < _MOST else None

@@ -1,5 +1,6 @@
 """What a back end must provide."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias
@@ -63,6 +64,19 @@ class Chat:
 
 
 @dataclass(frozen=True)
+class Position:
+    """The token that the model wrote, and the log-probabilities of the likeliest ones there."""
+
+    token: bytes
+    top: Mapping[bytes, float]
+
+    @property
+    def likeliest(self) -> list[tuple[str, float]]:
+        pairs = ((token.decode(errors="replace"), math.exp(at)) for token, at in self.top.items())
+        return [pair for pair in pairs if pair[1]]
+
+
+@dataclass(frozen=True)
 class Completion:
     """Text that continues a prompt. `truncated` means that the token limit ended it."""
 
@@ -70,7 +84,9 @@ class Completion:
     truncated: bool
     usage: Usage
     tool_calls: Sequence[ToolCall] = ()
-    thoughts: str = ""
+    thoughts: str | None = None
+    """Any thinking that came apart from `text`. It is empty if the provider hides it."""
+    positions: Sequence[Position] = ()
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ice._models._faults import RefusedError, is_too_long
+from ice._models._faults import RefusedError
 from ice._models._profiles import THINKING_TOKENS, Profile
 
 _OPTIONAL = (
@@ -44,7 +44,7 @@ def learn(
 ) -> None:
     """Adapt to a refusal of `sent`, where it names something that a request can do without."""
     said = refusal.said
-    if is_too_long(said):
+    if refusal.too_long:
         return
     if "tools" in sent and _NO_TOOLS.search(said):
         profile.tools = False

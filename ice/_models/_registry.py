@@ -1,8 +1,8 @@
 """From a `--model` value to a model. Looking one up needs no key, and loads nothing."""
 
-import functools
 import re
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 from urllib.parse import urlsplit
 
 from ice import settings
@@ -12,10 +12,12 @@ from ice.errors import UsageError
 
 if TYPE_CHECKING:
     from ice._models._endpoint import Endpoint
-    from ice._models._openai import OpenAIModel
+
+T = TypeVar("T")
 
 OWN_MODELS: dict[str, Model] = {}
 """The models that the user has plugged in, by name."""
+_made: dict[object, object] = {}
 
 
 def load_model(name: str) -> Model:
@@ -24,15 +26,21 @@ def load_model(name: str) -> Model:
         return OWN_MODELS[name]
     match _split(name):
         case "local", source:
-            return _local(source)
+            from ice._models._local import LocalModel
+
+            return _shared(LocalModel, source)
         case "fake", "":
             from ice._models._fake import FakeModel
 
             return FakeModel()
         case "anthropic", model if model:
-            return _anthropic(_endpoint("anthropic"), model)
+            from ice._models._anthropic import AnthropicModel
+
+            return _shared(AnthropicModel, _endpoint("anthropic"), model)
         case provider, model if model and provider in PROVIDERS:
-            return _openai(_endpoint(provider), model)
+            from ice._models._openai import OpenAIModel
+
+            return _shared(OpenAIModel, _endpoint(provider), model)
     raise UsageError(
         f"Unknown model {name!r}. Set --model or ICE_MODEL to local, local:<hub repository, folder"
         f" or .gguf file>, fake, or <provider>:<name> for one of {', '.join(PROVIDERS)}.",
@@ -45,13 +53,11 @@ def load_embedder(name: str) -> Embedder:
     hosts = [provider for provider in PROVIDERS if provider != "anthropic"]
     match _split(name):
         case "local", source:
-            return _local_embedder(source)
-        case "fake", "":
-            from ice._models._fake import FakeModel
+            from ice._models._onnx import LocalEmbedder
 
-            return FakeModel()
-        case provider, model if model and provider in hosts:
-            return _openai(_endpoint(provider), model)
+            return _shared(LocalEmbedder, source)
+        case provider, model if (provider, model) == ("fake", "") or (model and provider in hosts):
+            return cast(Embedder, load_model(name))  # These models embed too.
     raise UsageError(
         f"Unknown embedding model {name!r}. Set --embedding-model or ICE_EMBEDDING_MODEL to local,"
         f" fake, or <provider>:<name> for one of {', '.join(hosts)}.",
@@ -65,13 +71,15 @@ def _split(name: str) -> tuple[str, str]:
 
 
 def _endpoint(provider: str) -> "Endpoint":
+    from ice._models._endpoint import Endpoint
+
     facts = PROVIDERS[provider]
     url = settings.variable(facts.url_setting)
     if provider == "ollama" and not url and (host := settings.variable("OLLAMA_HOST")):
         url = _ollama_address(host)
     if url and facts.self_hosted and urlsplit(url).path in ("", "/"):
         url = f"{url.rstrip('/')}/v1"
-    return _connect(provider, url, settings.variable(facts.key_setting))
+    return _shared(Endpoint, provider, url, settings.variable(facts.key_setting))
 
 
 def _ollama_address(host: str) -> str:
@@ -87,36 +95,6 @@ def _ollama_address(host: str) -> str:
     return f"{scheme or 'http'}://{name}{port or ('' if scheme else ':11434')}{slash}{path}"
 
 
-@functools.cache
-def _connect(provider: str, url: str | None, key: str | None) -> "Endpoint":
-    from ice._models._endpoint import Endpoint
-
-    return Endpoint(provider, url, key)
-
-
-@functools.cache
-def _local(source: str) -> Model:
-    from ice._models._local import LocalModel
-
-    return LocalModel(source)
-
-
-@functools.cache
-def _local_embedder(source: str) -> Embedder:
-    from ice._models._onnx import LocalEmbedder
-
-    return LocalEmbedder(source)
-
-
-@functools.cache
-def _openai(endpoint: "Endpoint", name: str) -> "OpenAIModel":
-    from ice._models._openai import OpenAIModel
-
-    return OpenAIModel(endpoint, name)
-
-
-@functools.cache
-def _anthropic(endpoint: "Endpoint", name: str) -> Model:
-    from ice._models._anthropic import AnthropicModel
-
-    return AnthropicModel(endpoint, name)
+def _shared(kind: Callable[..., T], *args: Any) -> T:
+    """Return the same object for the same arguments: it holds connections, and what it learns."""
+    return cast(T, _made.get((kind, args)) or _made.setdefault((kind, args), kind(*args)))

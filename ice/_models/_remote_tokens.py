@@ -1,55 +1,27 @@
 """Ask a llama.cpp or vLLM server about any token, so that whole choices can be scored exactly."""
 
-import contextlib
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
 
+from ice._async import together
 from ice._models._endpoint import Endpoint
-from ice._models._exact import ExactScores, Token, Tokens, score_exactly
+from ice._models._exact import Token, Tokens
 from ice._models._llama_tokens import LlamaTokens, Send
-from ice.errors import ModelError
-from ice.utils import map_async
+
+ServerTokens: TypeAlias = "LlamaTokens | _Vllm"
 
 _VLLM_TOP_TOKENS = 20
 
 
-class UnscorableError(ModelError):
-    """The server took the request, but left the log-probabilities out."""
+def server_tokens(endpoint: Endpoint, kind: str, model: str) -> ServerTokens:
+    """Return a reader for one request. `kind` is `llamacpp` or `vllm`."""
 
+    async def send(path: str, body: Mapping[str, Any] | None) -> dict[str, Any]:
+        return await endpoint.send(
+            endpoint.root + path, body and {"model": model, **body}, model=model
+        )
 
-class RemoteScorer:
-    """`kind` is `llamacpp` or `vllm`."""
-
-    def __init__(self, endpoint: Endpoint, kind: str, model: str) -> None:
-        self._endpoint, self._kind, self._model = endpoint, kind, model
-
-    async def score(self, prompt: str, choices: Sequence[str]) -> ExactScores:
-        with self._server() as server:
-            tokens = await server.prompt(prompt.rstrip(" "))
-            return await score_exactly(server, tokens, prompt, choices)
-
-    async def choose(
-        self, turns: Sequence[Mapping[str, str]], choices: Sequence[str]
-    ) -> ExactScores:
-        with self._server() as server:
-            return await score_exactly(server, await server.render(turns), "", choices)
-
-    async def predict(self, prompt: str) -> tuple[int, list[Token]]:
-        """Return the number of tokens in `prompt`, and the likeliest to follow."""
-        with self._server() as server:
-            tokens = await server.prompt(prompt)
-            return len(tokens), list((await server.next_tokens(tokens, ())).values())
-
-    @contextlib.contextmanager
-    def _server(self) -> Iterator["LlamaTokens | _Vllm"]:
-        try:
-            yield _Vllm(self._send) if self._kind == "vllm" else LlamaTokens(self._send)
-        except (LookupError, TypeError, AttributeError, ValueError):
-            raise UnscorableError("The server left out the log-probabilities.") from None
-
-    async def _send(self, path: str, body: Mapping[str, Any] | None) -> dict[str, Any]:
-        body = body and {"model": self._model, **body}
-        return await self._endpoint.send(self._endpoint.root + path, body, model=self._model)
+    return _Vllm(send) if kind == "vllm" else LlamaTokens(send)
 
 
 class _Vllm:
@@ -63,10 +35,7 @@ class _Vllm:
 
     async def tokenize(self, texts: Sequence[str]) -> list[Tokens]:
         requests = [{"prompt": text, "add_special_tokens": False} for text in texts]
-        try:
-            return await map_async(requests, self._tokens)
-        except ExceptionGroup as failures:
-            raise failures.exceptions[0] from None
+        return await together(map(self._tokens, requests))
 
     async def prompt(self, text: str) -> Tokens:
         return await self._tokens({"prompt": text})

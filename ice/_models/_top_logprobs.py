@@ -7,27 +7,14 @@ proves nothing. Case, and spaces and quotes around a choice, are ignored.
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 from ice._models._exact import continues_word
+from ice._models._protocol import Position
 from ice._models._text import THOUGHT
 
 _WRAPPING = " \t\r\n\"'`*"
 _WORTH_ASKING_AGAIN = math.log(0.01)
-
-
-@dataclass(frozen=True)
-class Position:
-    """The token that the model wrote, and the log-probabilities of the likeliest ones there."""
-
-    token: bytes
-    top: Mapping[bytes, float]
-
-    @property
-    def likeliest(self) -> list[tuple[str, float]]:
-        pairs = ((token.decode(errors="replace"), math.exp(at)) for token, at in self.top.items())
-        return [pair for pair in pairs if pair[1]]
 
 
 def weigh(reply: Sequence[Position], choices: Sequence[str]) -> list[float | None]:

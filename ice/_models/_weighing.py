@@ -1,15 +1,14 @@
 """Probabilities from a chat API: by its likeliest tokens or, failing that, by sampling replies."""
 
-import asyncio
 import logging
 from collections import Counter
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Coroutine, Sequence
 
+from ice._async import together
 from ice._models._choices import Menu, needs_labels
 from ice._models._profiles import Profile
-from ice._models._protocol import NO_USAGE, Chat, Message, Prediction, Scores, Usage
-from ice._models._top_logprobs import Position, hides_a_choice
+from ice._models._protocol import NO_USAGE, Chat, Completion, Message, Prediction, Scores
+from ice._models._top_logprobs import hides_a_choice
 from ice.trace import add_fields
 
 SAMPLES = 10
@@ -18,17 +17,8 @@ logger = logging.getLogger("ice")
 _warned: set[str] = set()
 
 
-@dataclass(frozen=True)
-class Said:
-    """A reply from where its answer starts, past any thinking or echo."""
-
-    text: str
-    positions: Sequence[Position]
-    usage: Usage
-
-
-Ask = Callable[[Chat, bool], Awaitable[Said]]
-"""Makes a request, with log-probabilities or without."""
+Ask = Callable[[Chat, bool], Coroutine[None, None, Completion]]
+"""Makes a request, with log-probabilities or without. Its reply starts where the answer does."""
 
 
 async def weigh_choices(
@@ -82,19 +72,14 @@ async def first_tokens(
     return Prediction([(word, n / SAMPLES) for word, n in words.items()], "sampled", usage)
 
 
-async def _sample(ask: Ask, turns: Sequence[Message], tokens: int, seed: int) -> list[Said]:
+async def _sample(ask: Ask, turns: Sequence[Message], tokens: int, seed: int) -> list[Completion]:
     requests = [Chat(turns, tokens, 1, seed + number) for number in range(SAMPLES)]
     # One goes first, so that a refusal is met once and not ten times.
     first = await ask(requests[0], False)
-    rest = [asyncio.ensure_future(ask(request, False)) for request in requests[1:]]
-    try:
-        return [first, *await asyncio.gather(*rest)]
-    finally:
-        for task in rest:
-            task.cancel()
+    return [first, *await together(ask(request, False) for request in requests[1:])]
 
 
-def _say_sampling(said: Said) -> None:
+def _say_sampling(said: Completion) -> None:
     lack = "no choice among its likeliest tokens" if said.positions else "no log-probabilities"
     add_fields(sampled_because=f"The model sent {lack}.")
     if said.usage.model not in _warned:
