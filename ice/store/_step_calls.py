@@ -1,7 +1,8 @@
 """A step's calls across all runs."""
 
-import msgspec
 from typing import NamedTuple
+
+import msgspec
 
 from ice._values import loads
 from ice.store._browsing import PagedStore

@@ -47,7 +47,8 @@ class PlainRoute(APIRoute):
                 return reply
             return Response(dumps(msgspec.to_builtins(reply)), media_type="application/json")
 
-        super().__init__(path, respond, **options | {"response_model": None})
+        options["response_model"] = None
+        super().__init__(path, respond, **options)
 
 
 def describe(app: FastAPI, routers: Iterable[APIRouter]) -> dict[str, Any]:
@@ -60,6 +61,7 @@ def describe(app: FastAPI, routers: Iterable[APIRouter]) -> dict[str, Any]:
     document = FastAPI.openapi(app)
     document["components"]["schemas"] |= types
     for route, schema in zip(routes, replies, strict=True):
-        operation = document["paths"][route.path][min(route.methods).lower()]
-        operation["responses"]["200"]["content"]["application/json"]["schema"] = schema
+        for method in route.methods or ():
+            operation = document["paths"][route.path][method.lower()]
+            operation["responses"]["200"]["content"]["application/json"]["schema"] = schema
     return document

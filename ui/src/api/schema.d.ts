@@ -705,486 +705,6 @@ export type webhooks = Record<string, never>;
 export interface components {
     schemas: {
         /**
-         * Analysis
-         * @description How the steps that choose fare against `column`, one of the data's `columns`.
-         */
-        Analysis: {
-            /** Column */
-            column: string;
-            /** Columns */
-            columns: string[];
-            /** Classifiers */
-            classifiers: components["schemas"]["Classifier"][];
-            coverage: components["schemas"]["Coverage"];
-        };
-        /**
-         * AskChoices
-         * @description What the form offers.
-         */
-        AskChoices: {
-            /** Recipes */
-            recipes: components["schemas"]["RecipeChoice"][];
-            /** Setups */
-            setups: components["schemas"]["Setup"][];
-            /** Tunings */
-            tunings: string[];
-        };
-        /**
-         * Bin
-         * @description The `n` calls whose best choice had a probability of `low` or a little more.
-         */
-        Bin: {
-            /** Low */
-            low: number;
-            /** N */
-            n: number;
-            /** Confidence */
-            confidence: number;
-            /** Accuracy */
-            accuracy: number;
-        };
-        /**
-         * Blame
-         * @description What `ice blame` has found so far. `questions` has that of each wrong row, by its run.
-         */
-        Blame: {
-            /** Wrong */
-            wrong: number;
-            /** Mend */
-            mend: string | null;
-            /** Forks Done */
-            forks_done: number;
-            /** Forks Total */
-            forks_total: number;
-            /** Failed */
-            failed: number;
-            /** Unreached */
-            unreached: number;
-            /** Caveat */
-            caveat: string;
-            /** Steps */
-            steps: components["schemas"]["BlamedStep"][];
-            /** Raised */
-            raised: components["schemas"]["Raised"][];
-            /** Unfixed */
-            unfixed: components["schemas"]["WrongRow"][];
-            /** Questions */
-            questions: {
-                [key: string]: string;
-            };
-        };
-        /**
-         * BlamedStep
-         * @description Of the wrong rows, so many `reached` this step, and another result `fixed` so many.
-         *
-         *     `gain` is what is left of those once luck, and what an earlier step fixes too, are taken off.
-         */
-        BlamedStep: {
-            /** Name */
-            name: string;
-            /** Choices */
-            choices: string[];
-            /** Reached */
-            reached: number;
-            /** Tried */
-            tried: number;
-            /** Fixed */
-            fixed: number;
-            /** Gain */
-            gain: number;
-            /** Failed */
-            failed: number;
-            /** Fixes */
-            fixes: components["schemas"]["Fix"][];
-        };
-        /**
-         * CallDetail
-         * @description A call with its values. If `cut`, marks stand for the ends of the longest.
-         *
-         *     `step` is the name of an effect's step, and `model_call` the effect of a declared step's call.
-         */
-        CallDetail: {
-            row: components["schemas"]["CallRow"];
-            /** Function */
-            function: number;
-            /** Args */
-            args: {
-                [key: string]: unknown;
-            };
-            /** Result */
-            result: unknown;
-            error: components["schemas"]["Failure"] | null;
-            /** Fields */
-            fields: {
-                [key: string]: unknown;
-            };
-            /** Cut */
-            cut: boolean;
-            /** Interpolations */
-            interpolations: {
-                [key: string]: [
-                    number,
-                    number,
-                    string
-                ][];
-            };
-            classification: components["schemas"]["Classification"] | null;
-            /** Code */
-            code: [
-                string,
-                string
-            ][] | null;
-            /** Model */
-            model: string | null;
-            /** Input Tokens */
-            input_tokens: number | null;
-            /** Output Tokens */
-            output_tokens: number | null;
-            /** Cost */
-            cost: number | null;
-            /** Step */
-            step: string | null;
-            /** Model Call */
-            model_call: number | null;
-        };
-        /**
-         * CallRow
-         * @description A call on one line. `cells` has a preview of each argument.
-         */
-        CallRow: {
-            /** Id */
-            id: number;
-            /** Name */
-            name: string;
-            /**
-             * Status
-             * @enum {string}
-             */
-            status: "running" | "ok" | "error" | "cancelled" | "died";
-            /** Started */
-            started: number;
-            /** Ended */
-            ended: number | null;
-            /** Kind */
-            kind: string | null;
-            /** Served */
-            served: ("cache" | "replay" | "fork") | null;
-            /** Input */
-            input: string;
-            /** Output */
-            output: string;
-            /** Cells */
-            cells: {
-                [key: string]: string;
-            };
-            /** Tokens */
-            tokens: number | null;
-            /** Warning */
-            warning: string | null;
-        };
-        /**
-         * CallTable
-         * @description The calls of one function in order, and the names of their arguments.
-         */
-        CallTable: {
-            /** Columns */
-            columns: string[];
-            /** Ids */
-            ids: number[];
-        };
-        /**
-         * Change
-         * @description How an argument, or with no name the result, differs.
-         */
-        Change: {
-            /** Name */
-            name: string | null;
-            /** Words */
-            words: [
-                "same" | "removed" | "added",
-                string
-            ][];
-        };
-        /**
-         * Classification
-         * @description The probability of each choice, in the order given.
-         */
-        Classification: {
-            /** Choices */
-            choices: [
-                string,
-                number
-            ][];
-            /** Method */
-            method: string | null;
-            /** Coverage */
-            coverage: number | null;
-            /** Unseen */
-            unseen: string[];
-            /** Explanation */
-            explanation: string | null;
-        };
-        /**
-         * Classifier
-         * @description A step's decisions. `counts` goes by the right choice, and then by the one that was made.
-         */
-        Classifier: {
-            /** Step */
-            step: string;
-            /** N */
-            n: number;
-            /** Accuracy */
-            accuracy: number;
-            /** Calibration */
-            calibration: components["schemas"]["Bin"][];
-            /** Calibration Error */
-            calibration_error: number;
-            /** Choices */
-            choices: string[];
-            /** Counts */
-            counts: number[][];
-        };
-        /**
-         * Comparison
-         * @description The second minus the first, over the `n` rows that they share, and a page of those.
-         *
-         *     It is `graded` if some score is between wrong and right.
-         */
-        Comparison: {
-            first: components["schemas"]["Evaluation"];
-            second: components["schemas"]["Evaluation"];
-            /** Scorer */
-            scorer: string;
-            /** Scorers */
-            scorers: string[];
-            /** N */
-            n: number;
-            difference: components["schemas"]["Interval"];
-            /** P Value */
-            p_value: number;
-            /** Verdict */
-            verdict: string | null;
-            /** Graded */
-            graded: boolean;
-            /** Fixed */
-            fixed: number;
-            /** Broken */
-            broken: number;
-            /** Notes */
-            notes: string[];
-            /** Differences */
-            differences: string[];
-            /** Edits */
-            edits: components["schemas"]["Edit"][];
-            /** Pairs */
-            pairs: [
-                components["schemas"]["ScoredRow"],
-                components["schemas"]["ScoredRow"]
-            ][];
-            /** Total */
-            total: number;
-        };
-        /**
-         * Coverage
-         * @description Accuracy against coverage, and a threshold, `checked` on rows that did not choose it.
-         */
-        Coverage: {
-            /** Points */
-            points: components["schemas"]["Point"][];
-            /** Threshold */
-            threshold: number | null;
-            checked: components["schemas"]["Interval"] | null;
-            /** Checked Coverage */
-            checked_coverage: number | null;
-        };
-        /**
-         * Diff
-         * @description Two call trees, aligned, without the insides of calls that are the same throughout.
-         */
-        Diff: {
-            /** Notes */
-            notes: string[];
-            /** Edits */
-            edits: components["schemas"]["Edit"][];
-            /** Equal */
-            equal: boolean;
-            /** Pairs */
-            pairs: components["schemas"]["DiffLine"][];
-            /** Omitted */
-            omitted: number;
-        };
-        /**
-         * DiffLine
-         * @description A call beside its counterpart. `first` marks where the runs first part.
-         */
-        DiffLine: {
-            /** Depth */
-            depth: number;
-            /** Name */
-            name: string;
-            /** Left */
-            left: number | null;
-            /** Right */
-            right: number | null;
-            /**
-             * State
-             * @enum {string}
-             */
-            state: "same" | "changed" | "added" | "removed";
-            /** First */
-            first: boolean;
-            /** Changes */
-            changes: components["schemas"]["Change"][];
-            /** Shifts */
-            shifts: components["schemas"]["Shift"][];
-        };
-        /**
-         * Edit
-         * @description How the source of a function differs, line by line.
-         */
-        Edit: {
-            /** Name */
-            name: string;
-            /** Words */
-            words: [
-                "same" | "removed" | "added",
-                string
-            ][];
-        };
-        /**
-         * Estimate
-         * @description The most that tuning will spend.
-         */
-        Estimate: {
-            /** Rows */
-            rows: number;
-            /** Calls */
-            calls: number;
-            /** Tokens */
-            tokens: number;
-            /** Cost */
-            cost: number | null;
-        };
-        /**
-         * Evaluation
-         * @description An evaluation and its totals so far: `n` rows of `total`.
-         *
-         *     `previous` is the one before it on the same data, and `differences` what changed since.
-         */
-        Evaluation: {
-            /** Id */
-            id: string;
-            /** Name */
-            name: string;
-            /** Function */
-            function: string;
-            /** Arguments */
-            arguments: string[];
-            /**
-             * Status
-             * @enum {string}
-             */
-            status: "running" | "ok" | "error" | "cancelled" | "died";
-            /** Started */
-            started: number;
-            /** Seconds */
-            seconds: number;
-            /** Data */
-            data: string;
-            /** Model */
-            model: string;
-            /** Scorer */
-            scorer: string | null;
-            /** N */
-            n: number;
-            /** Total */
-            total: number;
-            /** Errors */
-            errors: number;
-            /** Wrong */
-            wrong: number;
-            /** Declined */
-            declined: number;
-            score: components["schemas"]["Interval"] | null;
-            /** Scores */
-            scores: [
-                string,
-                components["schemas"]["Interval"]
-            ][];
-            /** Tokens Per Row */
-            tokens_per_row: number;
-            /** Cost */
-            cost: number | null;
-            /** Error */
-            error: string | null;
-            /** Changes */
-            changes: string[];
-            /** Previous */
-            previous: string | null;
-            /** Differences */
-            differences: string[];
-        };
-        /**
-         * EvaluationList
-         * @description A page of evaluations, how many pass the filters, and every data set.
-         */
-        EvaluationList: {
-            /** Evaluations */
-            evaluations: components["schemas"]["Evaluation"][];
-            /** Total */
-            total: number;
-            /** Data Sets */
-            data_sets: string[];
-        };
-        /**
-         * Exchange
-         * @description What was said in one turn of a conversation, and the replies.
-         */
-        Exchange: {
-            /** Run */
-            run: string;
-            /** Said */
-            said: unknown;
-            /** Replies */
-            replies: unknown[];
-        };
-        /**
-         * Failure
-         * @description An exception.
-         */
-        Failure: {
-            /** Type */
-            type: string;
-            /** Message */
-            message: unknown;
-            /** Traceback */
-            traceback: unknown;
-        };
-        /**
-         * Fix
-         * @description The run `fork` got the row right by another result, `choice`, which came from `source`.
-         */
-        Fix: {
-            /** Row */
-            row: string;
-            /** Run */
-            run: string;
-            /** Choice */
-            choice: string;
-            /** Fork */
-            fork: string;
-            /** Source */
-            source: string;
-        };
-        /**
-         * ForkOffer
-         * @description Why a call cannot be forked, if it cannot.
-         */
-        ForkOffer: {
-            /** Refusal */
-            refusal: string | null;
-        };
-        /**
          * ForkRequest
          * @description One change: the choice of a `classify`, or the JSON text of a result.
          */
@@ -1202,84 +722,10 @@ export interface components {
             /** Forks */
             forks: string[];
         };
-        /**
-         * Form
-         * @description A recipe's parameters. Those `kept` name a file or code, and stay as in the earlier run.
-         */
-        Form: {
-            /** About */
-            about: string;
-            /** Fields */
-            fields: components["schemas"]["FormField"][];
-            /** Kept */
-            kept: string[];
-        };
-        /**
-         * FormField
-         * @description A parameter that takes plain data.
-         */
-        FormField: {
-            /** Name */
-            name: string;
-            /** Type */
-            type: string;
-            /** Required */
-            required: boolean;
-            /** Default */
-            default: string;
-            /** Options */
-            options: string[];
-        };
-        /**
-         * FunctionCount
-         * @description How many of a run's calls have this name.
-         */
-        FunctionCount: {
-            /** Name */
-            name: string;
-            /** Calls */
-            calls: number;
-        };
         /** HTTPValidationError */
         HTTPValidationError: {
             /** Detail */
             detail?: components["schemas"]["ValidationError"][];
-        };
-        /**
-         * Interval
-         * @description A mean of `n` values, with its 95% interval.
-         */
-        Interval: {
-            /** Mean */
-            mean: number;
-            /** Low */
-            low: number;
-            /** High */
-            high: number;
-            /** N */
-            n: number;
-        };
-        /**
-         * JobState
-         * @description Work on `subject`, a run or an evaluation. `said` is its latest progress, or its error.
-         */
-        JobState: {
-            /** Id */
-            id: string;
-            /**
-             * Kind
-             * @enum {string}
-             */
-            kind: "run" | "form" | "blame" | "tune" | "evaluation";
-            /** Subject */
-            subject: string;
-            /**
-             * Status
-             * @enum {string}
-             */
-            status: "running" | "ok" | "error" | "cancelled";
-            /** Said */
-            said: string;
         };
         /**
          * LabelRequest
@@ -1297,51 +743,6 @@ export interface components {
              * @default false
              */
             remove: boolean;
-        };
-        /**
-         * Labelled
-         * @description A call's label. `expected` is a preview of its correction, if it has one.
-         */
-        Labelled: {
-            /** Call */
-            call: number;
-            /**
-             * Verdict
-             * @enum {string}
-             */
-            verdict: "right" | "wrong" | "corrected";
-            /** Expected */
-            expected: string;
-        };
-        /**
-         * Outline
-         * @description Calls' ids, and in the same order their parents. Pass `seq` as `after` for later ones.
-         */
-        Outline: {
-            /** Ids */
-            ids: number[];
-            /** Parents */
-            parents: number[];
-            /** Seq */
-            seq: number;
-            /** Complete */
-            complete: boolean;
-            /** Rows */
-            rows: components["schemas"]["CallRow"][];
-        };
-        /**
-         * Point
-         * @description The `n` answers whose confidence is at least `threshold`.
-         */
-        Point: {
-            /** Threshold */
-            threshold: number;
-            /** N */
-            n: number;
-            /** Coverage */
-            coverage: number;
-            /** Accuracy */
-            accuracy: number;
         };
         /**
          * Question
@@ -1365,352 +766,6 @@ export interface components {
                 [key: string]: string;
             };
         };
-        /**
-         * Raised
-         * @description A call that raised in these wrong rows.
-         */
-        Raised: {
-            /** Name */
-            name: string;
-            /** Error */
-            error: string;
-            /** Rows */
-            rows: components["schemas"]["WrongRow"][];
-        };
-        /**
-         * RecipeChoice
-         * @description A recipe to ask. `place` is empty for a shipped one, and `setup` is that of its last run.
-         */
-        RecipeChoice: {
-            /** Id */
-            id: string;
-            /** Name */
-            name: string;
-            /** Place */
-            place: string;
-            /** Setup */
-            setup: string;
-        };
-        /**
-         * RowList
-         * @description A page of rows, and how many pass the filters.
-         */
-        RowList: {
-            /** Rows */
-            rows: components["schemas"]["ScoredRow"][];
-            /** Total */
-            total: number;
-        };
-        /**
-         * RunDetail
-         * @description A run, how its answer was found, and the runs that it is linked to.
-         */
-        RunDetail: {
-            /** Id */
-            id: string;
-            /** Name */
-            name: string;
-            /**
-             * Status
-             * @enum {string}
-             */
-            status: "running" | "ok" | "error" | "cancelled" | "died";
-            /** Started */
-            started: number;
-            /** Ended */
-            ended: number | null;
-            /** Input */
-            input: string;
-            /** Output */
-            output: string;
-            /** Calls */
-            calls: number;
-            /** Input Tokens */
-            input_tokens: number;
-            /** Output Tokens */
-            output_tokens: number;
-            /** Cost */
-            cost: number | null;
-            /** Origin */
-            origin: string | null;
-            /** Forked */
-            forked: boolean;
-            /** Conversation */
-            conversation: string | null;
-            /** Imported */
-            imported: boolean;
-            verdict: components["schemas"]["Verdict"] | null;
-            /** Change */
-            change: string;
-            /** Last Seen */
-            last_seen: number;
-            turn: components["schemas"]["TurnLinks"] | null;
-            /** Exchanges */
-            exchanges: components["schemas"]["Exchange"][];
-            /** Details */
-            details: {
-                [key: string]: unknown;
-            };
-            /** Forks */
-            forks: components["schemas"]["RunSummary"][];
-        };
-        /**
-         * RunList
-         * @description A page of runs. `total` counts those that pass the filters; `empty` is of the store.
-         */
-        RunList: {
-            /** Runs */
-            runs: components["schemas"]["RunSummary"][];
-            /** Total */
-            total: number;
-            /** Empty */
-            empty: boolean;
-        };
-        /**
-         * RunSummary
-         * @description A run on one line. `input` and `output` are previews, and `change` is what a fork changed.
-         */
-        RunSummary: {
-            /** Id */
-            id: string;
-            /** Name */
-            name: string;
-            /**
-             * Status
-             * @enum {string}
-             */
-            status: "running" | "ok" | "error" | "cancelled" | "died";
-            /** Started */
-            started: number;
-            /** Ended */
-            ended: number | null;
-            /** Input */
-            input: string;
-            /** Output */
-            output: string;
-            /** Calls */
-            calls: number;
-            /** Input Tokens */
-            input_tokens: number;
-            /** Output Tokens */
-            output_tokens: number;
-            /** Cost */
-            cost: number | null;
-            /** Origin */
-            origin: string | null;
-            /** Forked */
-            forked: boolean;
-            /** Conversation */
-            conversation: string | null;
-            /** Imported */
-            imported: boolean;
-            verdict: components["schemas"]["Verdict"] | null;
-            /** Change */
-            change: string;
-        };
-        /**
-         * ScoredRow
-         * @description A row on one line. If it `failed`, its answer is the error. It opens on `call`.
-         */
-        ScoredRow: {
-            /** Id */
-            id: string;
-            /** Repeat */
-            repeat: number;
-            /** Run */
-            run: string;
-            /** Call */
-            call: number | null;
-            /** Input */
-            input: string;
-            /** Expected */
-            expected: string;
-            /** Answer */
-            answer: string;
-            /** Failed */
-            failed: boolean;
-            /** Score */
-            score: number | null;
-            /** Scores */
-            scores: {
-                [key: string]: number | null;
-            };
-            /** Judged */
-            judged: {
-                [key: string]: string;
-            };
-            /** Confidence */
-            confidence: number | null;
-            /** Tokens */
-            tokens: number;
-            /** Seconds */
-            seconds: number;
-        };
-        /**
-         * Setup
-         * @description A model and a search: the viewer's own, which come first, or those of an earlier run.
-         */
-        Setup: {
-            /** Id */
-            id: string;
-            /** Model */
-            model: string;
-            /** Search */
-            search: string;
-        };
-        /**
-         * Shift
-         * @description A choice's probability in each run.
-         */
-        Shift: {
-            /** Choice */
-            choice: string;
-            /** Left */
-            left: number | null;
-            /** Right */
-            right: number | null;
-        };
-        /**
-         * Source
-         * @description A function's text, as pairs of a kind of token and its text.
-         */
-        Source: {
-            /** File */
-            file: string | null;
-            /** Line */
-            line: number | null;
-            /** Tokens */
-            tokens: [
-                string,
-                string
-            ][];
-        };
-        /**
-         * StepDetail
-         * @description The calls of one name, and the steps among them if there are several.
-         */
-        StepDetail: {
-            /** Name */
-            name: string;
-            /** Calls */
-            calls: number;
-            /** Runs */
-            runs: number;
-            /** Errors */
-            errors: number;
-            /** Seconds */
-            seconds: number | null;
-            /** Tokens */
-            tokens: number | null;
-            /** Latest */
-            latest: number;
-            /** Labels */
-            labels: number;
-            accuracy: components["schemas"]["Interval"] | null;
-            /** Parts */
-            parts: components["schemas"]["StepPart"][];
-        };
-        /**
-         * StepPart
-         * @description One of the steps that share a name: a function may search, and then classify twice.
-         */
-        StepPart: {
-            /** Id */
-            id: string;
-            /** Calls */
-            calls: number;
-            /** Seconds */
-            seconds: number | null;
-            /** Tokens */
-            tokens: number | null;
-            accuracy: components["schemas"]["Interval"] | null;
-        };
-        /**
-         * StepRow
-         * @description A call, with the question of its run.
-         */
-        StepRow: {
-            /** Run */
-            run: string;
-            /** Question */
-            question: string;
-            call: components["schemas"]["CallRow"];
-            /** Confidence */
-            confidence: number | null;
-            label: components["schemas"]["Labelled"] | null;
-        };
-        /**
-         * StepRows
-         * @description A page of a step's calls, and how many pass the filters.
-         */
-        StepRows: {
-            /** Rows */
-            rows: components["schemas"]["StepRow"][];
-            /** Total */
-            total: number;
-        };
-        /**
-         * StepSummary
-         * @description The calls of one name. `seconds` and `tokens` are means, and `accuracy` is on its labels.
-         */
-        StepSummary: {
-            /** Name */
-            name: string;
-            /** Calls */
-            calls: number;
-            /** Runs */
-            runs: number;
-            /** Errors */
-            errors: number;
-            /** Seconds */
-            seconds: number | null;
-            /** Tokens */
-            tokens: number | null;
-            /** Latest */
-            latest: number;
-            /** Labels */
-            labels: number;
-            accuracy: components["schemas"]["Interval"] | null;
-        };
-        /**
-         * Tuned
-         * @description What was learnt, and the scores on rows that it was not learnt from, if there were enough.
-         */
-        Tuned: {
-            /** File */
-            file: string;
-            /** Steps */
-            steps: components["schemas"]["TunedStep"][];
-            /** Notes */
-            notes: string[];
-            before: components["schemas"]["Interval"] | null;
-            after: components["schemas"]["Interval"] | null;
-            difference: components["schemas"]["Interval"] | null;
-        };
-        /**
-         * TunedStep
-         * @description What a tuning changes in one step.
-         */
-        TunedStep: {
-            /** Name */
-            name: string;
-            /** Changes */
-            changes: string[];
-        };
-        /**
-         * TurnLinks
-         * @description A run's place in its conversation.
-         */
-        TurnLinks: {
-            /** Number */
-            number: number;
-            /** Total */
-            total: number;
-            /** Previous */
-            previous: string | null;
-            /** Next */
-            next: string | null;
-        };
         /** ValidationError */
         ValidationError: {
             /** Location */
@@ -1722,33 +777,728 @@ export interface components {
             /** Input */
             input?: unknown;
             /** Context */
-            ctx?: Record<string, never>;
+            ctx?: Record<string, unknown>;
+        };
+        /**
+         * RunList
+         * @description A page of runs. `total` counts those that pass the filters; `empty` is of the store.
+         */
+        RunList: {
+            runs: components["schemas"]["RunSummary"][];
+            total: number;
+            empty: boolean;
+        };
+        /**
+         * RunSummary
+         * @description A run on one line. `input` and `output` are previews, and `change` is what a fork changed.
+         */
+        RunSummary: {
+            id: string;
+            name: string;
+            /** @enum {unknown} */
+            status: "cancelled" | "died" | "error" | "ok" | "running";
+            started: number;
+            ended: number | null;
+            input: string;
+            output: string;
+            calls: number;
+            input_tokens: number;
+            output_tokens: number;
+            cost: number | null;
+            origin: string | null;
+            forked: boolean;
+            conversation: string | null;
+            imported: boolean;
+            verdict: components["schemas"]["Verdict"] | null;
+            change: string;
         };
         /**
          * Verdict
          * @description The row of an evaluation that a run is, or comes from, and how its answer scores there.
          */
         Verdict: {
-            /** Evaluation */
             evaluation: string;
-            /** Name */
             name: string;
-            /** Row */
             row: string;
-            /** Expected */
             expected: string;
-            /** Score */
             score: number | null;
+        };
+        /**
+         * RunDetail
+         * @description A run, how its answer was found, and the runs that it is linked to.
+         */
+        RunDetail: {
+            id: string;
+            name: string;
+            /** @enum {unknown} */
+            status: "cancelled" | "died" | "error" | "ok" | "running";
+            started: number;
+            ended: number | null;
+            input: string;
+            output: string;
+            calls: number;
+            input_tokens: number;
+            output_tokens: number;
+            cost: number | null;
+            origin: string | null;
+            forked: boolean;
+            conversation: string | null;
+            imported: boolean;
+            verdict: components["schemas"]["Verdict"] | null;
+            change: string;
+            last_seen: number;
+            turn: components["schemas"]["TurnLinks"] | null;
+            exchanges: components["schemas"]["Exchange"][];
+            details: Record<string, unknown>;
+            forks: components["schemas"]["RunSummary"][];
+        };
+        /**
+         * TurnLinks
+         * @description A run's place in its conversation.
+         */
+        TurnLinks: {
+            number: number;
+            total: number;
+            previous: string | null;
+            next: string | null;
+        };
+        /**
+         * Exchange
+         * @description What was said in one turn of a conversation, and the replies.
+         */
+        Exchange: {
+            run: string;
+            said: unknown;
+            replies: unknown[];
+        };
+        /**
+         * Outline
+         * @description Calls' ids, and in the same order their parents. Pass `seq` as `after` for later ones.
+         */
+        Outline: {
+            ids: number[];
+            parents: number[];
+            seq: number;
+            complete: boolean;
+            rows: components["schemas"]["CallRow"][];
+        };
+        /**
+         * CallRow
+         * @description A call on one line. `cells` has a preview of each argument.
+         */
+        CallRow: {
+            id: number;
+            name: string;
+            /** @enum {unknown} */
+            status: "cancelled" | "died" | "error" | "ok" | "running";
+            started: number;
+            ended: number | null;
+            kind: string | null;
+            served: ("cache" | "fork" | "replay") | null;
+            input: string;
+            output: string;
+            cells: {
+                [key: string]: string;
+            };
+            tokens: number | null;
+            warning: string | null;
+        };
+        /**
+         * CallDetail
+         * @description A call with its values. If `cut`, marks stand for the ends of the longest.
+         *
+         *     `step` is the name of an effect's step, and `model_call` the effect of a declared step's call.
+         */
+        CallDetail: {
+            row: components["schemas"]["CallRow"];
+            function: number;
+            args: Record<string, unknown>;
+            result: unknown;
+            error: components["schemas"]["Failure"] | null;
+            fields: Record<string, unknown>;
+            cut: boolean;
+            interpolations: {
+                [key: string]: [
+                    number,
+                    number,
+                    string
+                ][];
+            };
+            classification: components["schemas"]["Choices"] | null;
+            code: [
+                string,
+                string
+            ][] | null;
+            model: string | null;
+            input_tokens: number | null;
+            output_tokens: number | null;
+            cost: number | null;
+            step: string | null;
+            model_call: number | null;
+        };
+        /**
+         * Failure
+         * @description An exception.
+         */
+        Failure: {
+            type: string;
+            message: unknown;
+            traceback: unknown;
+        };
+        /**
+         * Choices
+         * @description The probability of each choice, in the order given.
+         */
+        Choices: {
+            choices: [
+                string,
+                number
+            ][];
+            method: string | null;
+            coverage: number | null;
+            unseen: string[];
+            explanation: string | null;
+        };
+        /**
+         * FunctionCount
+         * @description How many of a run's calls have this name.
+         */
+        FunctionCount: {
+            name: string;
+            calls: number;
+        };
+        /**
+         * CallTable
+         * @description The calls of one function in order, and the names of their arguments.
+         */
+        CallTable: {
+            columns: string[];
+            ids: number[];
+        };
+        /**
+         * Source
+         * @description A function's text, as pairs of a kind of token and its text.
+         */
+        Source: {
+            file: string | null;
+            line: number | null;
+            tokens: [
+                string,
+                string
+            ][];
+        };
+        /**
+         * Blame
+         * @description What `ice blame` has found so far. `questions` has that of each wrong row, by its run.
+         */
+        Blame: {
+            evaluation: string;
+            rows: number;
+            /** @default 0 */
+            wrong: number;
+            /** @default 0 */
+            fixed: number;
+            /** @default null */
+            mend: string | null;
+            /** @default 0 */
+            forks_done: number;
+            /** @default 0 */
+            forks_total: number;
+            /** @default 0 */
+            unreached: number;
+            /** @default 0 */
+            failed: number;
+            /** @default 0 */
+            tokens: number;
+            /** @default These counts are upper bounds: only wrong rows are forked, and a step that was changed to fix them could break others. */
+            caveat: string;
+            /** @default [] */
+            steps: components["schemas"]["BlamedStep"][];
+            /** @default [] */
+            raised: components["schemas"]["Raised"][];
+            /** @default [] */
+            unfixed: components["schemas"]["WrongRow"][];
+            /** @default [] */
+            pending: components["schemas"]["WrongRow"][];
+            questions: {
+                [key: string]: string;
+            };
+        };
+        /**
+         * BlamedStep
+         * @description What other results of one step did for the wrong rows.
+         */
+        BlamedStep: {
+            name: string;
+            effect: string;
+            choices: string[];
+            /** @default 0 */
+            reached: number;
+            /** @default 0 */
+            tried: number;
+            /** @default 0 */
+            fixed: number;
+            /** @default 0 */
+            gain: number;
+            /** @default 0 */
+            failed: number;
+            /** @default [] */
+            fixes: components["schemas"]["Fix"][];
+        };
+        /**
+         * Fix
+         * @description The run `fork` got a wrong row right, by giving one call another result.
+         */
+        Fix: {
+            row: string;
+            run: string;
+            call: number;
+            choice: string;
+            fork: string;
+            score: number;
+            /** @enum {unknown} */
+            source: "answer" | "choice" | "column" | "label" | "question" | "sample" | "stronger";
+            result: unknown;
+        };
+        /**
+         * Raised
+         * @description A call that raised in these wrong rows, whether or not the recipe went on.
+         */
+        Raised: {
+            name: string;
+            error: string;
+            rows: components["schemas"]["WrongRow"][];
         };
         /**
          * WrongRow
          * @description A row's id in the data set, and its run.
          */
         WrongRow: {
-            /** Row */
             row: string;
-            /** Run */
             run: string;
+        };
+        /**
+         * Estimate
+         * @description About how much tuning takes, the first run of each row included, with nothing cached.
+         */
+        Estimate: {
+            rows: number;
+            calls: number;
+            tokens: number;
+            cost: number | null;
+        };
+        /**
+         * Tuned
+         * @description What tuning found. The scores are on rows that it did not learn from, or None if too few.
+         */
+        Tuned: {
+            file: string;
+            /** @default null */
+            before: components["schemas"]["Interval"] | null;
+            /** @default null */
+            after: components["schemas"]["Interval"] | null;
+            /** @default null */
+            difference: components["schemas"]["Interval"] | null;
+            notes: string[];
+            steps: components["schemas"]["StepChanges"][];
+            calls: number;
+            tokens: number;
+        };
+        /**
+         * Interval
+         * @description A mean over `n` rows, with its 95% interval.
+         */
+        Interval: {
+            mean: number;
+            low: number;
+            high: number;
+            n: number;
+        };
+        /**
+         * StepChanges
+         * @description One step of a tuning, and a line for each thing that is done to it.
+         */
+        StepChanges: {
+            name: string;
+            choices: string[];
+            changes: string[];
+        };
+        /**
+         * Labelled
+         * @description A call's label. `expected` is a preview of its correction, if it has one.
+         */
+        Labelled: {
+            call: number;
+            /** @enum {unknown} */
+            verdict: "corrected" | "right" | "wrong";
+            expected: string;
+        };
+        /**
+         * AskChoices
+         * @description What the form offers.
+         */
+        AskChoices: {
+            recipes: components["schemas"]["RecipeChoice"][];
+            setups: components["schemas"]["Setup"][];
+            tunings: string[];
+        };
+        /**
+         * RecipeChoice
+         * @description A recipe to ask. `place` is empty for a shipped one, and `setup` is that of its last run.
+         */
+        RecipeChoice: {
+            id: string;
+            name: string;
+            place: string;
+            setup: string;
+        };
+        /**
+         * Setup
+         * @description A model and a search: the viewer's own, which come first, or those of an earlier run.
+         */
+        Setup: {
+            id: string;
+            model: string;
+            search: string;
+        };
+        /**
+         * Form
+         * @description A recipe's parameters. Those `kept` name a file or code, and stay as in the earlier run.
+         */
+        Form: {
+            about: string;
+            fields: components["schemas"]["FormField"][];
+            kept: string[];
+        };
+        /**
+         * FormField
+         * @description A parameter that takes plain data.
+         */
+        FormField: {
+            name: string;
+            type: string;
+            required: boolean;
+            default: string;
+            options: string[];
+        };
+        /**
+         * JobState
+         * @description Work on `subject`, a run or an evaluation. `said` is its latest progress, or its error.
+         */
+        JobState: {
+            id: string;
+            /** @enum {unknown} */
+            kind: "blame" | "evaluation" | "form" | "run" | "tune";
+            subject: string;
+            /** @enum {unknown} */
+            status: "cancelled" | "error" | "ok" | "running";
+            said: string;
+        };
+        /**
+         * StepSummary
+         * @description The calls of one name, and their `accuracy` on its labels.
+         */
+        StepSummary: {
+            name: string;
+            calls: number;
+            runs: number;
+            errors: number;
+            seconds: number | null;
+            tokens: number | null;
+            latest: number;
+            labels: number;
+            accuracy: components["schemas"]["Interval"] | null;
+        };
+        /**
+         * StepDetail
+         * @description The calls of one name, and the steps among them if there are several.
+         */
+        StepDetail: {
+            name: string;
+            calls: number;
+            runs: number;
+            errors: number;
+            seconds: number | null;
+            tokens: number | null;
+            latest: number;
+            labels: number;
+            accuracy: components["schemas"]["Interval"] | null;
+            parts: components["schemas"]["StepPart"][];
+        };
+        /**
+         * StepPart
+         * @description One of the steps that share a name: a function may search, and then classify twice.
+         */
+        StepPart: {
+            id: string;
+            calls: number;
+            seconds: number | null;
+            tokens: number | null;
+            accuracy: components["schemas"]["Interval"] | null;
+        };
+        /**
+         * StepRows
+         * @description A page of a step's calls, and how many pass the filters.
+         */
+        StepRows: {
+            rows: components["schemas"]["StepRow"][];
+            total: number;
+        };
+        /**
+         * StepRow
+         * @description A call, with the question of its run.
+         */
+        StepRow: {
+            run: string;
+            question: string;
+            call: components["schemas"]["CallRow"];
+            confidence: number | null;
+            label: components["schemas"]["Labelled"] | null;
+        };
+        /**
+         * EvaluationList
+         * @description A page of evaluations, how many pass the filters, and every data set.
+         */
+        EvaluationList: {
+            evaluations: components["schemas"]["Evaluation"][];
+            total: number;
+            data_sets: string[];
+        };
+        /**
+         * Evaluation
+         * @description An evaluation and its totals so far: `n` rows of `total`.
+         *
+         *     `previous` is the one before it on the same data, and `differences` what changed since.
+         */
+        Evaluation: {
+            id: string;
+            name: string;
+            function: string;
+            arguments: string[];
+            /** @enum {unknown} */
+            status: "cancelled" | "died" | "error" | "ok" | "running";
+            started: number;
+            seconds: number;
+            data: string;
+            model: string;
+            scorer: string | null;
+            n: number;
+            total: number;
+            errors: number;
+            wrong: number;
+            declined: number;
+            score: components["schemas"]["Interval"] | null;
+            scores: [
+                string,
+                components["schemas"]["Interval"]
+            ][];
+            tokens_per_row: number;
+            cost: number | null;
+            error: string | null;
+            changes: string[];
+            previous: string | null;
+            differences: string[];
+        };
+        /**
+         * RowList
+         * @description A page of rows, and how many pass the filters.
+         */
+        RowList: {
+            rows: components["schemas"]["ScoredRow"][];
+            total: number;
+        };
+        /**
+         * ScoredRow
+         * @description A row on one line. If it `failed`, its answer is the error. It opens on `call`.
+         */
+        ScoredRow: {
+            id: string;
+            repeat: number;
+            run: string;
+            call: number | null;
+            input: string;
+            expected: string;
+            answer: string;
+            failed: boolean;
+            score: number | null;
+            scores: {
+                [key: string]: number | null;
+            };
+            judged: {
+                [key: string]: string;
+            };
+            confidence: number | null;
+            tokens: number;
+            seconds: number;
+        };
+        /**
+         * Comparison
+         * @description The second minus the first, over the `n` rows that they share, and a page of those.
+         *
+         *     It is `graded` if some score is between wrong and right.
+         */
+        Comparison: {
+            first: components["schemas"]["Evaluation"];
+            second: components["schemas"]["Evaluation"];
+            scorer: string;
+            scorers: string[];
+            n: number;
+            difference: components["schemas"]["Interval"];
+            p_value: number;
+            verdict: string | null;
+            graded: boolean;
+            fixed: number;
+            broken: number;
+            notes: string[];
+            differences: string[];
+            edits: components["schemas"]["Edit"][];
+            pairs: [
+                components["schemas"]["ScoredRow"],
+                components["schemas"]["ScoredRow"]
+            ][];
+            total: number;
+        };
+        /**
+         * Edit
+         * @description How the source of a function differs, line by line.
+         */
+        Edit: {
+            name: string;
+            words: [
+                "added" | "removed" | "same",
+                string
+            ][];
+        };
+        /**
+         * Analysis
+         * @description How the steps that choose fare against `column`, one of the data's `columns`.
+         */
+        Analysis: {
+            column: string;
+            columns: string[];
+            classifiers: components["schemas"]["Classification"][];
+            coverage: components["schemas"]["Coverage"];
+        };
+        /**
+         * Classification
+         * @description One step's decisions, summed up.
+         */
+        Classification: {
+            step: string;
+            matrix: {
+                [key: string]: {
+                    [key: string]: number;
+                };
+            };
+            calibration: components["schemas"]["Bin"][];
+            /** @default 0 */
+            n: number;
+            /** @default 0 */
+            accuracy: number;
+            /** @default 0 */
+            brier: number;
+            /** @default 0 */
+            calibration_error: number;
+        };
+        /**
+         * Bin
+         * @description The calls whose best choice had a probability from `low` to `high`.
+         */
+        Bin: {
+            low: number;
+            high: number;
+            /** @default 0 */
+            n: number;
+            /** @default 0 */
+            confidence: number;
+            /** @default 0 */
+            accuracy: number;
+        };
+        /**
+         * Coverage
+         * @description Of `n` rows, those that failed, declined or gave no confidence are always handed over.
+         */
+        Coverage: {
+            n: number;
+            points: components["schemas"]["Point"][];
+            /** @default null */
+            wanted: number | null;
+            /** @default null */
+            threshold: number | null;
+            /** @default null */
+            checked: components["schemas"]["Interval"] | null;
+            /** @default null */
+            checked_coverage: number | null;
+        };
+        /**
+         * Point
+         * @description The `n` answers whose confidence is at least `threshold`, and their share of all rows.
+         */
+        Point: {
+            threshold: number;
+            n: number;
+            coverage: number;
+            accuracy: number;
+        };
+        /**
+         * ForkOffer
+         * @description Why a call cannot be forked, if it cannot.
+         */
+        ForkOffer: {
+            refusal: string | null;
+        };
+        /**
+         * Diff
+         * @description Two call trees, aligned, without the insides of calls that are the same throughout.
+         */
+        Diff: {
+            notes: string[];
+            edits: components["schemas"]["Edit"][];
+            first: number | null;
+            pairs: components["schemas"]["CallPair"][];
+            omitted: number;
+        };
+        /**
+         * CallPair
+         * @description A call of one run beside its counterpart in the other.
+         */
+        CallPair: {
+            depth: number;
+            name: string;
+            kind: string | null;
+            left: number | null;
+            right: number | null;
+            /** @enum {unknown} */
+            state: "added" | "changed" | "removed" | "same";
+            served: string | null;
+            /** @default [] */
+            changes: components["schemas"]["Change"][];
+            /** @default [] */
+            shifts: components["schemas"]["Shift"][];
+            /** @default false */
+            inside: boolean;
+        };
+        /**
+         * Change
+         * @description How an argument or a result differs. An error or a status stands in for a result.
+         */
+        Change: {
+            /** @enum {unknown} */
+            part: "argument" | "result";
+            name: string | null;
+            words: [
+                "added" | "removed" | "same",
+                string
+            ][];
+        };
+        /**
+         * Shift
+         * @description A choice's probability in each run; None where it was not offered.
+         */
+        Shift: {
+            choice: string;
+            left: number | null;
+            right: number | null;
         };
     };
     responses: never;
@@ -1757,63 +1507,63 @@ export interface components {
     headers: never;
     pathItems: never;
 }
-export type Analysis = components['schemas']['Analysis'];
-export type AskChoices = components['schemas']['AskChoices'];
-export type Bin = components['schemas']['Bin'];
-export type Blame = components['schemas']['Blame'];
-export type BlamedStep = components['schemas']['BlamedStep'];
-export type CallDetail = components['schemas']['CallDetail'];
-export type CallRow = components['schemas']['CallRow'];
-export type CallTable = components['schemas']['CallTable'];
-export type Change = components['schemas']['Change'];
-export type Classification = components['schemas']['Classification'];
-export type Classifier = components['schemas']['Classifier'];
-export type Comparison = components['schemas']['Comparison'];
-export type Coverage = components['schemas']['Coverage'];
-export type Diff = components['schemas']['Diff'];
-export type DiffLine = components['schemas']['DiffLine'];
-export type Edit = components['schemas']['Edit'];
-export type Estimate = components['schemas']['Estimate'];
-export type Evaluation = components['schemas']['Evaluation'];
-export type EvaluationList = components['schemas']['EvaluationList'];
-export type Exchange = components['schemas']['Exchange'];
-export type Failure = components['schemas']['Failure'];
-export type Fix = components['schemas']['Fix'];
-export type ForkOffer = components['schemas']['ForkOffer'];
 export type ForkRequest = components['schemas']['ForkRequest'];
 export type Forks = components['schemas']['Forks'];
-export type Form = components['schemas']['Form'];
-export type FormField = components['schemas']['FormField'];
-export type FunctionCount = components['schemas']['FunctionCount'];
 export type HttpValidationError = components['schemas']['HTTPValidationError'];
-export type Interval = components['schemas']['Interval'];
-export type JobState = components['schemas']['JobState'];
 export type LabelRequest = components['schemas']['LabelRequest'];
-export type Labelled = components['schemas']['Labelled'];
-export type Outline = components['schemas']['Outline'];
-export type Point = components['schemas']['Point'];
 export type Question = components['schemas']['Question'];
-export type Raised = components['schemas']['Raised'];
-export type RecipeChoice = components['schemas']['RecipeChoice'];
-export type RowList = components['schemas']['RowList'];
-export type RunDetail = components['schemas']['RunDetail'];
+export type ValidationError = components['schemas']['ValidationError'];
 export type RunList = components['schemas']['RunList'];
 export type RunSummary = components['schemas']['RunSummary'];
-export type ScoredRow = components['schemas']['ScoredRow'];
-export type Setup = components['schemas']['Setup'];
-export type Shift = components['schemas']['Shift'];
+export type Verdict = components['schemas']['Verdict'];
+export type RunDetail = components['schemas']['RunDetail'];
+export type TurnLinks = components['schemas']['TurnLinks'];
+export type Exchange = components['schemas']['Exchange'];
+export type Outline = components['schemas']['Outline'];
+export type CallRow = components['schemas']['CallRow'];
+export type CallDetail = components['schemas']['CallDetail'];
+export type Failure = components['schemas']['Failure'];
+export type Choices = components['schemas']['Choices'];
+export type FunctionCount = components['schemas']['FunctionCount'];
+export type CallTable = components['schemas']['CallTable'];
 export type Source = components['schemas']['Source'];
+export type Blame = components['schemas']['Blame'];
+export type BlamedStep = components['schemas']['BlamedStep'];
+export type Fix = components['schemas']['Fix'];
+export type Raised = components['schemas']['Raised'];
+export type WrongRow = components['schemas']['WrongRow'];
+export type Estimate = components['schemas']['Estimate'];
+export type Tuned = components['schemas']['Tuned'];
+export type Interval = components['schemas']['Interval'];
+export type StepChanges = components['schemas']['StepChanges'];
+export type Labelled = components['schemas']['Labelled'];
+export type AskChoices = components['schemas']['AskChoices'];
+export type RecipeChoice = components['schemas']['RecipeChoice'];
+export type Setup = components['schemas']['Setup'];
+export type Form = components['schemas']['Form'];
+export type FormField = components['schemas']['FormField'];
+export type JobState = components['schemas']['JobState'];
+export type StepSummary = components['schemas']['StepSummary'];
 export type StepDetail = components['schemas']['StepDetail'];
 export type StepPart = components['schemas']['StepPart'];
-export type StepRow = components['schemas']['StepRow'];
 export type StepRows = components['schemas']['StepRows'];
-export type StepSummary = components['schemas']['StepSummary'];
-export type Tuned = components['schemas']['Tuned'];
-export type TunedStep = components['schemas']['TunedStep'];
-export type TurnLinks = components['schemas']['TurnLinks'];
-export type ValidationError = components['schemas']['ValidationError'];
-export type Verdict = components['schemas']['Verdict'];
-export type WrongRow = components['schemas']['WrongRow'];
+export type StepRow = components['schemas']['StepRow'];
+export type EvaluationList = components['schemas']['EvaluationList'];
+export type Evaluation = components['schemas']['Evaluation'];
+export type RowList = components['schemas']['RowList'];
+export type ScoredRow = components['schemas']['ScoredRow'];
+export type Comparison = components['schemas']['Comparison'];
+export type Edit = components['schemas']['Edit'];
+export type Analysis = components['schemas']['Analysis'];
+export type Classification = components['schemas']['Classification'];
+export type Bin = components['schemas']['Bin'];
+export type Coverage = components['schemas']['Coverage'];
+export type Point = components['schemas']['Point'];
+export type ForkOffer = components['schemas']['ForkOffer'];
+export type Diff = components['schemas']['Diff'];
+export type CallPair = components['schemas']['CallPair'];
+export type Change = components['schemas']['Change'];
+export type Shift = components['schemas']['Shift'];
 export type $defs = Record<string, never>;
 export interface operations {
     runs_api_runs_get: {
@@ -2217,7 +1967,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": unknown;
+                    "application/json": null;
                 };
             };
             /** @description Validation Error */
@@ -2310,7 +2060,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": unknown;
+                    "application/json": null;
                 };
             };
             /** @description Validation Error */
@@ -2410,7 +2160,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": unknown;
+                    "application/json": null;
                 };
             };
             /** @description Validation Error */
@@ -2443,7 +2193,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": unknown;
+                    "application/json": null;
                 };
             };
             /** @description Validation Error */
@@ -2591,7 +2341,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": unknown;
+                    "application/json": null;
                 };
             };
             /** @description Validation Error */

@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import type { Change, CallPair, Edit, RunDetail } from "../api/schema";
+import type { CallPair, Change, Edit, RunDetail } from "../api/schema";
 import { CallPane } from "../call/CallPane";
 import { Section } from "../call/Section";
 import { runLink } from "../lib/address";

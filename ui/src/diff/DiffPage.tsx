@@ -1,6 +1,6 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { get } from "../api/http";
-import type { CallRow, Diff, CallPair, RunDetail, RunSummary } from "../api/schema";
+import type { CallPair, CallRow, Diff, RunDetail, RunSummary } from "../api/schema";
 import { traces } from "../api/traces";
 import { CallPane } from "../call/CallPane";
 import { Note } from "../call/Cards";
@@ -167,7 +167,13 @@ function Runs({ diff, left, right }: { diff: Diff; left: RunDetail; right: RunDe
           </div>
         </section>
         {pair?.state === "changed" ? (
-          <Changes key={at} runs={[left, right]} pair={pair} first={at === diff.first} titles={titles} />
+          <Changes
+            key={at}
+            runs={[left, right]}
+            pair={pair}
+            first={at === diff.first}
+            titles={titles}
+          />
         ) : (
           <CallPane key={at} run={pair?.right ? right : left} id={pair?.right ?? pair?.left ?? 1} />
         )}
