@@ -1,6 +1,7 @@
 """Listen on a port behind a token, for the viewer and for a served recipe alike."""
 
 import errno
+import gc
 import logging
 import os
 import re
@@ -76,6 +77,8 @@ def run_server(
     class Server(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
             await super().startup(sockets)
+            # What is loaded by now stays, so the collector need not pause requests to look at it.
+            gc.freeze()
             ready()  # Only now does an interrupt stop it cleanly.
 
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
@@ -95,5 +98,6 @@ def run_server(
     try:
         Server(config).run([listener])
     finally:
+        gc.unfreeze()
         for logger in loggers:
             logger.removeFilter(is_worth_saying)

@@ -139,12 +139,13 @@ _OPTIONS = {
     "budget_cost": _Option(_dollars),
 }
 
-_overrides: ContextVar[Mapping[str, Any]] = ContextVar("ice.settings")
+_overrides: ContextVar[Mapping[str, Any] | Settings] = ContextVar("ice.settings")
 
 
 def current() -> Settings:
     """Return the settings in force here."""
-    overrides = _overrides.get({})
+    if isinstance(overrides := _overrides.get({}), Settings):
+        return overrides
     dotenv = _dotenv() if len(overrides) < len(_OPTIONS) else {}
     ambient = {name: _ambient(name, dotenv) for name in _OPTIONS if name not in overrides}
     return Settings(**ambient, **overrides)
@@ -162,7 +163,7 @@ def override(**values: Any) -> Iterator[Settings]:
         for name, value in values.items()
         if value is not None
     }
-    token = _overrides.set({**_overrides.get({}), **given})
+    token = _overrides.set({**_overridden(), **given})
     try:
         yield current()
     finally:
@@ -172,7 +173,7 @@ def override(**values: Any) -> Iterator[Settings]:
 @contextlib.contextmanager
 def fixed(settings: Settings) -> Iterator[None]:
     """Keep to these settings, unset ones included, whatever becomes of the environment."""
-    token = _overrides.set(vars(settings))
+    token = _overrides.set(settings)
     try:
         yield
     finally:
@@ -203,10 +204,15 @@ def number(name: str, default: int, *, least: int = 1) -> int:
 
 def origin(name: str) -> str:
     """Say where a setting or a variable comes from: flag, environment, .env or default."""
-    if name in _overrides.get({}):
+    if name in _overridden():
         return "flag"
     name = f"ICE_{name.upper()}" if name in _OPTIONS else name
     return "environment" if _lookup(name, {}) else ".env" if variable(name) else "default"
+
+
+def _overridden() -> Mapping[str, Any]:
+    overrides = _overrides.get({})
+    return vars(overrides) if isinstance(overrides, Settings) else overrides
 
 
 def _lookup(name: str, dotenv: Mapping[str, str | None]) -> str | None:

@@ -10,6 +10,7 @@ from fastapi import FastAPI, Request, Response
 from pydantic import ConfigDict, TypeAdapter, with_config
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
+from starlette.types import Scope
 from typing_extensions import TypedDict
 
 from ice import __version__
@@ -65,15 +66,15 @@ def create_app(
 
 
 def _endpoints(service: Service) -> list[Endpoint]:
-    async def run(request: Request, args: dict[str, Any]) -> Finished:
+    async def run(scope: Scope, args: dict[str, Any]) -> Finished:
         with service.place():
             return await service.run(args)
 
-    async def feedback(request: Request, verdict: dict[str, Any]) -> Response:
-        await asyncio.to_thread(_label, service, request.path_params["run"], verdict)
+    async def feedback(scope: Scope, verdict: dict[str, Any]) -> Response:
+        await asyncio.to_thread(_label, service, scope["path_params"]["run"], verdict)
         return Response(status_code=204)
 
-    async def health(request: Request, body: bytes) -> Plain:
+    async def health(scope: Scope, body: bytes) -> Plain:
         return {"status": "ok"}
 
     judging = "Say whether a run was right, or what it should have returned."

@@ -9,7 +9,6 @@ from collections.abc import Awaitable, Callable
 from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import Field, TypeAdapter
-from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 from typing_extensions import TypedDict
 
@@ -46,11 +45,11 @@ class ChatRequest(TypedDict):
 
 
 def chat_endpoints(service: Service) -> list[Endpoint]:
-    async def models(request: Request, body: bytes) -> Plain:
+    async def models(scope: Scope, body: bytes) -> Plain:
         model = {"id": service.name, "object": "model", "created": 0, "owned_by": "ice"}
         return {"object": "list", "data": [model]}
 
-    async def complete(request: Request, body: ChatRequest) -> Any:
+    async def complete(scope: Scope, body: ChatRequest) -> Any:
         run = _planned(service, body["messages"])
         if body.get("stream"):
             return functools.partial(_stream, service, run, body.get("stream_options") or {})

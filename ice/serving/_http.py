@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 from starlette.datastructures import Headers
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 from typing_extensions import TypedDict
@@ -72,23 +72,22 @@ class TokenCheck:
 class Endpoint:
     """One route, as an ASGI app, with what describes it.
 
-    `answer` is given the request and its body, checked by `takes`. It returns JSON, or a response.
+    `answer` is given the scope and the body, checked by `takes`. It returns JSON, or a response.
     """
 
     method: str
     path: str
     summary: str
-    answer: Callable[[Request, Any], Awaitable[Any]]
+    answer: Callable[[Scope, Any], Awaitable[Any]]
     takes: TypeAdapter[Any] | None = None
     gives: Any = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request = Request(scope, receive)
         try:
-            sent = await _read(request)
+            sent = await _read(scope, receive)
             body = validated(self.takes, sent) if self.takes else sent
             with _WhileConnected(receive):
-                answer = await self.answer(request, body)
+                answer = await self.answer(scope, body)
                 await (answer if callable(answer) else reply(answer))(scope, receive, send)
         except RequestError as error:
             await refusal(error)(scope, receive, send)
@@ -96,15 +95,15 @@ class Endpoint:
             pass
 
 
-async def _read(request: Request) -> bytes:
+async def _read(scope: Scope, receive: Receive) -> bytes:
+    declared = Headers(scope=scope).get("content-length", "")
+    size = int(declared) if declared.isdecimal() else 0
     body = bytearray()
-    declared = request.headers.get("content-length", "")
-    if not (declared.isdecimal() and int(declared) > MAX_BODY_BYTES):
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > MAX_BODY_BYTES:
-                break
-        else:
+    while max(size, len(body)) <= MAX_BODY_BYTES:
+        if (message := await receive())["type"] == "http.disconnect":
+            raise ClientDisconnect
+        body += message.get("body", b"")
+        if len(body) <= MAX_BODY_BYTES and not message.get("more_body"):
             return bytes(body)
     raise RequestError(413, f"The body is over {MAX_BODY_BYTES:,} bytes. Send less.")
 

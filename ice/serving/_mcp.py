@@ -5,7 +5,6 @@ import functools
 import re
 from typing import Any
 
-from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ice import __version__
@@ -29,7 +28,7 @@ def mcp_endpoint(service: Service) -> Endpoint:
     """Each request stands alone, so there are no sessions, and a host's lifespan is not needed."""
     server = functools.cache(lambda: _server(service))
 
-    async def answer(request: Request, body: bytes) -> ASGIApp:
+    async def answer(scope: Scope, body: bytes) -> ASGIApp:
         try:
             return functools.partial(_handle, server(), body)
         except IceError as error:

@@ -11,8 +11,9 @@ from ice.store._database import DATABASE, explained
 from ice.store._liveness import status_now
 from ice.store._reader import Store
 from ice.store._records import Call, Function, Run, Status
-from ice.store._rows import Record, columns, read, read_value
+from ice.store._rows import Record, columns, read
 from ice.store._searching import Search
+from ice.store._texts import read_value
 
 RunOrder = Literal["started", "name", "status", "duration", "calls", "tokens"]
 

@@ -124,7 +124,9 @@ def is_busy(error: BaseException | None) -> bool:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
 
 
-def insert(connection: sqlite3.Connection, into: str, rows: Sequence[Sequence[Any]]) -> None:
+def insert(
+    connection: sqlite3.Connection, into: str, rows: Sequence[Sequence[Any]], conflict: str = ""
+) -> None:
     """Insert rows in order, many to a statement.
 
     `executemany` gives up the GIL for every row, and a busy program keeps it for 5 ms each time.
@@ -135,7 +137,7 @@ def insert(connection: sqlite3.Connection, into: str, rows: Sequence[Sequence[An
         count = min(MAX_ROWS, 1 << left.bit_length() - 1)
         slots = ",".join([f"({','.join('?' * len(rows[0]))})"] * count)
         cells = list(itertools.chain.from_iterable(rows[done : done + count]))
-        connection.execute(f"{into} VALUES {slots}", cells)
+        connection.execute(f"{into} VALUES {slots} {conflict}", cells)
         done += count
 
 

@@ -15,6 +15,7 @@ from ice.store._database import DATABASE, explained
 from ice.store._liveness import status_now
 from ice.store._reader import Store
 from ice.store._records import Call, Function, Run, Status
+from ice.store._texts import read_value
 
 
 class Scoring(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -227,7 +228,7 @@ class Evaluations:
             for cells in self._select(query, *values):
                 expected, result, args, data, scores, judged, declined, details = cells[9:]
                 answer, args, details = (
-                    _rows.read_value(connection, cell) for cell in (result, args, details)
+                    read_value(connection, cell) for cell in (result, args, details)
                 )
                 more = (loads(data), loads(scores), loads(judged), bool(declined), details)
                 cells = [*cells[:9], expected and loads(expected), answer, args, *more]

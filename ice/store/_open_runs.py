@@ -1,14 +1,13 @@
 """A run on its way into the store. One that lost calls is never stored as if it were whole."""
 
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import msgspec
 
 from ice._values import Secrets
 from ice.store import _rows
-from ice.store._kept import KeptConnection
 from ice.store._records import INCOMPLETE, Run
 
 Write: TypeAlias = Callable[[sqlite3.Connection], object]
@@ -33,24 +32,29 @@ class OpenRun:
 
 
 class RunJob(msgspec.Struct):
-    """Writes the start or the end of a run."""
+    """The start or the end of a run, to be written."""
 
     owner: OpenRun
-    database: KeptConnection
     begun: Run | None = None
     """A copy of the run as it began, if this is its start."""
     also: Write | None = None
 
-    def __call__(self, connection: sqlite3.Connection) -> None:
-        owner, run = self.owner, self.begun or self.owner.run
-        if self.begun and owner.run.ended:  # Its end is about to be written.
-            return
-        if not self.begun:
+
+def write_runs(connection: sqlite3.Connection, jobs: Sequence[RunJob], file: int | None) -> None:
+    """Write the starts and ends of runs to `file`, and then what goes with the ends."""
+    runs = []
+    for job in jobs:
+        owner, run = job.owner, job.begun or job.owner.run
+        if job.begun and owner.run.ended:  # Its end is about to be written.
+            continue
+        if not job.begun:
             owner.lost |= owner.behind
-            owner.goes_to(self.database.file)
+            owner.goes_to(file)
         if owner.lost:
             run = msgspec.structs.replace(run, status="error", error=INCOMPLETE)
-        _rows.write(connection, runs=[run], secrets={run.id: owner.secrets})
-        if self.also and not owner.lost:
-            with owner.secrets.in_force():
-                self.also(connection)
+        runs.append(run)
+    _rows.write(connection, runs, secrets={job.owner.run.id: job.owner.secrets for job in jobs})
+    for job in jobs:
+        if job.also and not job.owner.lost:
+            with job.owner.secrets.in_force():
+                job.also(connection)

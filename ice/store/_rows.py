@@ -12,8 +12,6 @@ from ice.store._database import insert
 from ice.store._records import Call, Function, Run
 from ice.store._texts import Texts, read_value
 
-__all__ = ["JSON_COLUMNS", "Record", "columns", "read", "read_value", "write", "write_totals"]
-
 JSON_COLUMNS = {"args", "result", "error", "fields", "interpolations", "settings", "fork"}
 JSON_COLUMNS |= {"details"}
 
@@ -30,11 +28,21 @@ _WRITE_CALLS = f"REPLACE INTO calls ({columns(Call)})"
 # Most calls have only their first ten columns, and binding the other NULLs is slow.
 _SHORT = 10
 _WRITE_SHORT_CALLS = f"REPLACE INTO calls ({', '.join(Call.__struct_fields__[:_SHORT])})"
-_WRITE_RUN = (
-    f"INSERT INTO runs ({columns(Run)}) VALUES ({', '.join('?' * len(Run.__struct_fields__))})"
-    " ON CONFLICT (id) DO UPDATE SET "
-    + ", ".join(f"{name} = excluded.{name}" for name in Run.__struct_fields__[1:])
+_WRITE_RUNS = f"INSERT INTO runs ({columns(Run)})"
+_UPDATE_RUN = "ON CONFLICT (id) DO UPDATE SET " + ", ".join(
+    f"{name} = excluded.{name}" for name in Run.__struct_fields__[1:]
 )
+
+_TEXT_COLUMNS = {"model", "folder", "recipe", "conversation"}
+# The columns of each record that may hold a secret, with their places.
+_CLEANED = {
+    kind: [
+        each
+        for each in enumerate(kind.__struct_fields__)
+        if each[1] in JSON_COLUMNS | _TEXT_COLUMNS
+    ]
+    for kind in (Run, Call)
+}
 
 
 def write(
@@ -62,9 +70,12 @@ def write(
         # A key found under its name may also lie in a row that was already made.
         if known == [each.keys for each in secrets.values()]:
             break
-    if run_rows:
-        connection.executemany(_WRITE_RUN, run_rows)
-    insert(connection, "INSERT OR IGNORE INTO functions", [_function_row(f) for f in functions])
+    insert(connection, _WRITE_RUNS, run_rows, _UPDATE_RUN)
+    insert(
+        connection,
+        "INSERT OR IGNORE INTO functions",
+        [_function_row(each, Secrets().keys) for each in functions],
+    )
     insert(connection, _WRITE_SHORT_CALLS if short else _WRITE_CALLS, call_rows)
     texts.write(connection)
 
@@ -112,14 +123,14 @@ def _short_rows(
 
 def _row(record: Run | Call, run: str, texts: Texts, secrets: Secrets) -> Sequence[Any]:
     row = list(msgspec.structs.astuple(record))
-    for index, name in enumerate(record.__struct_fields__):
+    for index, name in _CLEANED[type(record)]:
         if row[index] is None:
             continue
         if name == "settings":
             row[index] = texts.cell(_clean_settings(dumps(row[index]), secrets.keys), run)
         elif name in JSON_COLUMNS:
             row[index] = texts.cell(secrets.clean_once(row[index]), run)
-        elif name in ("model", "folder", "recipe", "conversation"):
+        else:
             row[index] = _storable(secrets.clean_once(row[index]))
     return row
 
@@ -130,7 +141,9 @@ def _clean_settings(text: str, keys: tuple[str, ...]) -> Plain:
     return Secrets(keys).clean(loads(text))
 
 
-def _function_row(function: Function) -> Sequence[Any]:
+@functools.lru_cache(maxsize=256)
+def _function_row(function: Function, keys: tuple[str, ...]) -> Sequence[Any]:
+    """Each run stores its functions again, in case they were pruned. Their rows seldom change."""
     return [
         _storable(scrub(cell)) if isinstance(cell, str) else cell
         for cell in msgspec.structs.astuple(function)

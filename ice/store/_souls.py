@@ -1,6 +1,5 @@
 """The stored state of souls."""
 
-import asyncio
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -182,7 +181,7 @@ class SoulStore:
                 ) from None
 
     async def _submit(self, job: Callable[[sqlite3.Connection], T]) -> T:
-        result: T = await asyncio.wrap_future(Writer.of(self._folder).submit(job))
+        result: T = await Writer.of(self._folder).write(job)
         return result
 
 

@@ -12,24 +12,23 @@ import time
 import weakref
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import Future
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import msgspec
 
 from ice._values import known_keys
 from ice.errors import StoreError
 from ice.store import _rows
-from ice.store._database import DATABASE, is_busy, open_store, transaction
+from ice.store._database import DATABASE, is_busy, open_store
 from ice.store._kept import KeptConnection
 from ice.store._liveness import Presence
-from ice.store._open_runs import OpenRun, RunJob, Write
+from ice.store._open_runs import OpenRun, RunJob, Write, write_runs
 from ice.store._records import Call, Function
+from ice.store._waiters import Waiter, tell
 
 BATCH_SECONDS = 0.05
-GATHER_SECONDS = 0.003
-"""While runs end in crowds, how long a commit waits for more of them."""
 IDLE_BATCHES = 10
 RETRY_SECONDS = 0.2
 PATIENCE_SECONDS = 2
@@ -39,6 +38,7 @@ MAX_BACKLOG = 4_000_000
 """Bytes that may wait for the disk before the program has to."""
 
 T = TypeVar("T")
+_Job: TypeAlias = tuple[Write | RunJob, Waiter | None]
 
 logger = logging.getLogger("ice")
 
@@ -61,11 +61,10 @@ class Writer:
         self.ended: deque[Call] = deque()
         self.backlog = 0
         self.warned = False
-        self._jobs: deque[tuple[Write, Future[Any]]] = deque()
+        self._jobs: deque[_Job] = deque()
         self._open_runs: set[str] = set()
         self._runs: weakref.WeakValueDictionary[str, OpenRun] = weakref.WeakValueDictionary()
         self._open_calls = 0
-        self._crowded = False
         self._unwritten: list[Call] = []
         self._unwritten_bytes = 0
         self._presence = Presence(folder)
@@ -73,13 +72,14 @@ class Writer:
         # Reentrant, because the garbage collector can end a traced generator at any moment.
         self._lock = threading.RLock()
         self._wake = threading.Event()
+        self._waking: asyncio.AbstractEventLoop | None = None
         self._drained = threading.Event()
         self._thread: threading.Thread | None = None
         self._database = KeptConnection(
             folder / DATABASE, lambda: open_store(folder, RETRY_SECONDS)
         )
         self._locked_since: float | None = None
-        self._impatient: set[Future[Any]] = set()
+        self._impatient: set[Waiter] = set()
         self._exiting = False
 
     @staticmethod
@@ -93,40 +93,50 @@ class Writer:
         self._evaluating = True
         return self._presence.name
 
-    def begin(self, owner: OpenRun, *, hurry: bool = True) -> Future[Any]:
+    async def begin(self, owner: OpenRun, *, wait: bool) -> None:
         """Store a run, and keep its totals current until `end`."""
         run = owner.run
         run.process = self._presence.name
         self._open_runs.add(run.id)
         self._runs[run.id] = owner
-        job = RunJob(owner, self._database, begun=msgspec.structs.replace(run))
-        return self.submit(job, hurry=hurry)
+        job = RunJob(owner, begun=msgspec.structs.replace(run))
+        if wait:
+            await self.write(job)
+        else:
+            self._queue(job, None)
+            await self.make_room()
 
-    def end(self, owner: OpenRun, also: Write | None = None) -> Future[Any]:
+    def end(self, owner: OpenRun, also: Write | None = None) -> asyncio.Future[Any]:
         """Store the end of a run after its calls, in one transaction with `also`.
 
         `also` is run again if a transaction that it shares with other runs fails. If calls were
         lost, it is not run at all, and the run is stored as an error.
         """
-        future = self.submit(RunJob(owner, self._database, also=also))
+        future = self.write(RunJob(owner, also=also))
         self._open_runs.discard(owner.run.id)
         return future
 
-    def submit(self, job: Write, *, hurry: bool = True) -> Future[Any]:
+    def write(self, job: Write | RunJob) -> asyncio.Future[Any]:
         """Run `job` in a transaction of its own, after everything queued so far.
 
         The future is set once that is committed. If the job raises, only its own writes are lost.
         A task that is being cancelled does not wait out another program's lock: its future raises
         `CancelledError`, and the job stays queued.
         """
+        loop = asyncio.get_running_loop()
+        self._queue(job, future := loop.create_future())
+        if self._waking is not loop:
+            # After the other tasks that are ready, so that runs that end together share a commit.
+            self._waking = loop
+            loop.call_soon(self._hurry)
+        return future
+
+    def submit(self, job: Write) -> Future[Any]:
+        """Like `write`, from any thread."""
         future: Future[Any] = Future()
         future.set_running_or_notify_cancel()  # A waiter that gives up must not cancel the write.
-        if _is_cancelling():
-            self._impatient.add(future)
-        self._jobs.append((job, future))
-        self._start()
-        if hurry:
-            self._wake.set()
+        self._queue(job, future)
+        self._hurry()
         return future
 
     def reopen(self, owner: OpenRun) -> None:
@@ -152,6 +162,16 @@ class Writer:
             self._wake.set()
             self._drained.wait(BATCH_SECONDS)
 
+    def _queue(self, job: Write | RunJob, waiter: Waiter | None) -> None:
+        if waiter and _is_cancelling():
+            self._impatient.add(waiter)
+        self._jobs.append((job, waiter))
+        self._start()
+
+    def _hurry(self) -> None:
+        self._waking = None
+        self._wake.set()
+
     def _start(self) -> None:
         with self._lock:
             if self._thread is None and not self._exiting:
@@ -162,8 +182,6 @@ class Writer:
         idle = 0
         while True:
             self._wake.wait(BATCH_SECONDS)
-            if self._crowded:
-                time.sleep(GATHER_SECONDS)
             self._wake.clear()
             exiting = self._exiting
             idle = 0 if self._write_batch() or self._open_runs else idle + 1
@@ -190,39 +208,43 @@ class Writer:
         # Drained in this order so that whatever a job or a call refers to is in the batch too.
         jobs, ended, started = _drain(self._jobs), _drain(self.ended), _drain(self.started)
         self._drained.set()
-        self._crowded = sum(type(job) is RunJob and not job.begun for job, _ in jobs) > 1
         if not (jobs or ended or started):
             return False
         known_keys()
+        over = {job.owner.run.id for job, _ in jobs if type(job) is RunJob and not job.begun}
         if ended or started or self._unwritten:
-            self._write_calls(started, ended, size)
+            self._write_calls(started, ended, size, over)
         # A commit costs more than a run's row, so those share one. Any other job is a group of one.
         for _, group in itertools.groupby(jobs, lambda job: type(job[0]) is RunJob or job[1]):
             self._write_jobs(list(group))
-        if self._unwritten:
-            over = {job.owner.run.id for job, _ in jobs if type(job) is RunJob and not job.begun}
-            self._unwritten = [call for call in self._unwritten if call.run not in over]
+        self._unwritten = [call for call in self._unwritten if call.run not in over]
         return True
 
-    def _write_jobs(self, jobs: list[tuple[Write, Future[Any]]]) -> None:
+    def _write_jobs(self, group: list[_Job]) -> None:
+        jobs, waiters = zip(*group, strict=True)
+
+        def write(connection: sqlite3.Connection) -> object:
+            if type(jobs[0]) is not RunJob:
+                return jobs[0](connection)
+            write_runs(connection, jobs, self._database.file)
+            return None
+
         try:
-            results = self._commit(lambda connection: [job(connection) for job, _ in jobs])
+            outcome = self._commit(write)
         except Exception as error:
-            if len(jobs) > 1:  # Only the one at fault is to fail.
-                for job in jobs:
+            if len(group) > 1:  # Only the one at fault is to fail.
+                for job in group:
                     self._write_jobs([job])
                 return
             if isinstance(error, StoreError) and not error.fatal:
                 self._warn(error)
-            if not (future := jobs[0][1]).done():
-                future.set_exception(error)
-        else:
-            for (_, future), result in zip(jobs, results, strict=True):
-                if not future.done():
-                    future.set_result(result)
-        self._impatient.difference_update(future for _, future in jobs)
+            outcome = error
+        tell(waiters, outcome)
+        self._impatient.difference_update(waiters)
 
-    def _write_calls(self, started: list[Call], ended: list[Call], size: int) -> None:
+    def _write_calls(
+        self, started: list[Call], ended: list[Call], size: int, over: set[str]
+    ) -> None:
         """Calls that find no room are tried again with the next batch, if they are not too many."""
         self._open_calls += len(started) - len(ended)
         functions = list(set(_drain(self.functions)))
@@ -236,7 +258,7 @@ class Writer:
         def job(connection: sqlite3.Connection) -> None:
             secrets = {owner.run.id: owner.secrets for owner in owners}
             _rows.write(connection, functions=functions, calls=calls, secrets=secrets)
-            _rows.write_totals(connection, [owner.run for owner in owners])
+            _rows.write_totals(connection, [each.run for each in owners if each.run.id not in over])
 
         try:
             self._commit(job)
@@ -262,7 +284,8 @@ class Writer:
                 with self._database.use() as connection:
                     self._presence.hold()
                     _present.add(self)
-                    with transaction(connection):
+                    connection.execute("BEGIN IMMEDIATE")
+                    with connection:
                         self._locked_since = None
                         return job(connection)
             except StoreError as error:
@@ -271,7 +294,7 @@ class Writer:
                     raise
             self._locked_since = self._locked_since or tried
             while self._impatient and self._locked_for() > PATIENCE_SECONDS:
-                self._impatient.pop().set_exception(CancelledError())
+                tell([self._impatient.pop()], asyncio.CancelledError())
             if not told and self._locked_for() > NOTICE_SECONDS:
                 told = True
                 logger.warning("Waiting for another program to unlock %s.", self._database.path)

@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import os
 import sys
 import textwrap
 from collections.abc import Callable
@@ -102,7 +101,7 @@ def is_hidden(function: object) -> bool:
     return isinstance(site, Site) and site.hidden
 
 
-def reference(function: Callable[..., Any]) -> str | None:
+def reference(function: Callable[..., Any], folder: str) -> str | None:
     """Return the `RECIPE` that loads this function again, or None if nothing does."""
     name = getattr(function, "__qualname__", "")
     module = sys.modules.get(getattr(function, "__module__", ""))
@@ -116,7 +115,7 @@ def reference(function: Callable[..., Any]) -> str | None:
     if not _defines(module, name, function):
         return None
     if not module.__package__ or module.__spec__ is None:
-        return f"{_absolute(file, os.getcwd())}:{name}"  # noqa: PTH109 (it is every run's cost)
+        return f"{_absolute(file, folder)}:{name}"
     # A package that exports the function outlasts the private module that defines it.
     exported = _defines(sys.modules.get(module.__package__), name, function)
     return f"{module.__package__ if exported else module.__spec__.name}:{name}"
@@ -129,4 +128,6 @@ def _absolute(file: str, folder: str) -> str:
 
 def _defines(module: object, name: str, function: Callable[..., Any]) -> bool:
     found = getattr(module, name, None)
-    return callable(found) and inspect.unwrap(found) is inspect.unwrap(function)
+    return found is function or (
+        callable(found) and inspect.unwrap(found) is inspect.unwrap(function)
+    )

@@ -6,9 +6,8 @@ import functools
 import itertools
 import os
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Container, Hashable, Mapping
-from concurrent.futures import Future
 from contextvars import ContextVar, Token
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -99,18 +98,19 @@ class Recording:
         """The requests of the run that this one replays, whose samples new ones must not repeat."""
         self.budget = Budget()
         self._warned = False
-        self.occurrences: Counter[str] = Counter()
-        self.steps: Counter[Hashable] = Counter()
+        self.occurrences: defaultdict[str, int] = defaultdict(int)
+        self.steps: defaultdict[Hashable, int] = defaultdict(int)
         self.changed: set[tuple[str, str]] = set()
         """The attributes that its effects have changed, each with its class."""
         self.stored = False
+        folder = os.getcwd()  # noqa: PTH109 (ten times as quick)
         self.run = Run(
             id=os.urandom(8).hex(),
             name=Site(function).name,
             started=time.time(),
             args={name: self._shown(value, whole=True) for name, value in args.items()},
-            recipe=reference(function),
-            folder=os.getcwd(),  # noqa: PTH109 (ten times as quick)
+            recipe=reference(function, folder),
+            folder=folder,
             settings=_captured_settings(self._settings),
             **details,
         )
@@ -124,8 +124,7 @@ class Recording:
         token = current.set((self, None))
         try:
             if self._writer:
-                begun = self._writer.begin(self._open, hurry=wait)
-                await (self._stored(begun) if wait else self.make_room())
+                await self._begin(self._writer, wait)
             with (
                 settings.fixed(self._settings),
                 self._open.secrets.in_force(),
@@ -153,10 +152,10 @@ class Recording:
         if self._writer:
             with contextlib.suppress(StoreError):  # The writer has said so, or `execute` has.
                 try:
-                    await asyncio.wrap_future(self._writer.end(self._open, also))
+                    await self._writer.end(self._open, also)
                 except Exception:
                     if also:  # The run has ended, whatever became of that.
-                        await asyncio.wrap_future(self._writer.end(self._open))
+                        await self._writer.end(self._open)
                     raise
                 self.stored = not self._open.lost
 
@@ -266,10 +265,9 @@ class Recording:
     def _shown(self, value: object, *, whole: bool) -> Plain:
         return HIDDEN if self._hidden else _capture(value, whole)[0]
 
-    @staticmethod
-    async def _stored(write: Future[None]) -> None:
+    async def _begin(self, writer: Writer, wait: bool) -> None:
         try:
-            await asyncio.wrap_future(write)
+            await writer.begin(self._open, wait=wait)
         except StoreError as error:
             # A wrong folder is refused before anything is spent. A fault never stops a run.
             if error.fatal:
