@@ -5,9 +5,13 @@ import contextvars
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TypeVar
+from typing import Any, TypeVar
 
 R = TypeVar("R")
+
+abandoned: contextvars.ContextVar[list[Future[Any]] | None]
+abandoned = contextvars.ContextVar("ice.abandoned", default=None)
+"""Set this to a list, to be given the work that goes on after its caller is cancelled."""
 
 
 async def in_daemon_thread(work: Callable[[], R]) -> R:
@@ -22,4 +26,9 @@ async def in_daemon_thread(work: Callable[[], R]) -> R:
                 future.set_exception(error)
 
     threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True).start()
-    return await asyncio.wrap_future(future)
+    try:
+        return await asyncio.wrap_future(future)
+    except asyncio.CancelledError:
+        if (found := abandoned.get()) is not None:
+            found.append(future)
+        raise

@@ -4,7 +4,8 @@ import asyncio
 import contextlib
 import inspect
 import logging
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Annotated, Any, NotRequired, cast
 
@@ -12,7 +13,7 @@ from pydantic import Field, PydanticUserError, TypeAdapter, ValidationError, wit
 from typing_extensions import TypedDict
 
 from ice import settings
-from ice._async import loop_local
+from ice._async import abandoned, loop_local
 from ice._loading import Parameters, load_recipe
 from ice._text import shorten
 from ice._values import Answer, Plain, annotation, capture, scrub
@@ -88,11 +89,12 @@ class Service:
         self.arguments: TypeAdapter[dict[str, Any]] = TypeAdapter(arguments)
         self._max_running, self._places = max_running, max_running + max_waiting
         self._store_works = False
+        self._lingering: set[asyncio.Task[None]] = set()
 
     @contextlib.contextmanager
     def place(self) -> Iterator[None]:
         """Hold a place in the queue for a `run`, or refuse."""
-        if not self._places:
+        if self._places <= len(self._lingering):
             raise RequestError(429, "Too many requests are waiting. Try again shortly.")
         self._places -= 1
         try:
@@ -105,15 +107,18 @@ class Service:
         self, args: Mapping[str, Any], function: Callable[..., Awaitable[Any]] | None = None
     ) -> Finished:
         """Run the recipe, or a `function` that calls it. By the end the run is stored."""
-        async with loop_local(self, lambda: asyncio.Semaphore(self._max_running)):
-            given = args if function else {**args, **self.fixed}
-            with settings.fixed(self.settings):
-                recording = Recording(function or self.function, given, own_samples=True)
-            try:
-                result = await recording.execute(wait=not self._store_works)
-            except (Exception, SystemExit, BaseExceptionGroup) as error:
-                raise _failure(error, recording.run.id) from None
-            finally:
+        given = args if function else {**args, **self.fixed}
+        recording = None
+        try:
+            async with self._turn():
+                with settings.fixed(self.settings):
+                    recording = Recording(function or self.function, given, own_samples=True)
+                try:
+                    result = await recording.execute(wait=not self._store_works)
+                except (Exception, SystemExit, BaseExceptionGroup) as error:
+                    raise _failure(error, recording.run.id) from None
+        finally:
+            if recording:  # The next run need not wait for the disk too.
                 await recording.save()
                 self._store_works = recording.stored
         details = capture(result.details, whole=True) if isinstance(result, Answer) else {}
@@ -126,6 +131,32 @@ class Service:
             input_tokens=recording.run.input_tokens,
             output_tokens=recording.run.output_tokens,
         )
+
+    @contextlib.asynccontextmanager
+    async def _turn(self) -> AsyncIterator[None]:
+        """Wait to be one of those running. A cancelled run is one until its threads have ended."""
+        running = loop_local(self, lambda: asyncio.Semaphore(self._max_running))
+        await running.acquire()
+        threads: list[Future[Any]] = []
+        abandoned.set(threads)
+        cancelled = False
+        try:
+            yield
+        except asyncio.CancelledError:
+            cancelled = True
+            raise
+        finally:
+            if cancelled and threads:
+                self._lingering.add(task := asyncio.create_task(_ended(threads)))
+                task.add_done_callback(self._lingering.discard)
+                task.add_done_callback(lambda _: running.release())
+            else:
+                running.release()
+
+
+async def _ended(threads: list[Future[Any]]) -> None:
+    while threads:
+        await asyncio.gather(asyncio.wrap_future(threads.pop()), return_exceptions=True)
 
 
 def validated(shape: TypeAdapter[Any], body: bytes | str) -> Any:

@@ -3,6 +3,7 @@ import os
 import re
 import signal
 import sys
+import threading
 from pathlib import Path
 
 import httpx2
@@ -129,6 +130,46 @@ async def test_past_the_queue_is_429_and_a_disconnect_cancels(recipes, serve, st
     running.cancel()
     assert (await waiting).json()["result"] == "NEXT"
     assert store.run(run.id).status == "cancelled"
+
+
+async def test_a_cancelled_sync_recipe_keeps_its_place_until_its_thread_ends(serve, store):
+    started, go = threading.Event(), threading.Event()
+
+    def slow(question: str) -> str:
+        started.set()
+        go.wait(120)
+        return question
+
+    client = await serve(create_app(slow, token=TOKEN, max_running=1, max_waiting=1))
+    left = asyncio.create_task(ask(client, "first"))
+    await until(started.is_set)
+    left.cancel()
+    await until(lambda: store.run("last").status == "cancelled")
+    others = [asyncio.create_task(ask(client, "next")) for _ in range(2)]
+    await asyncio.wait(others, timeout=60, return_when=asyncio.FIRST_COMPLETED)
+    runs = len(store.runs())
+    go.set()
+    statuses = sorted(reply.status_code for reply in await asyncio.gather(*others))
+    assert (runs, statuses[-1]) == (1, 429)
+    assert (await ask(client, "last")).json()["result"] == "last"
+
+
+async def test_a_stream_is_kept_alive_while_a_sync_recipe_works(serve, monkeypatch):
+    go = threading.Event()
+
+    def slow(question: str) -> str:
+        return "done" if go.wait(60) else "never kept alive"
+
+    monkeypatch.setattr("ice.serving._chat.KEEP_ALIVE_SECONDS", 0.01)
+    client = await serve(create_app(slow, token=TOKEN))
+    body, lines = {"messages": turns("Well?"), "stream": True}, []
+    async with client.stream("POST", "/v1/chat/completions", json=body) as reply:
+        async for line in reply.aiter_lines():
+            lines += line.splitlines()
+            if lines.count(": working") == 3:
+                go.set()
+    assert '"content":"done"' in lines[-3]
+    assert lines[-1] == "data: [DONE]"
 
 
 async def test_feedback_is_a_label_and_needs_the_whole_id(client, store):
