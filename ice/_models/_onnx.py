@@ -96,7 +96,7 @@ class _Session:
 
     def load(self, job: str, advice: str) -> None:
         import onnxruntime  # type: ignore[import-untyped]
-        from tokenizers import Truncation
+        from tokenizers import Tokenizer, Truncation
 
         with self._loading:
             if self.loaded:
@@ -110,7 +110,7 @@ class _Session:
             self._model = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
             facts = self._model.get_modelmeta().custom_metadata_map
             self._truncation = Truncation(int(facts.get("max_tokens", MAX_TOKENS)))
-            self._tokenizer = _tokenizer(folder / _TOKENIZER)
+            self._tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER)).compile()
             self.loaded = True
 
     def __call__(self, text: str | tuple[str, str]) -> tuple[list[float], int]:
@@ -135,14 +135,6 @@ class _Session:
 def _session(source: str, process: int) -> _Session:
     """A fork has none of its parent's threads, so each process has its own session."""
     return _Session(source)
-
-
-@functools.cache
-def _tokenizer(path: Path) -> Any:
-    """It takes a second to compile, and unlike a session it can serve a fork."""
-    from tokenizers import Tokenizer
-
-    return Tokenizer.from_file(str(path)).compile()
 
 
 def _readable(text: str) -> str:

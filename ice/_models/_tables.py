@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ice import settings
-from ice._text import decode_text
 from ice.errors import UsageError
 
 T = TypeVar("T")
@@ -35,5 +34,5 @@ def look_up(
 def _table(data: bytes, parse: Callable[[dict[str, Any]], T]) -> dict[str, T]:
     return {
         model.strip().lower(): parse({name.strip().lower(): fact for name, fact in facts.items()})
-        for model, facts in json.loads(decode_text(data) or "").items()
+        for model, facts in json.loads(data).items()
     }

@@ -41,19 +41,13 @@ class Saver:
                 for name, memory in plain["subprocess_memory"].items()
             },
         )
-        events = [
-            Event(
-                **event
-                | {
-                    "process": self._processes.function(today(event["process"])),
-                    "perception": Perception(**event["perception"]),
-                }
-            )
-            for event in stored.events
-        ]
-        for event, old in zip(events, stored.events, strict=True):
-            if event.process.__name__ != old["process"]:
-                self._events[event.id] = event
+        events = []
+        for old in stored.events:
+            process = self._processes.function(today(old["process"]))
+            perception = Perception(**old["perception"])
+            events.append(Event(old["id"], old["when"], process, perception, old["params"]))
+            if process.__name__ != old["process"]:
+                self._events[old["id"]] = events[-1]
         return state, events
 
     async def commit(

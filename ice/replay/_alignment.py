@@ -1,7 +1,7 @@
 """Pair the children of two calls, whatever order they started in."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from typing import TypeAlias
 
 from ice._values import Plain, digest
@@ -10,6 +10,8 @@ from ice.store import Call, Store
 
 MAX_PAIRS = 2_500
 """Past this many candidate pairs, changed calls of one name are paired in starting order."""
+_BY_NAME = 3
+"""Where a call's name is among its `keys`: the last resort."""
 
 Match: TypeAlias = tuple[Call | None, Call | None]
 
@@ -23,13 +25,21 @@ class Tree:
         self.children: defaultdict[int | None, list[Call]] = defaultdict(list)
         for call in calls:
             self.children[call.parent].append(call)
-        self.requests = {call.id: digest(call.name, sorted(call.args.items())) for call in calls}
-        self.wholes: dict[int, str] = {}
+        requests = {call.id: digest(call.name, sorted(call.args.items())) for call in calls}
+        wholes: dict[int, str] = {}
         for call in reversed(calls):
             # A replay has nothing under an effect, so that must not tell two effects apart.
             below = () if call.kind else self.children.get(call.id, ())
-            parts = sorted(self.wholes.get(child.id, "") for child in below)
-            self.wholes[call.id] = digest(self.requests[call.id], outcome(call), parts)
+            parts = sorted(wholes.get(child.id, "") for child in below)
+            wholes[call.id] = digest(requests[call.id], outcome(call), parts)
+        self.keys: dict[int, tuple[Hashable, ...]] = {}
+        """What a call may share with its counterpart, the surest sign first."""
+        seen: Counter[tuple[int | None, str]] = Counter()
+        for call in calls:
+            request, whole = requests[call.id], wholes[call.id]
+            seen[call.parent, request] += 1
+            # Equal samples keep their places, so that a changed one is compared with what it was.
+            self.keys[call.id] = (whole, seen[call.parent, request]), whole, request, call.name
 
 
 def outcome(call: Call) -> tuple[str, Plain]:
@@ -44,73 +54,38 @@ def align(left: Sequence[Call], right: Sequence[Call], trees: tuple[Tree, Tree])
     if len(left) == len(right) == 1 and left[0].name == right[0].name:
         return [(left[0], right[0])]
     partners: dict[int, Call] = {}
-    ordinals = {
-        id(call): n
-        for tree, calls in zip(trees, (left, right), strict=True)
-        for call, n in _numbered(calls, tree)
-    }
-    keys: list[Callable[[Call, Tree], Hashable]] = [
-        # Equal samples keep their places, so that a changed one is compared with what it was.
-        lambda call, tree: (tree.wholes[call.id], ordinals[id(call)]),
-        lambda call, tree: tree.wholes[call.id],
-        lambda call, tree: tree.requests[call.id],
-    ]
-    lone_left, lone_right = list(left), list(right)
-    for key in keys:
-        lone_left, lone_right = _pair_by(key, lone_left, lone_right, trees, partners)
-    if 1 < len(lone_left) * len(lone_right) <= MAX_PAIRS:
-        lone_left, lone_right = _pair_by_likeness(lone_left, lone_right, partners)
-    _pair_by(lambda call, tree: call.name, lone_left, lone_right, trees, partners)
+
+    def unpaired() -> tuple[list[Call], list[Call]]:
+        taken = {call.id for call in partners.values()}
+        return [c for c in left if c.id not in partners], [c for c in right if c.id not in taken]
+
+    for key in range(_BY_NAME + 1):
+        if key == _BY_NAME:
+            partners |= _by_likeness(*unpaired())
+        old, new = unpaired()
+        waiting: defaultdict[Hashable, deque[Call]] = defaultdict(deque)
+        for call in new:
+            waiting[trees[1].keys[call.id][key]].append(call)
+        for call in old:
+            if queue := waiting.get(trees[0].keys[call.id][key]):
+                partners[call.id] = queue.popleft()
     return _merge(left, right, partners)
 
 
-def _numbered(calls: Sequence[Call], tree: Tree) -> list[tuple[Call, int]]:
-    seen: Counter[str] = Counter()
-    numbered = []
-    for call in calls:
-        seen[tree.requests[call.id]] += 1
-        numbered.append((call, seen[tree.requests[call.id]]))
-    return numbered
-
-
-def _pair_by(
-    key: Callable[[Call, Tree], Hashable],
-    left: list[Call],
-    right: list[Call],
-    trees: tuple[Tree, Tree],
-    partners: dict[int, Call],
-) -> tuple[list[Call], list[Call]]:
-    waiting: defaultdict[Hashable, deque[Call]] = defaultdict(deque)
-    for call in right:
-        waiting[key(call, trees[1])].append(call)
-    for call in left:
-        if queue := waiting.get(key(call, trees[0])):
-            partners[call.id] = queue.popleft()
-    return _unpaired(left, right, partners)
-
-
-def _pair_by_likeness(
-    left: list[Call], right: list[Call], partners: dict[int, Call]
-) -> tuple[list[Call], list[Call]]:
+def _by_likeness(left: list[Call], right: list[Call]) -> dict[int, Call]:
+    """Pair changed calls of one name, those with the most words in common first."""
+    if not 1 < len(left) * len(right) <= MAX_PAIRS:
+        return {}
     words = {id(call): vocabulary(call.args) for call in (*left, *right)}
     candidates = [(old, new) for old in left for new in right if old.name == new.name]
     candidates.sort(key=lambda pair: -likeness(words[id(pair[0])], words[id(pair[1])]))
+    partners: dict[int, Call] = {}
     taken = set()
     for old, new in candidates:
         if old.id not in partners and new.id not in taken:
             partners[old.id] = new
             taken.add(new.id)
-    return _unpaired(left, right, partners)
-
-
-def _unpaired(
-    left: Sequence[Call], right: Sequence[Call], partners: dict[int, Call]
-) -> tuple[list[Call], list[Call]]:
-    taken = {call.id for call in partners.values()}
-    return (
-        [call for call in left if call.id not in partners],
-        [call for call in right if call.id not in taken],
-    )
+    return partners
 
 
 def _merge(left: Sequence[Call], right: Sequence[Call], partners: dict[int, Call]) -> list[Match]:

@@ -59,7 +59,8 @@ def diff(store: Store, left: str, right: str) -> Diff:
     trees = Tree(store, left), Tree(store, right)
     roots = trees[0].children[None], trees[1].children[None]
     # The recipes are compared whatever they are called.
-    matches = [(roots[0][0], roots[1][0])] if _one_each(*roots) else align(*roots, trees)
+    one_each = len(roots[0]) == len(roots[1]) == 1
+    matches = [(roots[0][0], roots[1][0])] if one_each else align(*roots, trees)
     pairs: list[CallPair] = []
     first = None
     # An int on the stack closes the pair with that index. A loop, since recipes recurse deeply.
@@ -84,10 +85,6 @@ def diff(store: Store, left: str, right: str) -> Diff:
     return Diff(trees[0].id, trees[1].id, first is None, first, pairs)
 
 
-def _one_each(left: list[Call], right: list[Call]) -> bool:
-    return len(left) == len(right) == 1
-
-
 def _starts_differently(pair: CallPair) -> bool:
     return pair.state in ("added", "removed") or any(c.part == "argument" for c in pair.changes)
 
@@ -101,12 +98,11 @@ def _children(left: Call | None, right: Call | None, trees: tuple[Tree, Tree]) -
 
 
 def _pair(left: Call | None, right: Call | None, depth: int) -> CallPair:
-    if left is None or right is None:
-        call = left or right
-        assert call is not None
-        if right:
-            return CallPair(depth, call.name, call.kind, None, call.id, "added", call.served)
-        return CallPair(depth, call.name, call.kind, call.id, None, "removed", None)
+    if right is None:
+        assert left
+        return CallPair(depth, left.name, left.kind, left.id, None, "removed", None)
+    if left is None:
+        return CallPair(depth, right.name, right.kind, None, right.id, "added", right.served)
     changes = [
         Change("argument", name, _words(left.args.get(name, ""), right.args.get(name, "")))
         for name in left.args | right.args

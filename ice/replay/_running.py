@@ -69,26 +69,26 @@ class Replay:
         policy = Policy(
             forced, strict, retry_failed, _untrusted(restored) if origin.imported else {}
         )
-        self._server = Playback(recorded, policy, function.__module__)
+        self._playback = Playback(recorded, policy, function.__module__)
         unset: dict[str, Any] = {name: None for name, value in restored.items() if value is None}
         with settings.override(**restored) as now, settings.fixed(replace(now, **unset)):
             self.recording = Recording(
                 self._checked(function),
                 arguments(recorded, function, args or {}),
-                interceptor=self._server,
+                interceptor=self._playback,
                 origin=origin.id,
                 fork=note,
                 repeat=origin.repeat,
             )
         """The new run. Its id is known before it starts."""
-        self.recording.before_end = self._server.before_end
-        self.recording.on_unrecorded = self._server.on_unrecorded
+        self.recording.before_end = self._playback.before_end
+        self.recording.on_unrecorded = self._playback.on_unrecorded
         self.recording.recorded_keys = {call.key for call in recorded.calls.values()}
 
     @property
     def effects(self) -> dict[str, int]:
         """How many effects have been `replayed` and `executed` so far."""
-        return {"replayed": self._server.replayed, "executed": self._server.executed}
+        return {"replayed": self._playback.replayed, "executed": self._playback.executed}
 
     async def run(self) -> Replayed:
         """Run it. By the time this returns or raises, the new run is stored."""
@@ -106,12 +106,12 @@ class Replay:
             try:
                 result = await function(**args)
             except Exception:
-                if self._server.refusal:
-                    raise self._server.refusal from None
+                if self._playback.refusal:
+                    raise self._playback.refusal from None
                 raise
-            if self._server.refusal:
-                raise self._server.refusal
-            if self._point and self._server.unreached:
+            if self._playback.refusal:
+                raise self._playback.refusal
+            if self._point and self._playback.unreached:
                 raise NotReachedError(
                     f"The fork never reached call {self._point.id} ({self._point.name}): the recipe"
                     " no longer makes it with the same arguments, so nothing was changed. Fork a"

@@ -67,7 +67,7 @@ class Playback:
             result = self._force_again(found, function)
         else:
             return None
-        self._turnstile.skip(self._skip_inside(found))
+        self._skip_inside(found)
         call.served = "fork"
         # A plain function, such as a decorator's, that gave a coroutine: its caller awaits it.
         return (asyncio.sleep(0, result) if (found.fields or {}).get("awaited") else result,)
@@ -88,11 +88,11 @@ class Playback:
         found = self._matcher.match(call, effect)
         if found and found.id in self._policy.forced:
             result = self._force(found, effect_result, effect.function)
-            self._turnstile.skip(self._skip_inside(found))
+            self._skip_inside(found)
             await self._turnstile.wait(found)
             return Outcome(result, served="fork")
         if found and self._can_serve(found):
-            self._turnstile.skip(self._skip_inside(found))
+            self._skip_inside(found)
             await self._turnstile.wait(found)
             return self._recall(found, call)
         if found:
@@ -146,10 +146,10 @@ class Playback:
             if each.id not in taken
         ]
 
-    def _skip_inside(self, call: Call) -> list[Call]:
+    def _skip_inside(self, call: Call) -> None:
         inside = self._recorded.subtree(call)[1:]
         self._matcher.discard(inside)
-        return inside
+        self._turnstile.skip(inside)
 
     def _force(self, call: Call, check: Callable[..., Any], function: Callable[..., Any]) -> Any:
         self.unreached.discard(call.id)

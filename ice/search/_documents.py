@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Protocol
+from typing import TypeAlias
 
 from ice._values import digest
 from ice.errors import SearchError
@@ -20,25 +20,10 @@ OTHER_TYPE = "is of a type that is not read"
 _NOT_DOCUMENTS = re.compile(r"\..*|~\$.*|node_modules|__pycache__|__MACOSX", re.DOTALL)
 
 
-class Documents(Protocol):
-    """Its `str` is for messages. Its methods block."""
-
-    @property
-    def key(self) -> str:
-        """What names its index."""
-
-    def stamps(self) -> dict[str, str]:
-        """Return, by each document's name, a value that changes when it does."""
-
-    def read(self, name: str, warn: Warn) -> Iterator[Passage]:
-        """Yield a document's passages, or raise `Unreadable`."""
-
-    def cited(self, name: str) -> str:
-        """Return what a hit's source starts with."""
-
-
 @dataclass(frozen=True)
 class Files:
+    """Its `str` is for messages, and its `key` names its index. Its methods block."""
+
     root: Path
     traces: Path
 
@@ -50,6 +35,7 @@ class Files:
         return os.path.realpath(self.root)
 
     def stamps(self) -> dict[str, str]:
+        """Return, by each document's name, a value that changes when it does."""
         try:
             top = self.root.stat()
             return {"": _stamp(top)} if stat.S_ISREG(top.st_mode) else self._walked(top)
@@ -88,6 +74,7 @@ class Files:
         return stamps
 
     def read(self, name: str, warn: Warn) -> Iterator[Passage]:
+        """Yield a document's passages, or raise `Unreadable`."""
         path = self.root / name
         if os.path.isdir(path):  # noqa: PTH112  # Path.is_dir raises without permission.
             raise Unreadable("is a folder that cannot be listed. Check its permissions")
@@ -110,10 +97,13 @@ class Files:
         yield from passages(path.stem, (([*top, *open_.values()], b) for open_, b in outline))
 
     def cited(self, name: str) -> str:
+        """Return what a hit's source starts with."""
         return str(self.root / name)
 
 
 class OnePaper:
+    """A paper in memory, with the methods of `Files`."""
+
     def __init__(self, paper: Paper) -> None:
         self._name, self._outline = paper.document_id, list(blocks_of(paper.paragraphs))
         contents = [[titles, block.text, block.place] for titles, block in self._outline]
@@ -130,6 +120,9 @@ class OnePaper:
 
     def cited(self, name: str) -> str:
         return self._name
+
+
+Documents: TypeAlias = Files | OnePaper
 
 
 def _stamp(facts: os.stat_result) -> str:

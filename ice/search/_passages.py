@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
@@ -45,49 +45,43 @@ def _path(headings: Sequence[str]) -> str:
     return " > ".join(headings)
 
 
-def _gathered(blocks: Iterable[Block]) -> Iterator[list[Block]]:
-    held: list[Block] = []
-    for group in _filled(_introduced(blocks)):
-        fits = held and _size(*held, *group) <= USUAL + SCRAP // 2
-        if fits and _size(*group) < SCRAP // 2 and group[0].kind != "record":
-            held += group
-            continue
-        if held:
-            yield held
-        held = group
-    if held:
-        yield held
+def _gathered(blocks: Iterable[Block]) -> Iterable[list[Block]]:
+    groups: Iterable[list[Block]] = ([block] for block in blocks)
+    for belongs in (_is_introduced, _fills_up, _is_left_over):
+        groups = _merged(groups, belongs)
+    return groups
 
 
-def _introduced(blocks: Iterable[Block]) -> Iterator[list[Block]]:
+def _merged(
+    groups: Iterable[list[Block]], belongs: Callable[[list[Block], list[Block]], bool]
+) -> Iterator[list[Block]]:
+    """Add each group to the one before it, if it `belongs` there."""
+    before: list[Block] = []
+    for group in groups:
+        if before and not belongs(group, before):
+            yield before
+            before = []
+        before += group
+    if before:
+        yield before
+
+
+def _is_introduced(group: list[Block], before: list[Block]) -> bool:
     """Keep code, and whatever a colon announces, with the prose before it."""
-    unit: list[Block] = []
-    for block in blocks:
-        announced = unit and unit[-1].text.endswith((":", "：")) and _size(*unit) < USUAL
-        if unit and not (unit[-1].kind == "prose" and (block.kind == "code" or announced)):
-            yield unit
-            unit = []
-        unit.append(block)
-    if unit:
-        yield unit
+    announced = before[-1].text.endswith((":", "：")) and _size(*before) < USUAL
+    return before[-1].kind == "prose" and (group[0].kind == "code" or announced)
 
 
-def _filled(units: Iterable[list[Block]]) -> Iterator[list[Block]]:
-    group: list[Block] = []
-    for unit in units:
-        if group and not _belongs(unit, group):
-            yield group
-            group = []
-        group += unit
-    if group:
-        yield group
-
-
-def _belongs(unit: list[Block], group: list[Block]) -> bool:
-    if unit[0].kind == "record":
+def _fills_up(group: list[Block], before: list[Block]) -> bool:
+    if group[0].kind == "record":
         return False
-    size, goes_on = _size(*group), unit[0].kind == "code" or (unit[0].label and group[-1].label)
-    return size < SCRAP // 3 or (size + _size(*unit) <= USUAL and (size < SCRAP or bool(goes_on)))
+    size, goes_on = _size(*before), group[0].kind == "code" or (group[0].label and before[-1].label)
+    return size < SCRAP // 3 or (size + _size(*group) <= USUAL and (size < SCRAP or bool(goes_on)))
+
+
+def _is_left_over(group: list[Block], before: list[Block]) -> bool:
+    fits = _size(*before, *group) <= USUAL + SCRAP // 2
+    return fits and _size(*group) < SCRAP // 2 and group[0].kind != "record"
 
 
 def _joined(group: list[Block]) -> str:

@@ -156,13 +156,8 @@ async def _search_web(name: str, url: str, query: str, limit: int) -> list[Hit]:
         return await search_ddgs(query, limit)
     from ice.search import _web
 
-    search = {
-        "wikipedia": _web.wikipedia,
-        "serpapi": _web.serpapi,
-        "tavily": _web.tavily,
-        "searxng": _web.searxng,
-    }[name]
-    return (await search(url, query, limit))[:limit]
+    hits: list[Hit] = await getattr(_web, name)(url, query, limit)
+    return hits[:limit]
 
 
 def _url(service: str, name: str, place: str) -> str:

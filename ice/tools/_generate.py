@@ -1,4 +1,7 @@
-"""Put a question to a model that has tools."""
+"""Put a question to a model that has tools.
+
+It is alone here because running a recipe traces every async function of its module.
+"""
 
 from typing import Any
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from ice._text import split_sentences
 from ice._values import digest
+from ice.agents import embedding_model
 from ice.errors import UsageError
 from ice.recipe import recipe
 from ice.tools._scope import current_scope
@@ -134,8 +135,6 @@ class Index(Generic[V]):
 
     async def _embedded(self) -> "NDArray[Any]":
         import numpy as np
-
-        from ice.agents import embedding_model
 
         embedder = embedding_model()
         if embedder not in self._embeddings:

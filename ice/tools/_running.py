@@ -5,6 +5,7 @@ import inspect
 import math
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from itertools import count
 from typing import Any
 
 from ice._async import in_daemon_thread
@@ -55,13 +56,14 @@ async def plain_result(
 ) -> Plain:
     """Call a function, and return its result as data. What it yields is gathered in a list."""
     deadline = time.monotonic() + (seconds or math.inf)
+    yielded = count()
 
-    def keep(items: list[Any], item: Any) -> None:
+    def checked(item: Any) -> Any:
         if time.monotonic() > deadline:
             raise _late(name, seconds)
-        if len(items) == MAX_ITEMS:
+        if next(yielded) == MAX_ITEMS:
             raise ToolError(f"{name} yielded more than {MAX_ITEMS:,} items. Have it stop sooner.")
-        items.append(item)
+        return item
 
     def start() -> Any:
         try:
@@ -70,12 +72,7 @@ async def plain_result(
             raise failure(name, error) from error
 
     def read(value: Any) -> Plain:
-        if not isinstance(value, Iterator):
-            return to_plain(value)
-        items: list[Any] = []
-        for item in value:
-            keep(items, item)
-        return to_plain(items)
+        return to_plain(list(map(checked, value)) if isinstance(value, Iterator) else value)
 
     if is_async:
         value = call()
@@ -86,13 +83,10 @@ async def plain_result(
             return value
     value = await value if inspect.isawaitable(value) else value
     if isinstance(value, AsyncIterator):
-        items: list[Any] = []
-        async for item in value:
-            keep(items, item)
-        value = items
-    return (
-        await in_daemon_thread(lambda: read(value)) if isinstance(value, Iterator) else read(value)
-    )
+        return to_plain([checked(item) async for item in value])
+    if isinstance(value, Iterator):
+        return await in_daemon_thread(lambda: read(value))
+    return to_plain(value)
 
 
 def _is_async(value: object) -> bool:

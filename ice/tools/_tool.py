@@ -7,9 +7,9 @@ import sys
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, Generic, ParamSpec, TypeVar, overload
 
-from ice import settings
+from ice import agents, settings
 from ice._loading import MAIN
-from ice._values import Plain
+from ice._values import Plain, as_text
 from ice.errors import IceError, UsageError
 from ice.recipe import recipe
 from ice.tools._choosing import write_arguments
@@ -97,8 +97,7 @@ class Tool(Generic[P, R]):
             else:
                 arguments = await write_arguments(recipe.agent(), self, question)
             with apart():
-                result = await self.call(arguments)
-            return "" if result is None else result if isinstance(result, str) else to_text(result)
+                return as_text(await self.call(arguments))
 
         answer.__name__ = f"use_{self.name}"
         return trace(answer)
@@ -145,10 +144,8 @@ class Tool(Generic[P, R]):
         return live[0] if live else self._signature.revive(stored)
 
     async def _approve(self, arguments: Mapping[str, Any]) -> None:
-        from ice.agents import approve
-
         if settings.current().mode == "approval":
-            await approve(f"Call {self.name} with {to_text(to_plain(arguments))}")
+            await agents.approve(f"Call {self.name} with {to_text(to_plain(arguments))}")
 
     async def _perform(
         self, arguments: Mapping[str, Any], run: Callable[[], Awaitable[Any]]

@@ -1,15 +1,15 @@
 """The loop: ask the model, run the tools that it asks for, and repeat until it answers."""
 
-import asyncio
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from ice._async import together
 from ice._models import NoToolCallsError
 from ice._text import shorten
 from ice._values import known_keys, redact, scrub
 from ice.agents import Reply, ToolCall
-from ice.errors import IceError, UsageError, leaves
+from ice.errors import IceError, UsageError
 from ice.recipe import recipe
 from ice.tools._choosing import ToolUse, choose_tool, with_results, write_arguments
 from ice.tools._context import Source
@@ -143,17 +143,11 @@ class _Turn:
                     f"The model asked for the tool {step.name!r}, but was offered only:"
                     f" {', '.join(self._tools)}. Grant that tool, or ask again."
                 )
-        try:
-            async with asyncio.TaskGroup() as group:
-                tasks = [group.create_task(self._result(step)) for step in asked]
-        except ExceptionGroup as failures:
-            raise leaves(failures)[0] from None
+        results = await together(map(self._result, asked))
         self.messages.append(reply.message)
-        for step, task in zip(asked, tasks, strict=True):
-            self._steps.append(ToolUse(step.name, step.arguments, task.result()))
-            self.messages.append(
-                {"role": "tool", "tool_call_id": step.id, "content": task.result()}
-            )
+        for step, result in zip(asked, results, strict=True):
+            self._steps.append(ToolUse(step.name, step.arguments, result))
+            self.messages.append({"role": "tool", "tool_call_id": step.id, "content": result})
 
     async def _result(self, step: ToolCall) -> str:
         text: str
