@@ -104,7 +104,7 @@ def workbook_blocks(data: bytes) -> Iterator[Block]:
         for sheet in book.worksheets:
             sheet.reset_dimensions()  # Some programs state it wrongly.
             rows = (
-                (list(map(_shown, row)), Block("", part=f"{sheet.title}!A{number}"))
+                (list(map(cell_text, row)), Block("", part=f"{sheet.title}!A{number}"))
                 for number, row in enumerate(sheet.iter_rows(), 1)
             )
             for position, block in enumerate(table_blocks(rows, sheet=True)):
@@ -113,16 +113,20 @@ def workbook_blocks(data: bytes) -> Iterator[Block]:
                 yield block
 
 
-def _shown(cell: Any) -> str:
-    value = cell.value
-    if type(value) in (int, float):
-        if re.fullmatch(r"[#0.,]+ ?%(;.*)?", cell.number_format):
-            return f"{100 * value:.15g}%"
-        if isinstance(value, int) and re.fullmatch("0+", cell.number_format):  # As a postcode is.
-            return str(value).zfill(len(cell.number_format))
+def cell_text(cell: Any) -> str:
+    """Return a workbook's cell as text, with the zeros and the per cent sign that it shows."""
+    value, style = cell.value, cell.number_format or ""
+    if isinstance(value, str):  # Excel writes the carriage return of a line break by its code.
+        return value.replace("_x000D_", "")
     if isinstance(value, datetime) and value.time() == time():
-        return str(value.date())
-    return "" if value is None else f"{value:.15g}" if isinstance(value, float) else str(value)
+        shows_day = re.search("d|^General$", style, re.IGNORECASE)
+        return value.date().isoformat() if shows_day else f"{value:%Y-%m}"
+    if type(value) not in (int, float):
+        return "" if value is None else str(value)
+    if style.partition(";")[0].endswith("%"):
+        return f"{value * 100:.15g}%"
+    text = str(value) if isinstance(value, int) else f"{value:.15g}"
+    return text.zfill(len(style)) if set(style) == {"0"} else text
 
 
 def _checked(data: bytes, most: int = MAX_XML_BYTES) -> zipfile.ZipFile:

@@ -124,6 +124,14 @@ def test_a_workbook_shows_percentages_and_leading_zeros():
     assert outline("a.xlsx", data.getvalue()) == [("Sheet", "7% | 01234")]
 
 
+def test_a_workbook_shows_no_day_that_its_cell_hides_and_no_code_for_a_line_break():
+    book = openpyxl.Workbook()
+    book.active.append((datetime(2024, 3, 1), "hot_x000D_\nkiln"))
+    book.active["A1"].number_format = "mmm-yy"
+    book.save(data := io.BytesIO())
+    assert outline("a.xlsx", data.getvalue()) == [("Sheet", "2024-03 | hot kiln")]
+
+
 def test_code_in_a_pdf_keeps_its_lines_but_a_typed_page_is_prose():
     code = line("if hot:", 660, code=True) + line("wait", 648, x=96, code=True)
     page = line("Fire it so:", 690) + code + line("That is all.", 620)
