@@ -16,13 +16,21 @@ MIN_PASSWORD = 8
 _SURE = (
     r"(?:api|access|secret|private|auth|subscription)[_-]?key"
     r"|(?:api|access|auth|bearer|refresh)[_-]?token"
-    r"|(?:db|database|pg|postgres|mysql|mongo|redis|smtp|ssh)[_-]?(?:pass|pwd?|password)"
+    r"|(?:db|database|pg|postgres|mysql|mongo|redis|smtp|imap|ftp|ldap|ssh|proxy|admin|root|login)"
+    r"[_-]?(?:pass|pwd?|password)"
     r"|secret|password|passwd|passphrase|authorization|credentials?"
 )
 _SURE_NAME = rf"(?:^|[_-])(?:{_SURE})$"
 # A token may be a word from a model, so these count only when the value looks like a key.
-_LIKELY_NAME = re.compile(r"(?:^|[_-])(?:token|cookie|auth)$")
-_PAGING = re.compile(r"(?:page|paging|pagination|next|continuation|cursor|sync)[_-]?token$")
+_LIKELY_NAME = r"(?:^|[_-])(?:token|cookie|auth)$"
+_PAGING = r"(?:page|paging|pagination|next|continuation|cursor|sync)[_-]?token$"
+# These are short for a password, unless the value shows that they mean a folder or a verdict.
+_SHORT_NAME = r"(?:^|[_-])pwd$|^(?:pw|(?:user[_-]?)?pass_?)$"
+_FOLDER = r"[/~]|\.\.?(?:[/\\]|$)|[A-Za-z]:[/\\]|\\\\"
+_VERDICT = (
+    r"(?:true|false|yes|no|y|n|ok|pass(?:ed)?|fail(?:ed)?|partial(?:ly)?|skip(?:ped)?|(?:in)?correct"
+    r"|unknown|none|null|n/a|\d{1,3}(?:[./]\d+)?%?)"
+)
 _VARIABLE = (
     r"(?i)(?:_KEY|_PASS|_PWD?|_PAT|PASSWORD|PASSWD)_?\d*$|(?:^|_)(?:PASSWORD|SECRET_KEY|API_KEY)_"
 )
@@ -31,30 +39,63 @@ _ORDINARY_VARIABLE = (
     r"|_(?:FILE|PATH|DIR|URL|NAME|HEADER|FIELD|PROMPT|MESSAGE|POLICY)$"
 )
 
-_PLACEHOLDER = r"(?![{<$%*]|(?:password|pass|pwd|secret)(?![^\s@;\"']))"
+_PLACEHOLDER = r"(?![{<$%*]|(?i:password|pass|pwd|secret)(?![^\s@;\"']))"
+_LABEL = rf"(?:password=|passwd=|(?-i:(?!(?<!;)PWD=/))pwd=|pass=(?!{_VERDICT}(?![^\s;&,\"'])))"
 IN_ADDRESS = (
     rf"(?i)[?&](?:{_SURE})=([^\s&#\"'<>\\]{{12,}})"
-    rf"|[?&](?:password|pwd)={_PLACEHOLDER}([^\s&#\"'<>\\]+)"
+    rf"|[?&]{_LABEL}{_PLACEHOLDER}([^\s&#\"'<>\\]+)"
     rf"|://[^\s/:@\"]{{0,99}}:{_PLACEHOLDER}([^\s/@\"\\][^\s/,\"\\]{{0,199}})@"
 )
-_PART = r"\b(?:host|server|dbname|database|user|uid|user id)="
-_PASSWORD = rf"(?:password|pwd)=(?:'([^'\n]{{1,200}})'|{_PLACEHOLDER}([^\s;\"'\\]+))"
-IN_CONNECTION_STRING = (
-    rf"(?i){_PART}[^\n,(]{{1,200}}?[ ;]{_PASSWORD}|\b{_PASSWORD}(?<![,)])(?=[ ;]{{1,2}}{_PART})"
+# An export is cleaned as JSON, so no match may run past the quote that ends a string.
+_QUOTED = r"'(?![{$])([^'\n]{1,200})'|\"(?![{$,:}\]])([^\"\n\\]{1,200})\""
+# ODBC's braces, unless they are a template's: `{}`, `{0}`, `{db_password}`, `{env["PWD"]}`.
+_BRACED = (
+    r"\{(?!\{|\d?\}|(?:[a-z]+[._]){0,4}(?:password|pass|pwd?|secret)\}|[a-z_.]{1,40}[\[(]['\"])"
+    r"((?:[^}\n\"]|\}\}|\"(?![,:}\]])){1,128}+)\}"
 )
+_PART = r"\b(?:host|server|dsn|data source|dbname|database|user|username|uid|user id)="
+_PASSWORD = rf"{_LABEL}(?:{_QUOTED}|{_PLACEHOLDER}([^\s;\"'\\]+))"
+IN_CONNECTION_STRING = (
+    rf"(?i)\b{_LABEL}{_BRACED}|;{_PASSWORD}|{_PART}[^\n,(]{{1,200}}?[ ;](?=p){_PASSWORD}"
+    rf"|\b{_PASSWORD}(?<![,)])(?=[ ;]{{1,2}}{_PART})"
+)
+_ARGUMENT = rf"(?:{_QUOTED}|(?![-{{<$%*])([^\s\"'`\\]+))"
+_OPTIONS = r"\b[^\n|;&\"]{0,200}? "
+COMMANDS = ("mysql", "mariadb", "sshpass", "redis-cli", "sqlcmd", "curl", "--pass")
+IN_COMMAND = (
+    # Not a port of Docker's, nor a test of `find`.
+    rf"(?:\b(?:mysql|mariadb)[a-z]{{0,9}}{_OPTIONS}-p(?!\d+:\d|(?:rint0?|erm|ath|rune)\b)"
+    rf"|\bsshpass -p ?|\bredis-cli{_OPTIONS}-a |\bsqlcmd{_OPTIONS}-P ?"
+    rf"|\bcurl{_OPTIONS}(?:-u ?|--user )['\"]?[\w.@-]{{1,99}}:"
+    rf"|--pass(?:word)?(?:=| (?![A-Za-z]+[.,:]?(?!\S)))){_ARGUMENT}"
+)
+IN_VARIABLE = rf"(?:PASSWORD|_PWD|DB_PASS|SSHPASS)=(?!\[){_PLACEHOLDER}{_ARGUMENT}"
 ASSIGNED = (
-    rf"(?i)(?:{_SURE}|token)[\"']?(?:: ?str)? ?[=:] ?[\"']([^\s\"'{{}}]{{12,}})[\"']"
+    rf"(?i)(?:{_SURE}|token|\bpass|pwd(?!\W{{2,6}}/))"
+    r"[\"']?(?:: ?str)? ?[=:] ?[\"']([^\s\"'{}]{12,})[\"']"
     r"|[?&](?:key|\w{0,20}token)=([^\s&#\"'<>{}]{12,})|Bearer ([\w.~+/=-]{12,})"
 )
 
 
 @functools.lru_cache(maxsize=4096)
-def sensitivity(name: str) -> Literal["sure", "likely"] | None:
+def sensitivity(name: str) -> Literal["sure", "likely", "short"] | None:
     """Say whether a field of this name holds a secret."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name[-40:]).lower()
     if re.search(_SURE_NAME, words):
         return "sure"
-    return "likely" if _LIKELY_NAME.search(words) and not _PAGING.search(words) else None
+    if re.search(_SHORT_NAME, words):
+        return "short"
+    return "likely" if re.search(_LIKELY_NAME, words) and not re.search(_PAGING, words) else None
+
+
+def is_secret(name: str, value: str) -> bool:
+    """Say whether a field's text is a secret."""
+    level = sensitivity(name)
+    if level != "short":
+        return level == "sure" or (level == "likely" and looks_like_key(value))
+    if "pw" in name.lower():
+        return not re.match(_FOLDER, value)
+    return value.split() == [value] and not re.fullmatch(_VERDICT, value, re.IGNORECASE)
 
 
 @functools.lru_cache(maxsize=4096)
@@ -65,8 +106,10 @@ def is_key_variable(name: str) -> bool:
 
 def is_findable(name: str, value: str) -> bool:
     """Say whether a variable's value can be told from the words of a text."""
+    if name.upper() in ("PWD", "PASS") and not is_secret(name, value):
+        return False
     is_mixed = any(map(str.isdigit, value)) and any(map(str.isalpha, value))
-    is_password = "PASS" in name.upper() or "_PW" in name.upper()
+    is_password = "PASS" in name.upper() or "PW" in name.upper()
     return len(value) >= (MIN_PASSWORD if is_mixed and is_password else MIN_KEY)
 
 
@@ -84,7 +127,7 @@ def looks_like_key(value: str) -> bool:
 def key_in_header(name: str, value: str) -> str | None:
     """Return the key in a pair of strings that is a header, and not two choices or labels."""
     scheme, _, key = value.rpartition(" ")
-    if sensitivity(name) and may_be_key(key):
+    if sensitivity(name) in ("sure", "likely") and may_be_key(key):
         return key if scheme in ("Bearer", "Basic", "Token") or not _is_words(value) else None
     return None
 

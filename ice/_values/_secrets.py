@@ -14,6 +14,7 @@ from ice._values._marks import MARK, MASK, Mark, Plain, mark
 from ice.errors import UsageError
 
 MAX_LEARNED = 100
+MAX_ARGUMENTS = 100
 LONG_TEXT = 100_000
 
 _configured: set[str] = set()
@@ -62,6 +63,8 @@ class Secrets:
             if is_pair and (key := rules.key_in_header(*value)):
                 self._learn(key)
             items = [self.clean_once(item) for item in value]
+            if 1 < len(items) <= MAX_ARGUMENTS and type(items[0]) is str:
+                _mask_arguments(items)
             for new, old in zip(items, value, strict=False):
                 if new is not old:
                     return items
@@ -93,9 +96,9 @@ class Secrets:
         if isinstance(name, str) and (level := rules.sensitivity(name)) and value:
             if isinstance(value, str):
                 key = value.removeprefix("Bearer ")
-                if is_key := (rules.may_be_key if level == "sure" else rules.looks_like_key)(key):
-                    self._learn(key)
-                if is_key or level == "sure":
+                if rules.is_secret(name, key):
+                    if rules.may_be_key(key):
+                        self._learn(key)
                     return mark("secret")
             elif level == "sure" and isinstance(value, (dict, list)) and value != mark("secret"):
                 return mark("secret")
@@ -156,13 +159,34 @@ def _masked(text: str, keys: tuple[str, ...]) -> str | None:
             masked = masked.replace(key, _mask(key))
     if "://" in masked:
         masked = re.sub(rules.IN_ADDRESS, _mask_group, masked)
-    if "=" in masked and ("d=" in masked or "D=" in masked):
+    if "=" in masked and any(end in masked for end in ("rd=", "wd=", "ss=", "RD=", "WD=", "SS=")):
         masked = re.sub(rules.IN_CONNECTION_STRING, _mask_group, masked)
+        masked = re.sub(rules.IN_VARIABLE, _mask_group, masked)
+    if "-" in masked and _may_be_command(masked):
+        masked = re.sub(rules.IN_COMMAND, _mask_group, masked)
     return None if masked == text else masked
 
 
 # A document is often passed from call to call.
 _masked_once = functools.lru_cache(maxsize=4)(_masked)
+
+
+def _may_be_command(text: str) -> bool:
+    return (" -" in text or text[0] == "-") and any(name in text for name in rules.COMMANDS)
+
+
+def _mask_arguments(words: list[Plain]) -> None:
+    """Mask the passwords in a command that is given as a list, as `subprocess` takes it."""
+    if not all(type(word) is str and len(word) < LONG_TEXT for word in words):
+        return
+    if not _may_be_command(line := " ".join(words)):
+        return
+    for match in re.finditer(rules.IN_COMMAND, line):
+        start = match.start(match.lastindex or 0)
+        for index, word in enumerate(words):
+            if 0 <= start < len(word) and MASK not in word:
+                words[index] = word[:start] + _mask(word[start:])
+            start -= len(word) + 1
 
 
 def _mask(secret: str) -> str:

@@ -1,6 +1,7 @@
 import asyncio
 import contextlib
 import dataclasses
+import json
 import os
 from pathlib import Path
 
@@ -233,3 +234,63 @@ def test_a_variable_is_a_secret_by_its_whole_name(monkeypatch, name, is_secret):
 def test_the_password_of_a_url_is_known_unquoted_too(monkeypatch):
     monkeypatch.setenv("DATABASE_URL", "postgres://app:plugh%40x99@db/shop")
     assert "plugh" not in redact("Refused: plugh@x99")
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"pwd": "xyzzy"},
+        {"PWD": "a xyzzy"},
+        {"user": "ann", "pass": "xyzzy"},
+        {"pass_": "xyzzy"},
+        {"userPwd": "xyzzy"},
+        {"admin_pass": "xyzzy"},
+        "PWD={xyzzy}",
+        "Driver={ODBC Driver 18};Server=db;UID=app;PWD={a;b}}c xyzzy};Encrypt=yes",
+        "UID=app;Server=tcp:db,1433;PWD=xyzzy",
+        'Data Source=db; Password="a;xyzzy"',
+        "host=db user=app pass=xyzzy",
+        "https://example.invalid/?user=app&pass=xyzzy",
+        "mysql -pxyzzy",
+        "/usr/bin/mysqldump -h db -P3306 -u root -p'a xyzzy' shop",
+        "mysql --password=xyzzy shop",
+        "docker login --password xyzzy1",
+        "sshpass -p xyzzy ssh db",
+        "redis-cli -h db -a xyzzy",
+        "curl -s -u 'ann:xyzzy' example.invalid",
+        "PGPASSWORD=xyzzy psql",
+        ["mysql", "-u", "root", "-pa xyzzy", "shop"],
+        ["sqlcmd", "-S", "db", "-P", "xyzzy"],
+    ],
+)
+async def test_a_password_under_a_short_name_or_in_a_command_is_not_stored(store, value):
+    async def connect(to):
+        return to
+
+    run = await recipe.run(connect, to=value)
+    assert "xyzzy" not in dumps([store.run(run.id), *store.calls(run.id)])
+    assert redact(masked := redact(value)) == masked
+    assert json.loads(redact(dumps(value)))  # As an export sees an earlier release's.
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        [{"pass": each} for each in (True, 0.5, "yes", "FAIL", "3/5", "It is right.", ["test_a"])],
+        [{"PWD": each} for each in ("/home/ann/project-2024", "C:\\Users\\ann", "~")],
+        "USER=ann PWD=/home/ann",
+        "user=ann pass=true",
+        "UID={user};PWD={db_password}; or PWD={}",
+        "mysql -u root -p shop -P3306; mkdir -pv data",
+        "docker run --name mysql -p3306:3306, then find /var/lib/mysql -print",
+        "mysql -p$MYSQL_PWD, or give --password to be asked",
+        ["mysql", "-p", "shop"],
+    ],
+)
+def test_a_verdict_a_folder_and_a_template_are_not_passwords(value):
+    assert redact(value) is value
+
+
+def test_the_working_folder_is_not_a_key(monkeypatch):
+    monkeypatch.setenv("PWD", folder := "/home/ann/project-2025")
+    assert redact(folder) is folder
