@@ -11,7 +11,7 @@ import pypdfium2 as pdfium
 _STREAM = re.compile(rb">>\s*stream(?:\r\n|\n|\r)")
 _FILTER = re.compile(rb"/(\w+)Decode\b")
 _NO_DRAWING = re.compile(rb"/(Type|Subtype|Length1|N|FunctionType)\b")
-_STRING = re.compile(rb"\((?:\\.|[^\\()])*+\)")
+_STRING = re.compile(rb"(?<!\\)\((?:\\.|[^\\()])*+\)")
 _TEXT_MARK = re.compile(rb"(?<![^\s\])])(BT|ET)(?![^\s/])")
 _MOST_PACKING = 50
 """A stream is checked up to this many times its size, so that a bomb costs little."""
