@@ -46,9 +46,9 @@ class Llama:
         self.template: str = properties["chat_template"]
         self.window: int = min(properties["default_generation_settings"]["n_ctx"], CONTEXT_TOKENS)
         self.tokens = LlamaTokens(self.send)
-        engine = [xllamacpp.__version__, graphics_card()]
-        name = digest(weights.identity, str(weights.path), engine)
-        self._slots = Slots(self.send, Prefixes(folder, name) if folder else None)
+        card = graphics_card()
+        name = digest(weights.identity, str(weights.path), [xllamacpp.__version__, card])
+        self._slots = Slots(self.send, Prefixes(folder, name) if folder else None, on_cpu=not card)
 
     @contextlib.asynccontextmanager
     async def reader(self, prompt: Tokens, more: int) -> AsyncIterator["Reader"]:

@@ -20,6 +20,9 @@ SLOTS = 8
 SHARED_TOKENS = 12288
 """What all the slots together can hold."""
 
+# On a CPU, tokens that are read in a batch with other requests' tokens are compared with all that
+# those requests hold. Past this many, that costs more than writing together saves.
+_READ_ALONE = 96
 _WORTH_RESTORING = 16
 _WORTH_SAVING = 48
 # A process saves its first few prompts in case a later one starts the same. After that it saves
@@ -34,11 +37,12 @@ class Slot:
     tokens: Tokens = ()
     size: int = 0
     """The most tokens that it holds, or may come to while it is busy."""
+    alone: bool = False
 
 
 class Slots:
-    def __init__(self, send: Send, prefixes: Prefixes | None) -> None:
-        self._send, self._prefixes = send, prefixes
+    def __init__(self, send: Send, prefixes: Prefixes | None, *, on_cpu: bool) -> None:
+        self._send, self._prefixes, self._on_cpu = send, prefixes, on_cpu
         self._all = [Slot(number) for number in range(SLOTS)]
         self._idle = list(self._all)  # The least recently used comes first.
         self._queue, self._saving = asyncio.Lock(), asyncio.Lock()
@@ -53,14 +57,17 @@ class Slots:
         """Hold a slot for a prompt of `tokens` that may grow to `size`."""
         repeated = max((shared_length(tokens, seen) for seen in self._recent), default=0)
         self._recent.append(tokens)
+        alone = self._on_cpu and len(tokens) - repeated > _READ_ALONE
         async with self._queue:
-            while not self._idle or size + self._reserved() > SHARED_TOKENS:
+            waited = False
+            while not self._admits(size, alone):
+                waited = True
                 self._freed.clear()
                 await self._freed.wait()
             slot = self._nearest(tokens)
-            self.crowded = len(self._idle) < SLOTS
+            self.crowded = waited or len(self._idle) < SLOTS
             self._idle.remove(slot)
-            slot.size = size
+            slot.size, slot.alone = size, alone
         try:
             await self._make_room()
             if self._prefixes:
@@ -70,8 +77,11 @@ class Slots:
             self._idle.append(slot)
             self._freed.set()
 
-    def _reserved(self) -> int:
-        return sum(slot.size for slot in self._all if slot not in self._idle)
+    def _admits(self, size: int, alone: bool) -> bool:
+        busy = [slot for slot in self._all if slot not in self._idle]
+        if busy and (alone or busy[0].alone):
+            return False
+        return len(busy) < SLOTS and size + sum(slot.size for slot in busy) <= SHARED_TOKENS
 
     def _nearest(self, tokens: Tokens) -> Slot:
         slot = max(self._idle, key=lambda slot: shared_length(slot.tokens, tokens))

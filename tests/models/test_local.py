@@ -95,6 +95,18 @@ async def test_cancelling_one_request_leaves_the_others_running():
     assert (await other).startswith("e, f, g, h, i")
 
 
+async def test_a_long_reading_waits_its_turn_and_can_be_cancelled_meanwhile():
+    agent, counting = recipe.agent(), ", ".join(map(str, range(1, 60))) + ","
+    endless = asyncio.ensure_future(agent.complete(prompt="2, 4, 6, 8,", max_tokens=5000))
+    assert await agent.complete(prompt="one, two, three, four,", stop=",") == "five"
+    dropped = asyncio.ensure_future(agent.complete(prompt=f"Dropped: {counting}", stop=","))
+    kept = asyncio.ensure_future(agent.complete(prompt=f"Kept: {counting}", stop=","))
+    await asyncio.sleep(0.2)
+    dropped.cancel()
+    endless.cancel()
+    assert await kept == "60"
+
+
 async def test_requests_that_cannot_fit_together_take_turns():
     asked = [f"{n}, {n + 1}, {n + 2}, {n + 3}," for n in (1, 2, 3)]
     replies = [recipe.agent().complete(prompt=p, stop=",", max_tokens=8000) for p in asked]
