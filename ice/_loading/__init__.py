@@ -3,12 +3,21 @@
 from typing import TYPE_CHECKING
 
 from ice._lazy import on_first_use
-from ice._loading._files import load_file
-from ice._loading._recipes import MAIN, load_recipe
+from ice._loading._files import load_file, read_text
+from ice._loading._recipes import MAIN, load_recipe, shipped_recipes
 
 if TYPE_CHECKING:
     from ice._loading._parameters import Parameters, is_recipe, parameter_type
 else:
     __getattr__ = on_first_use(__name__, "_parameters")
 
-__all__ = ["MAIN", "Parameters", "is_recipe", "load_file", "load_recipe", "parameter_type"]
+__all__ = [
+    "MAIN",
+    "Parameters",
+    "is_recipe",
+    "load_file",
+    "load_recipe",
+    "parameter_type",
+    "read_text",
+    "shipped_recipes",
+]

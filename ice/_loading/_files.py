@@ -1,4 +1,4 @@
-"""Run a user's `.py` file as a module: a recipe, a scorer or a toolkit."""
+"""Read a user's file: as text, or as a module with a recipe, a scorer or a toolkit."""
 
 import importlib.util
 import sys
@@ -6,12 +6,27 @@ from pathlib import Path
 from types import ModuleType
 
 from ice._imports import FOLDER, importable
+from ice._text import decode_text
 from ice._values import digest
 from ice.errors import UsageError
 
 _VERSION = "__ice_version__"
 _loaded: dict[str, str] = {}
 """The name of the module for each path and contents."""
+
+
+def read_text(path: Path) -> str:
+    """Return the text of a file that the user named."""
+    try:
+        text = decode_text(path.expanduser().read_bytes())
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    if text is None:
+        raise UsageError(f"{path} is not text. Save it as UTF-8.")
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise UsageError(f"{path}, line {line}: a NUL character is not text. Save it as UTF-8.")
+    return text
 
 
 def load_file(path: Path, what: str) -> ModuleType:

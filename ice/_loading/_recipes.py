@@ -22,13 +22,7 @@ def load_recipe(reference: str) -> Callable[..., Awaitable[Any]]:
     if reference.endswith(".py"):
         return trace_module(_main_of(load_file(Path(reference), "recipe"), reference))
     if not place:
-        recipes = importlib.import_module("ice.recipes")
-        shipped: dict[str, Callable[..., Awaitable[Any]]] = {
-            name: function
-            for name, function in inspect.getmembers(recipes, inspect.iscoroutinefunction)
-            if name in recipes.__all__
-        }
-        if name not in shipped:
+        if name not in (shipped := shipped_recipes()):
             raise UsageError(
                 f"There is no recipe {name!r}. Use file.py, file.py:function, module:function"
                 f" or one of: {', '.join(sorted(shipped))}."
@@ -39,6 +33,13 @@ def load_recipe(reference: str) -> Callable[..., Awaitable[Any]]:
         names = ", ".join(_own_functions(module)) or "none"
         raise UsageError(f"{place} has no function {name!r}. It has: {names}.")
     return trace_module(function)
+
+
+def shipped_recipes() -> dict[str, Callable[..., Awaitable[Any]]]:
+    """Return the recipes that ship, by name."""
+    recipes = importlib.import_module("ice.recipes")
+    found = inspect.getmembers(recipes, inspect.iscoroutinefunction)
+    return {name: function for name, function in found if name in recipes.__all__}
 
 
 def _own_functions(module: ModuleType) -> dict[str, Callable[..., Any]]:

@@ -5,12 +5,7 @@ from ice.evals._attempt import attempt as attempt
 from ice.evals._batch import Progress
 from ice.evals._blame._forking import blame
 from ice.evals._blame._report import Blame, WrongRow as WrongRow, report as report
-from ice.evals._classifications import (
-    Classification,
-    Decision as Decision,
-    classifications,
-    decisions as decisions,
-)
+from ice.evals._classifications import Classification, classifications, decisions as decisions
 from ice.evals._comparison import Comparison, RowPair as RowPair, compare, pair_rows as pair_rows
 from ice.evals._coverage import Coverage, confidence_of as confidence_of, coverage
 from ice.evals._data import Data as Data

@@ -1,6 +1,5 @@
 """Work through a plan, storing each row with the end of its run."""
 
-import asyncio
 import contextlib
 import functools
 import sqlite3
@@ -102,7 +101,7 @@ class Batch:
         """Keep the evaluation stored as running, and then store how it ended."""
         evaluation, began = self._evaluation, time.monotonic()
         evaluation.process = self._writer.process
-        await self._commit(lambda connection: begin(connection, evaluation))
+        await self._writer.write(lambda connection: begin(connection, evaluation))
         try:
             yield
             with Store(self._writer.folder) as store:
@@ -122,7 +121,7 @@ class Batch:
         finally:
             evaluation.ended = time.time()
             evaluation.seconds += time.monotonic() - began
-            await self._commit(functools.partial(write_evaluation, evaluation=evaluation))
+            await self._writer.write(functools.partial(write_evaluation, evaluation=evaluation))
 
     async def _run_here(self, function: RecipeFunction, data: DataSet, task: Task) -> None:
         args = await data.parameters.prepare({**data.args, **task.item.cells})
@@ -151,7 +150,7 @@ class Batch:
             write_trace(connection, trace)
             write_row(connection, row)
 
-        await self._commit(job)
+        await self._writer.write(job)
         self._count(row, run)
 
     async def _score(
@@ -170,6 +169,3 @@ class Batch:
         if progress.points is not None:
             progress.points += row.marks.score or 0
         self._report(progress)
-
-    async def _commit(self, job: Callable[[sqlite3.Connection], object]) -> None:
-        await asyncio.wrap_future(self._writer.submit(job))

@@ -10,14 +10,13 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-from ice._text import decode_text
+from ice._loading import read_text
 from ice._values import Plain
 from ice.errors import UsageError
 from ice.evals._grids import Cells, commonest, find_header, table
 from ice.evals._layouts import MAX_BYTES, Records, check_size, flatten, records_in
 from ice.evals._quantities import number
 from ice.evals._tables import from_parquet
-from ice.evals._workbooks import from_workbook
 
 MAX_LINE = 10_000_000
 """Characters in a line of CSV or TSV."""
@@ -59,15 +58,12 @@ def _open(path: Path, wanted: Collection[str]) -> Callable[[], Records]:
         raise UsageError(f"{path} is not a file. Save its rows in one.")
     check_size(path, size)
     if suffix == ".xlsx":
+        from ice.evals._workbooks import from_workbook
+
         return from_workbook(path, wanted)
     if suffix == ".parquet":
         return from_parquet(path)
-    text = decode_text(path.read_bytes())
-    if text and "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise UsageError(f"{path}, line {line}: a NUL character is not text. Save it as UTF-8.")
-    if text is None:
-        raise UsageError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    text = read_text(path)
     if not text or text.isspace():
         raise UsageError(f"{path} is empty. It needs a row for each question.")
     return _json(path, text) if "json" in suffix else _delimited(path, text, wanted)

@@ -1,6 +1,5 @@
 """Give a run all of an evaluation's scores."""
 
-import asyncio
 from collections.abc import Mapping, Sequence
 
 from ice import settings
@@ -47,7 +46,7 @@ async def calls_for(scorers: Sequence[Scorer], run: Run) -> list[Call]:
     if not any(scorer.needs_calls for scorer in scorers):
         return []
     folder = settings.current().traces
-    await asyncio.wrap_future(Writer.of(folder).submit(lambda _: None))  # It follows the calls.
+    await Writer.of(folder).write(lambda _: None)  # It follows the calls.
 
     def read() -> list[Call]:
         with Store(folder) as store:

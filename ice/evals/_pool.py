@@ -17,21 +17,15 @@ T = TypeVar("T")
 _MAX_WARNINGS = 5
 
 
-def capacity() -> int:
-    """Return how many requests can be answered at once. A person takes one."""
-    now = settings.current()
-    if now.mode not in ("machine", "fake"):
-        return 1
-    return load_model(now.model if now.mode == "machine" else "fake").concurrency
-
-
 def width() -> int:
     """Return how many rows to run at once."""
     now = settings.current()
-    rows = now.concurrency or capacity()
+    if now.mode not in ("machine", "fake"):  # A person answers one thing at a time.
+        return now.concurrency or 1
+    model = now.model if now.mode == "machine" else "fake"
+    rows = now.concurrency or load_model(model).concurrency
     # A provider bounds its own requests. Spare rows fill its places while others are being stored.
-    hosted = now.mode == "machine" and now.model.partition(":")[0].lower() in PROVIDERS
-    return rows + rows // 4 if hosted else rows
+    return rows + rows // 4 if model.partition(":")[0].lower() in PROVIDERS else rows
 
 
 async def work_through(items: Iterable[T], work: Callable[[T], Awaitable[None]], n: int) -> None:

@@ -1,6 +1,5 @@
 """Give stored answers more scores, running no recipe."""
 
-import asyncio
 import logging
 import sqlite3
 from collections.abc import Sequence
@@ -69,7 +68,7 @@ async def rescore(
         await work_through(read_rows(store, found.id), work, width())
     new = {each.name: each.scoring for each in scorers}
     found.scorers, found.scorer = new | found.scorers | new, scorers[0].scoring.scorer
-    await asyncio.wrap_future(Writer.of(store.folder.absolute()).submit(job))
+    await Writer.of(store.folder.absolute()).write(job)
     after = summarize(store, found.id)
     for name, old in before.scores.items():
         if old and old != after.scores[name]:

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from ice import settings
-from ice._loading import load_file
-from ice._text import decode_text
+from ice._loading import load_file, read_text
 from ice.errors import UsageError
 from ice.evals._code import code_of
 from ice.evals._judging import JUDGES
@@ -83,7 +82,4 @@ def _find(given: str | Callable[..., Any]) -> tuple[str, str, Callable[..., Any]
 def _rubric(given: str | Path) -> str:
     if isinstance(given, str) and not re.fullmatch(r"\S+\.(?:md|txt)", given):
         return given
-    try:
-        return (decode_text(Path(given).expanduser().read_bytes()) or "").strip()
-    except OSError as error:
-        raise UsageError(f"Cannot read {given}: {error.strerror}. Check the path.") from None
+    return read_text(Path(given)).strip()

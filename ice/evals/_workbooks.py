@@ -1,6 +1,5 @@
 """Read a workbook's sheet as it looks."""
 
-import datetime
 import logging
 import re
 import warnings
@@ -13,6 +12,7 @@ from typing import Any
 from ice.errors import UsageError
 from ice.evals._grids import Cells, find_header, table
 from ice.evals._layouts import Records, check_size
+from ice.paper import cell_text
 
 MAX_UNPACKED = 100_000_000
 """Bytes in a workbook, pictures aside. It is far slower to read than text."""
@@ -69,7 +69,7 @@ def _top(sheet: Any) -> Cells:
     """Yield the rows among which to look for a header."""
     sheet.reset_dimensions()  # Some programs record a wrong size, which would hide rows.
     for line, cells in enumerate(sheet.iter_rows(max_row=_HEADER_WITHIN_SHEET), 1):
-        if any(map(str.strip, row := [_shown(cell) for cell in cells])):
+        if any(map(str.strip, row := [cell_text(cell) for cell in cells])):
             yield line, row
 
 
@@ -88,7 +88,7 @@ def _sheet(path: Path, sheet: Any, start: int, merged: list[Any]) -> Cells:
     for line, cells in enumerate(sheet.iter_rows(), 1):
         if line > _LAST_ROW:
             raise ValueError(f"it has a row past {_LAST_ROW:,}")
-        texts = {at: _shown(cells[at]) for at in named if at < len(cells)} if cells else {}
+        texts = {at: cell_text(cells[at]) for at in named if at < len(cells)} if cells else {}
         if not any(map(str.strip, texts.values())):
             continue
         for at, bottom in starting.get(line, ()) if line > start else ():
@@ -98,20 +98,3 @@ def _sheet(path: Path, sheet: Any, start: int, merged: list[Any]) -> Cells:
         size += sum(map(len, row)) + 8 * len(row)  # One stored text may fill many cells.
         check_size(path, size)
         yield line, row
-
-
-def _shown(cell: Any) -> str:
-    """Return a cell as text, keeping the zeros and the per cent sign that its format shows."""
-    value = cell.value
-    if isinstance(value, str):  # Excel writes the carriage return of a line break by its code.
-        return value.replace("_x000D_", "")
-    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
-        shows_day = re.search("d|^General$", cell.number_format, re.IGNORECASE)
-        return value.date().isoformat() if shows_day else f"{value:%Y-%m}"
-    if isinstance(value, bool) or not isinstance(value, (int, float)):
-        return "" if value is None else str(value)
-    style = cell.number_format or ""
-    if style.endswith("%"):
-        return f"{value * 100:.15g}%"
-    text = str(value) if isinstance(value, int) else f"{value:.15g}"
-    return text.zfill(len(style)) if set(style) == {"0"} else text

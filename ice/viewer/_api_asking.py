@@ -3,7 +3,6 @@
 A request names code and files only through a run that the store's owner made.
 """
 
-import importlib
 import json
 import os
 import threading
@@ -16,7 +15,7 @@ from fastapi import APIRouter
 from msgspec import Struct
 
 from ice import settings
-from ice._loading import Parameters
+from ice._loading import Parameters, shipped_recipes
 from ice._values import Plain, digest
 from ice.errors import IceError, UsageError
 from ice.replay import refusal
@@ -87,12 +86,13 @@ class Question:
 @router.get("/ask")
 def choices(store: OpenStore) -> AskChoices:
     """The recipes that this store has run, then the shipped ones, and the settings to run them."""
-    shipped = {name: RecipeChoice(name, name, "", "") for name in _shipped()}
+    parameters = _shipped()
+    shipped = {name: RecipeChoice(name, name, "", "") for name in parameters}
     recipes = []
     for id, run in _recipes(store).items():
         place = "/".join(PurePath(str(run.recipe).rpartition(":")[0]).parts[-2:])
         if run.recipe == _SHIPPED + run.name and run.name in shipped:
-            if kept := run.args.keys() - _parameters(run.name).plain:
+            if kept := run.args.keys() - parameters[run.name].plain:
                 place = f"with its last {min(kept)}"
             else:
                 id, place = shipped.pop(run.name).id, ""
@@ -133,16 +133,11 @@ def stop(jobs: OwnJobs, id: str) -> None:
     raise IceError("This viewer did not start that work, so it cannot stop it.")
 
 
-def _shipped() -> list[str]:
+def _shipped() -> dict[str, Parameters]:
     """Return the shipped recipes that need nothing but plain data."""
-    recipes = importlib.import_module("ice.recipes").__all__
-    found = {name: _parameters(name) for name in recipes if name.islower()}
-    names = [name for name, parameters in found.items() if parameters.required <= parameters.plain]
-    return sorted(names, key=lambda name: name != "dispatch")
-
-
-def _parameters(shipped: str) -> Parameters:
-    return Parameters(getattr(importlib.import_module("ice.recipes"), shipped), Path())
+    found = {name: Parameters(function, Path()) for name, function in shipped_recipes().items()}
+    names = sorted(found, key=lambda name: name != "dispatch")
+    return {name: found[name] for name in names if found[name].required <= found[name].plain}
 
 
 def _recipes(store: PagedStore) -> dict[str, Run]:

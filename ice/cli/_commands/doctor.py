@@ -1,6 +1,5 @@
 """`ice doctor`: show the settings, and try everything that they name."""
 
-import asyncio
 import json
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -123,7 +122,7 @@ async def _search() -> str:
 async def _store() -> str:
     folder = settings.current().traces
     try:  # A write of nothing, so that no run is left behind.
-        await asyncio.wrap_future(Writer.of(folder).submit(lambda connection: None))
+        await Writer.of(folder).write(lambda connection: None)
     except OSError as error:
         raise StoreError(f"Cannot write to {folder}: {error}. Change --traces.") from None
     with Store():

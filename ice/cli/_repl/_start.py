@@ -13,8 +13,7 @@ from typing import Annotated, Any, TextIO, cast
 from typer import Argument, Option
 
 from ice._async import in_daemon_thread
-from ice._loading import load_file
-from ice._text import decode_text
+from ice._loading import load_file, read_text
 from ice.cli._repl._session import Repl
 from ice.cli._repl._steps import Detail
 from ice.errors import UsageError
@@ -61,7 +60,7 @@ async def start(
     ] = False,
 ) -> bool:
     """Run a session. Return False if it was not in a terminal, and some input failed."""
-    text = _read(script) if script else ""
+    text = read_text(script) if script else ""
     sys.path.append("")  # As at Python's own prompt, the folder's modules can be imported.
     async with contextlib.AsyncExitStack() as stack:
         granted = [found for path in toolkit or () for found in _toolkit(path)]
@@ -158,16 +157,6 @@ class _Pipe(io.TextIOBase):
 async def _piped_lines() -> AsyncIterator[str]:
     while line := await in_daemon_thread(sys.stdin.readline):
         yield line.removesuffix("\n")
-
-
-def _read(path: Path) -> str:
-    try:
-        text = decode_text(path.read_bytes())
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    if text is None:
-        raise UsageError(f"{path} is not a text file. Save it as UTF-8.")
-    return text
 
 
 def _toolkit(path: Path) -> list[Tool[..., Any]]:

@@ -18,7 +18,7 @@ from ice.evals._blame._trials import Sources, Trial
 from ice.evals._code import fingerprint
 from ice.evals._columns import by_key, column_key, missing_column
 from ice.evals._marking import calls_for, mark_run
-from ice.evals._pool import capacity, quiet_rows, work_through
+from ice.evals._pool import quiet_rows, width, work_through
 from ice.evals._replaying import change_in, is_cut_short
 from ice.evals._results import find_evaluation
 from ice.evals._scorers import scorer_of
@@ -138,7 +138,7 @@ async def _run_forks(
         on_progress(progress)
 
     with settings.override(**inherited_settings(evaluation.settings)):
-        width = capacity()
+        at_once = width()
     waiting = (
         (case, trial)
         for case in cases(store, evaluation, sources)
@@ -146,7 +146,7 @@ async def _run_forks(
         if trial.fork is None or (retry_failed and trial.failed)
     )
     on_progress(progress)
-    await work_through(itertools.islice(waiting, progress.total - progress.done), work, width)
+    await work_through(itertools.islice(waiting, progress.total - progress.done), work, at_once)
 
 
 async def _prepare(
