@@ -7,12 +7,10 @@ from itertools import pairwise
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _OTHER_SCRIPTS = ["cp1251", "gb18030", "cp932", "cp949"]
 
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
-_SENTENCE_END = re.compile(r"(?<=[.!?])[\"'”’)\]]*\s+(?=[\"'“‘(\[]?[^\Wa-z])|(?<=[。！？])")
-_ABBREVIATION = re.compile(
-    r"\b(?:[A-Z]|\w\.\w|Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|No|Fig|Eq|Vol|Inc|Co|Lt|Gen|Rev|al|vs|cf|ca?|pp?)\.\s+$"
-)
+# These are slow to compile, so `re` is left to do that on their first use.
+_CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+_SENTENCE_END = r"(?<=[.!?])[\"'”’)\]]*\s+(?=[\"'“‘(\[]?[^\Wa-z])|(?<=[。！？])"
+_ABBREVIATION = r"\b(?:[A-Z]|\w\.\w|Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|No|Fig|Eq|Vol|Inc|Co|Lt|Gen|Rev|al|vs|cf|ca?|pp?)\.\s+$"
 
 
 def decode_text(data: bytes) -> str | None:
@@ -34,8 +32,8 @@ def without_list_mark(line: str) -> str:
 def split_sentences(text: str) -> list[str]:
     """Split where a sentence ends, but not after an initial or a common abbreviation."""
     starts = [0]
-    for gap in _SENTENCE_END.finditer(text):
-        if not _ABBREVIATION.search(text, max(gap.start() - 6, 0), gap.end()):
+    for gap in re.finditer(_SENTENCE_END, text):
+        if not re.compile(_ABBREVIATION).search(text, max(gap.start() - 6, 0), gap.end()):
             starts.append(gap.end())
     pieces = (text[start:end].strip() for start, end in pairwise([*starts, len(text)]))
     return [piece for piece in pieces if piece]
@@ -43,7 +41,7 @@ def split_sentences(text: str) -> list[str]:
 
 def printable(text: str) -> str:
     """Spell out the characters that a terminal would obey rather than show."""
-    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+    return re.sub(_CONTROLS, lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def count(number: int, noun: str) -> str:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ice._text import decode_text
 from ice.errors import UsageError
@@ -44,8 +44,7 @@ class Settings:
     budget_cost: float | None
 
 
-@dataclass(frozen=True)
-class _Option:
+class _Option(NamedTuple):
     parse: Callable[[Any], Any]
     default: Callable[[], Any] = lambda: None
 

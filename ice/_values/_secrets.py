@@ -157,7 +157,8 @@ def _masked(text: str, keys: tuple[str, ...]) -> str | None:
     for key in keys:
         if key in masked:
             masked = masked.replace(key, _mask(key))
-    if "://" in masked:
+    # One character is found far sooner than several.
+    if ":" in masked and "://" in masked:
         masked = re.sub(rules.IN_ADDRESS, _mask_group, masked)
     if "=" in masked and any(end in masked for end in ("rd=", "wd=", "ss=", "RD=", "WD=", "SS=")):
         masked = re.sub(rules.IN_CONNECTION_STRING, _mask_group, masked)

@@ -124,6 +124,8 @@ def _sample(effect: Effect, key: str, recording: Recording) -> list[Plain] | Non
 
 async def _obtain(effect: Effect, key: str, sample: list[Plain] | None) -> Outcome:
     now = settings.current()
+    if effect.identity is None and not effect.sampled and effect.kind != "model":
+        return await _execute(effect, 0, now)  # It has no use for a seed.
     is_new = effect.sampled and not (sample and now.cache)
     seed = int((os.urandom(4).hex() if is_new else digest(key, sample))[:7], 16)
     if is_new or effect.identity is None:

@@ -47,7 +47,7 @@ class Site:
         if shape := self._shape:
             template, positional, required = shape
             named = template.copy()
-            named.update(zip(positional, args, strict=False))
+            named.update(zip(positional, args))  # noqa: B905 (a keyword would slow every call)
             if kwargs:
                 named.update(kwargs)
             if len(args) <= len(positional) and len(named) == len(template):

@@ -18,7 +18,7 @@ from ice.trace._threads import for_a_pool, hosting_threads
 
 _Method: TypeAlias = Callable[..., Any]
 
-_MODEL_PATH = re.compile(
+_MODEL_PATH = (
     r"(/(completions?|responses|embeddings|v1/messages|api/(chat|generate|embed)|converse(-stream)?)"
     r"|:(generateContent|streamGenerateContent|embedContent|rawPredict|streamRawPredict))/?$"
 )
@@ -137,7 +137,7 @@ def _sending(target: Callable[..., tuple[str, object]]) -> Callable[[_Method], _
             if _watch.get() or _of_this_thread():
                 verb, url = target(*args, **kwargs)
                 path = str(url).partition("?")[0]
-                if verb.upper() == "POST" and (found := _MODEL_PATH.search(path)):
+                if verb.upper() == "POST" and (found := re.search(_MODEL_PATH, path)):
                     escaped(f"POST ...{found[0]}")
             return send(client, *args, **kwargs)
 
