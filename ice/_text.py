@@ -10,7 +10,10 @@ _OTHER_SCRIPTS = ["cp1251", "gb18030", "cp932", "cp949"]
 # These are slow to compile, so `re` is left to do that on their first use.
 _CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 _SENTENCE_END = r"(?<=[.!?])[\"'”’)\]]*\s+(?=[\"'“‘(\[]?[^\Wa-z])|(?<=[。！？])"
-_ABBREVIATION = r"\b(?:[A-Z]|\w\.\w|Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|No|Fig|Eq|Vol|Inc|Co|Lt|Gen|Rev|al|vs|cf|ca?|pp?)\.\s+$"
+_ABBREVIATION = (
+    r"\b(?:[A-Z]|\w\.\w|Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|No|Fig|Eq|Vol|Inc|Co|Lt|Gen|Rev"
+    r"|al|vs|cf|ca?|pp?)\.\s+$"
+)
 
 
 def decode_text(data: bytes) -> str | None:
@@ -22,11 +25,6 @@ def decode_text(data: bytes) -> str | None:
     usual = [f for f in fits if "utf" in f.encoding or (f.encoding == "cp1252" and f.chaos < 0.2)]
     match = min(usual, key=lambda fit: tried.index(fit.encoding), default=None) or fits.best()
     return None if match is None else str(match)
-
-
-def without_list_mark(line: str) -> str:
-    """Drop the number or bullet that starts an item of a list."""
-    return re.sub(r"^\s*(\d+[.)]|[-*•])\s+", "", line)
 
 
 def split_sentences(text: str) -> list[str]:

@@ -14,8 +14,8 @@ abandoned = contextvars.ContextVar("ice.abandoned", default=None)
 """Set this to a list, to be given the work that goes on after its caller is cancelled."""
 
 
-async def in_daemon_thread(work: Callable[[], R]) -> R:
-    """Like `asyncio.to_thread`, for work that cannot be interrupted and must not delay an exit."""
+def start_daemon(work: Callable[[], R]) -> Future[R]:
+    """Start `work` in this context, on a thread that does not delay an exit."""
     future: Future[R] = Future()
 
     def run() -> None:
@@ -26,6 +26,12 @@ async def in_daemon_thread(work: Callable[[], R]) -> R:
                 future.set_exception(error)
 
     threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True).start()
+    return future
+
+
+async def in_daemon_thread(work: Callable[[], R]) -> R:
+    """Like `asyncio.to_thread`, for work that cannot be interrupted and must not delay an exit."""
+    future = start_daemon(work)
     try:
         return await asyncio.wrap_future(future)
     except asyncio.CancelledError:

@@ -14,19 +14,15 @@ def interpolations(text: object) -> list[Span]:
     """
     if not (issubclass(type(text), str) and "parts" in getattr(text, "__dict__", ())):
         return []
-    try:
-        return _spans(text)
-    except Exception:  # Another kind of string, whose `parts` mean something else.
-        return []
-
-
-def _spans(text: object) -> list[Span]:
     spans = []
     start = 0
-    for part, expression in _parts(text):
-        if expression is not None and part:
-            spans.append((start, start + len(part), expression))
-        start += len(part)
+    try:
+        for part, expression in _parts(text):
+            if expression is not None and part:
+                spans.append((start, start + len(part), expression))
+            start += len(part)
+    except Exception:  # Another kind of string, whose `parts` mean something else.
+        return []
     return spans
 
 

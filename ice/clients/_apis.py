@@ -28,26 +28,15 @@ class Api:
         return "".join(piece or "" for part in _parts(reply) for piece in self._read(part))
 
 
-def usage_of(reply: Any) -> tuple[str | None, dict[str, int] | None, object]:
-    """Return the model that answered, the tokens that it counted, and any cost that it billed."""
+def usage_of(reply: Any) -> tuple[str | None, Json]:
+    """Return the model that answered, and its report of what it used."""
     model = None
     usage: Json = {}
     for part in _parts(reply):
         whole = part.get("response") or part.get("message") or part
         model = whole.get("model") or model
         usage |= {name: count for name, count in (whole.get("usage") or {}).items() if count}
-    if not usage:
-        return model, None, None
-    details = usage.get("prompt_tokens_details") or usage.get("input_tokens_details") or {}
-    # Anthropic counts these beside the input, and OpenAI within it.
-    read, written = (usage.get(f"cache_{kind}_input_tokens", 0) for kind in ("read", "creation"))
-    tokens = {
-        "input_tokens": usage.get("prompt_tokens") or usage.get("input_tokens", 0) + read + written,
-        "output_tokens": usage.get("completion_tokens") or usage.get("output_tokens", 0),
-        "cache_read_tokens": details.get("cached_tokens") or read,
-        "cache_write_tokens": written,
-    }
-    return model, tokens, usage.get("cost")
+    return model, usage
 
 
 def _parts(reply: Any) -> list[Json]:

@@ -13,7 +13,7 @@ from typing import Any
 
 import httpx2
 
-from ice._models import listed_cost, own_price
+from ice._models import known_cost, listed_cost, tokens_of
 from ice._values import Plain, dumps
 from ice.clients._apis import CHAT, Api, usage_of
 from ice.errors import IceError, UsageError
@@ -151,17 +151,16 @@ class Exchange:
     async def _outcome(self) -> Outcome:
         reply = self._events if self.streams else self.live.json()
         asked = str(self._body.get("model"))
-        answered, tokens, billed = usage_of(reply)
-        cost = float(billed) if isinstance(billed, (int, float)) else None
-        if tokens and (price := own_price(f"{self._sdk}:{asked}")):
-            cost = (tokens["input_tokens"] * price[0] + tokens["output_tokens"] * price[1]) / 1e6
-        elif tokens and cost is None:
+        answered, usage = usage_of(reply)
+        tokens = tokens_of(usage)
+        cost = known_cost(f"{self._sdk}:{asked}", tokens, usage) if usage else None
+        if usage and cost is None:
             cost = await listed_cost(self._sdk, answered or asked, tokens)
         return Outcome(
             {"text": self._api.text(reply), "reply": reply},
             model=f"{self._sdk}:{answered or asked}",
-            input_tokens=tokens["input_tokens"] if tokens else 0,
-            output_tokens=tokens["output_tokens"] if tokens else 0,
+            input_tokens=tokens["input_tokens"],
+            output_tokens=tokens["output_tokens"],
             cost=cost,
         )
 

@@ -51,7 +51,7 @@ if TYPE_CHECKING:
     )
     from ice.store._notebook import html_table as html_table, run_html as run_html
     from ice.store._otlp import send_otlp
-    from ice.store._prune import Pruned as Pruned, prune
+    from ice.store._prune import prune
     from ice.store._replaying import descendants as descendants, finishing_order as finishing_order
     from ice.store._searching import Search as Search
     from ice.store._souls import (

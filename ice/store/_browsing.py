@@ -1,19 +1,17 @@
 """The queries behind the viewer. Each returns ids, or a page, so that no run is too large."""
 
-import functools
-import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, Literal
 
-from ice._values import MARK, Mark, Plain, dumps, loads
+from ice._values import Plain, dumps, loads
 from ice.store._database import DATABASE, explained
 from ice.store._liveness import status_now
 from ice.store._reader import Store
 from ice.store._records import Call, Function, Run, Status
-from ice.store._rows import Record, columns, read
+from ice.store._rows import columns
 from ice.store._searching import Search
-from ice.store._texts import read_value
+from ice.store._texts import value_reader
 
 RunOrder = Literal["started", "name", "status", "duration", "calls", "tokens"]
 
@@ -26,6 +24,7 @@ _DEFAULTS = "(SELECT args FROM calls WHERE run = runs.id AND id = 1)"
 class PagedStore(Store):
     """A store, with the further ways in which the viewer reads it."""
 
+    _shared_values = 8  # Every row in sight may have the same long argument.
     _file: int | None = None
 
     def select(self, query: str, *values: object) -> Iterator[Any]:
@@ -94,10 +93,6 @@ class PagedStore(Store):
     def turns(self, conversation: str) -> list[str]:
         """Return the ids of a conversation's runs, oldest first."""
         return self._column("id FROM runs WHERE conversation = ? ORDER BY started", conversation)
-
-    def evaluation_ids(self) -> list[str]:
-        """Return the ids of all evaluations, newest first."""
-        return self._column("id FROM evaluations ORDER BY started DESC")
 
     def row_of(self, run: str) -> tuple[str, str, int] | None:
         """Return the evaluation that has this run for a row, with the row's id and repeat."""
@@ -178,11 +173,13 @@ class PagedStore(Store):
     def values_of(self, run: str, name: str, column: str) -> Iterator[tuple[int, Plain]]:
         """Yield each call of this name with its `args.NAME`, `result`, `duration` or `tokens`."""
         cell = _MEASURES.get(column) or ("result" if column == "result" else "args")
-        expand = self._expander(self.connection) if self.connection else None
+        read_value = (
+            value_reader(self.connection, self._shared_values) if self.connection else loads
+        )
         query = f"id, {cell} FROM calls WHERE run = ? AND name = ? ORDER BY id"
         for id, value in self._select(query, run, name):
             if isinstance(value, str):
-                value = loads(value, object_hook=expand if MARK in value else None)
+                value = read_value(value)
             if cell == "args":  # A declared step's model call has them one level down.
                 inner, wanted = value.get("inputs"), column.removeprefix("args.")
                 value = (inner if isinstance(inner, dict) and wanted in inner else value).get(
@@ -195,35 +192,7 @@ class PagedStore(Store):
         query = "min(id) FROM calls WHERE run = ? AND name = ? GROUP BY function, kind, step"
         return self.some_calls(run, self._column(query, run, name))
 
-    def _expander(self, connection: sqlite3.Connection) -> Callable[[dict[str, Plain]], Plain]:
-        """Read a long value once, though every row in sight has it for an argument."""
-        long_value = functools.lru_cache(8)(functools.partial(read_value, connection))
-
-        def expand(value: dict[str, Plain]) -> Plain:
-            if value.get(MARK) in ("text", "list"):
-                return long_value(dumps(value))
-            return Mark(value) if MARK in value else value
-
-        return expand
-
-    def _records(self, kind: type[Record], clause: str, *values: object) -> Iterator[Record]:
-        if not (connection := self.connection):
-            return
-        expand = self._expander(connection)
-        names: tuple[str, ...] = kind.__struct_fields__
-        at = names.index("args")
-        with explained(self.folder / DATABASE):
-            for row in connection.execute(f"SELECT {columns(kind)} FROM {clause}", values):
-                cells = list(row)
-                args, cells[at] = cells[at], None
-                record = read(connection, kind, cells)
-                record.args = loads(args, object_hook=expand)
-                yield record
-
     def _ids(self, clause: str, *values: object) -> list[int]:
         # One JSON array, because a hundred thousand Python rows would hold up other requests.
         query = f"json_group_array(id) FROM (SELECT id FROM calls WHERE {clause})"
         return list(loads(self._column(query, *values)[0]))
-
-    def _column(self, query: str, *values: object) -> list[Any]:
-        return [row[0] for row in self._select(query, *values)]

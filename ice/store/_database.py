@@ -141,6 +141,15 @@ def insert(
         done += count
 
 
+def upsert(
+    connection: sqlite3.Connection, table: str, names: Sequence[str], rows: Sequence[Sequence[Any]]
+) -> None:
+    """Write rows by their `id`, in place, since other rows refer to them."""
+    changes = ", ".join(f"{name} = excluded.{name}" for name in names if name != "id")
+    into = f"INSERT INTO {table} ({', '.join(names)})"
+    insert(connection, into, rows, f"ON CONFLICT (id) DO UPDATE SET {changes}")
+
+
 @contextlib.contextmanager
 def transaction(connection: sqlite3.Connection) -> Iterator[None]:
     """Take the write lock, and commit all or nothing."""

@@ -11,11 +11,11 @@ import msgspec
 from ice._values import Plain, dumps, loads, redact, without_secrets
 from ice.errors import IceError
 from ice.store import _rows
-from ice.store._database import DATABASE, explained
+from ice.store._database import upsert
 from ice.store._liveness import status_now
 from ice.store._reader import Store
 from ice.store._records import Call, Function, Run, Status
-from ice.store._texts import read_value
+from ice.store._texts import value_reader
 
 
 class Scoring(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -130,11 +130,6 @@ class Trace(msgspec.Struct):
 
 _JSON = ("options", "settings", "code", "changes", "scorers", "reads")
 _FIELDS = Evaluation.__struct_fields__
-# Updated in place, because replacing it would delete its rows.
-_WRITE = (
-    f"INSERT INTO evaluations ({', '.join(_FIELDS)}) VALUES ({', '.join('?' * len(_FIELDS))})"
-    f" ON CONFLICT (id) DO UPDATE SET {', '.join(f'{f} = excluded.{f}' for f in _FIELDS[1:])}"
-)
 # A row's repeats keep one position, even if the file was reordered between them.
 _WRITE_ROW = """
 REPLACE INTO evaluation_rows
@@ -156,6 +151,7 @@ class Evaluations:
 
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._select = store._select
 
     def all(self, limit: int | None = None) -> list[Evaluation]:
         """Return evaluations, newest first."""
@@ -225,19 +221,13 @@ class Evaluations:
             f" FROM {_ROWS} {clause}"
         )
         if connection := self._store.connection:
+            read_value = value_reader(connection)
             for cells in self._select(query, *values):
                 expected, result, args, data, scores, judged, declined, details = cells[9:]
-                answer, args, details = (
-                    read_value(connection, cell) for cell in (result, args, details)
-                )
+                answer, args, details = map(read_value, (result, args, details))
                 more = (loads(data), loads(scores), loads(judged), bool(declined), details)
                 cells = [*cells[:9], expected and loads(expected), answer, args, *more]
                 yield Row(*cells)
-
-    def _select(self, query: str, *values: object) -> Iterator[Any]:
-        if connection := self._store.connection:
-            with explained(self._store.folder / DATABASE):
-                yield from connection.execute(f"SELECT {query}", values)
 
 
 def read_trace(store: Store, id: str) -> Trace:
@@ -257,7 +247,8 @@ def write_evaluation(connection: sqlite3.Connection, evaluation: Evaluation) -> 
     fields |= {
         name: dumps(scorers if name == "scorers" else redact(fields[name])) for name in _JSON
     }
-    connection.execute(_WRITE, [*(fields | {"error": redact(evaluation.error)}).values()])
+    fields["error"] = redact(evaluation.error)
+    upsert(connection, "evaluations", _FIELDS, [[*fields.values()]])
 
 
 def claim_evaluation(connection: sqlite3.Connection, evaluation: Evaluation) -> None:

@@ -15,17 +15,19 @@ from ice.store._database import DATABASE, VERSION, explained
 from ice.store._evaluations import Evaluations
 from ice.store._folder import replacing
 from ice.store._reader import Store
+from ice.store._texts import used_texts
 
 FORMAT = "ice-export"
 
 _CHOSEN = "(SELECT value FROM json_each(:runs))"
 _CHOSEN_EVALUATIONS = "(SELECT value FROM json_each(:evaluations))"
+_USED = used_texts(f"run IN {_CHOSEN}")
 
 TABLES = {
     "runs": f"id IN {_CHOSEN} ORDER BY started",
     "functions": f"id IN (SELECT function FROM calls WHERE run IN {_CHOSEN})",
-    "texts": "id IN used",
-    "text_bases": "text IN used",
+    "texts": f"id IN ({_USED})",
+    "text_bases": f"text IN ({_USED})",
     "run_texts": f"run IN {_CHOSEN}",
     # A call's `seq` is not written, but its order is: a replay follows it.
     "calls": f"seq IN (SELECT seq FROM calls WHERE run IN {_CHOSEN}) ORDER BY seq",
@@ -34,11 +36,6 @@ TABLES = {
     "labels": f":all OR run IN {_CHOSEN}",
 }
 """The tables of an export, in order, and which of their rows belong."""
-
-_USED = (
-    f"WITH RECURSIVE used (id) AS (SELECT text FROM run_texts WHERE run IN {_CHOSEN}"
-    " UNION SELECT base FROM text_bases JOIN used ON text = used.id)"
-)
 
 
 def export_runs(
@@ -87,7 +84,7 @@ def _everything(store: Store) -> list[str]:
         "id FROM evaluations UNION ALL"
         " SELECT id FROM runs WHERE id NOT IN (SELECT run FROM evaluation_runs)"
     )
-    return [found for (found,) in store._select(query)]
+    return store._column(query)
 
 
 def resolve(store: Store, ids: Iterable[str] | None) -> tuple[list[str], list[str]]:
@@ -119,8 +116,7 @@ def resolve(store: Store, ids: Iterable[str] | None) -> tuple[list[str], list[st
 
 
 def _runs_of(store: Store, evaluation: str) -> list[str]:
-    query = "run FROM evaluation_runs WHERE evaluation = ?"
-    return [run for (run,) in store._select(query, evaluation)]
+    return store._column("run FROM evaluation_runs WHERE evaluation = ?", evaluation)
 
 
 def _records(
@@ -141,7 +137,7 @@ def _records(
             "all": every_label,
         }
         for table, condition in TABLES.items():
-            cursor = connection.execute(f"{_USED} SELECT * FROM {table} WHERE {condition}", chosen)
+            cursor = connection.execute(f"SELECT * FROM {table} WHERE {condition}", chosen)
             names = [column[0] for column in cursor.description]
             for cells in cursor:
                 row = dict(zip(names, map(without_secrets, cells), strict=True))

@@ -16,6 +16,7 @@ from ice.store._cache import CACHE, prune_cache
 from ice.store._database import DATABASE, compact, explained, transaction
 from ice.store._liveness import status_now, sweep
 from ice.store._reader import Store
+from ice.store._texts import used_texts
 
 logger = logging.getLogger("ice")
 
@@ -27,12 +28,7 @@ _UNITS = """
     ORDER BY time DESC
 """
 _CHOSEN = "IN (SELECT value FROM json_each(:{}))"
-_USED_TEXTS = """
-    WITH RECURSIVE used (id) AS (
-        SELECT text FROM run_texts UNION SELECT base FROM text_bases JOIN used ON text = used.id
-    )
-    SELECT id FROM used
-"""
+_USED_TEXTS = used_texts("true")
 
 # A table, its key, and the rows that go. Owners go first, so that nothing is ever seen in part.
 _DELETIONS = (

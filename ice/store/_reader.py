@@ -12,6 +12,7 @@ from ice.store._database import DATABASE, explained, read_store
 from ice.store._liveness import status_now
 from ice.store._records import Call, Function, Run
 from ice.store._rows import Record, columns, read
+from ice.store._texts import value_reader
 
 
 class Store:
@@ -19,6 +20,8 @@ class Store:
 
     A run is named by its id, a unique prefix of that, or `last`.
     """
+
+    _shared_values = 0
 
     def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
         self.folder = settings.current().traces if folder is None else Path(folder)
@@ -80,7 +83,7 @@ class Store:
         raise IceError(f"There is no function {id} in {self.folder}.")
 
     def _id(self, reference: str) -> str:
-        is_id = list(self._select("1 FROM runs WHERE id = ?", reference))
+        is_id = self._column("1 FROM runs WHERE id = ?", reference)
         return reference if is_id else self.run(reference).id
 
     def _runs(self, clause: str, *values: object) -> list[Run]:
@@ -95,8 +98,8 @@ class Store:
 
     def _calls(self, run: str, clause: str, *values: object) -> Iterator[Call]:
         # Judged before the calls are read, for the same reason.
-        found = list(self._select("process FROM runs WHERE id = ?", run))
-        unfinished = status_now(self.folder, "running", found[0][0] if found else None)
+        found = self._column("process FROM runs WHERE id = ?", run)
+        unfinished = status_now(self.folder, "running", found[0] if found else None)
         for call in self._records(Call, f"calls WHERE run = ? {clause}", run, *values):
             if call.status == "running":
                 call.status = unfinished
@@ -104,9 +107,13 @@ class Store:
 
     def _records(self, kind: type[Record], clause: str, *values: object) -> Iterator[Record]:
         if connection := self.connection:
-            with explained(self.folder / DATABASE):
-                for row in connection.execute(f"SELECT {columns(kind)} FROM {clause}", values):
-                    yield read(connection, kind, row)
+            read_value = value_reader(connection, self._shared_values)
+            with explained(self.folder / DATABASE):  # A long value is read by a query of its own.
+                for row in self._select(f"{columns(kind)} FROM {clause}", *values):
+                    yield read(read_value, kind, row)
+
+    def _column(self, query: str, *values: object) -> list[Any]:
+        return [row[0] for row in self._select(query, *values)]
 
     def _select(self, query: str, *values: object) -> Iterator[Any]:
         if connection := self.connection:

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 import msgspec
 
 from ice._values import Plain, Secrets, dumps, loads, scrub
-from ice.store._database import insert
+from ice.store._database import insert, upsert
 from ice.store._records import Call, Function, Run
-from ice.store._texts import Texts, read_value
+from ice.store._texts import Texts, ValueReader
 
 JSON_COLUMNS = {"args", "result", "error", "fields", "interpolations", "settings", "fork"}
 JSON_COLUMNS |= {"details"}
@@ -23,15 +23,11 @@ def columns(kind: type[msgspec.Struct]) -> str:
     return ", ".join(kind.__struct_fields__)
 
 
-# Replacing a call gives it a new `seq`. A run is updated in place, as other rows refer to it.
+# Replacing a call gives it a new `seq`.
 _WRITE_CALLS = f"REPLACE INTO calls ({columns(Call)})"
 # Most calls have only their first ten columns, and binding the other NULLs is slow.
 _SHORT = 10
 _WRITE_SHORT_CALLS = f"REPLACE INTO calls ({', '.join(Call.__struct_fields__[:_SHORT])})"
-_WRITE_RUNS = f"INSERT INTO runs ({columns(Run)})"
-_UPDATE_RUN = "ON CONFLICT (id) DO UPDATE SET " + ", ".join(
-    f"{name} = excluded.{name}" for name in Run.__struct_fields__[1:]
-)
 
 _TEXT_COLUMNS = {"model", "folder", "recipe", "conversation"}
 # The columns of each record that may hold a secret, with their places.
@@ -70,7 +66,7 @@ def write(
         # A key found under its name may also lie in a row that was already made.
         if known == [each.keys for each in secrets.values()]:
             break
-    insert(connection, _WRITE_RUNS, run_rows, _UPDATE_RUN)
+    upsert(connection, "runs", Run.__struct_fields__, run_rows)
     insert(
         connection,
         "INSERT OR IGNORE INTO functions",
@@ -88,11 +84,11 @@ def write_totals(connection: sqlite3.Connection, runs: Iterable[Run]) -> None:
     )
 
 
-def read(connection: sqlite3.Connection, kind: type[Record], row: Iterable[Any]) -> Record:
+def read(read_value: ValueReader, kind: type[Record], row: Iterable[Any]) -> Record:
     """Return the record in a row of `columns(kind)`, with its long strings put back."""
     return kind(
         **{
-            name: read_value(connection, cell) if name in JSON_COLUMNS else cell
+            name: read_value(cell) if name in JSON_COLUMNS else cell
             for name, cell in zip(kind.__struct_fields__, row, strict=True)
         }
     )

@@ -10,13 +10,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ice._values import MARK, Plain, dumps, loads
-from ice.store._texts import read_value
+from ice.store._texts import used_texts, value_reader
 
 _WORD = re.compile(r'"([^"]+)"|(\S+)')
-_USED = (
-    "WITH RECURSIVE used (id) AS (SELECT text FROM run_texts WHERE run = ?"
-    " UNION SELECT base FROM text_bases JOIN used ON text = used.id) SELECT id FROM used"
-)
 
 
 class Search:
@@ -39,7 +35,7 @@ class Search:
         def words_in(kind: str, id: str) -> list[str]:
             found = [word for word in self.words if id in holding[word]]
             if found and kind == "list":  # Its pieces are JSON, with the names in them.
-                text = "\n".join(_texts(read_value(connection, dumps({MARK: kind, "id": id}))))
+                text = "\n".join(_texts(value_reader(connection)(dumps({MARK: kind, "id": id}))))
                 return [word for word in found if word in text.lower()]
             return found
 
@@ -77,7 +73,7 @@ def _texts(value: Plain) -> Iterator[str]:
 
 def _texts_holding(connection: sqlite3.Connection, word: str, run: str | None) -> set[str]:
     """Return the pieces of long values that hold `word`, and all the pieces after those."""
-    among, values = (f"IN ({_USED})", [run]) if run else ("NOT NULL", [])
+    among, values = (f"IN ({used_texts('run = ?')})", [run]) if run else ("NOT NULL", [])
     # A piece of a string is as it was, and a piece of a list is JSON.
     (test, raw), (_, escaped) = _holds(word), _holds(dumps(word)[1:-1])
     query = f"SELECT id FROM texts WHERE id {among} AND (text {test} OR text {test})"

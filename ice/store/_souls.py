@@ -13,8 +13,6 @@ from ice.store._database import DATABASE, explained
 from ice.store._reader import Store
 from ice.store._writer import Writer
 
-__all__ = ["SoulStore", "StoredSoul", "list_souls"]
-
 T = TypeVar("T")
 
 
@@ -188,14 +186,11 @@ class SoulStore:
 def list_souls(store: Store) -> list[tuple[str, float]]:
     """Return the id and last turn's time of each soul that has heard anything, latest first."""
     query = """
-        SELECT id, updated FROM souls
+        id, updated FROM souls
         WHERE state IS NOT NULL OR id IN (SELECT soul FROM soul_perceptions)
         ORDER BY updated DESC
     """
-    if (connection := store.connection) is None:
-        return []
-    with explained(store.folder / DATABASE):
-        return connection.execute(query).fetchall()
+    return list(store._select(query))
 
 
 def _cell(value: Plain) -> str:

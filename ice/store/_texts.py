@@ -5,12 +5,17 @@ messages that grows turn by turn adds only its new end.
 """
 
 import contextlib
+import functools
 import hashlib
 import re
 import sqlite3
+from collections.abc import Callable
+from typing import TypeAlias
 
 from ice._values import MARK, Mark, Plain, dumps, loads, mark
 from ice.store._database import insert
+
+ValueReader: TypeAlias = Callable[[str | None], Plain]
 
 LONG_TEXT = 4096
 TEXT_START = 200
@@ -85,19 +90,30 @@ class Texts:
         return base
 
 
-def read_value(connection: sqlite3.Connection, cell: str | None) -> Plain:
-    """Return the value in a JSON column, with its long strings and lists put back."""
+def value_reader(connection: sqlite3.Connection, shared: int = 0) -> ValueReader:
+    """Return what reads a JSON column, and puts its long strings and lists back.
+
+    The latest `shared` of those are read once, and given to every row that has them.
+    """
+
+    @functools.lru_cache(shared)
+    def long_value(kind: str, id: str) -> Plain:
+        text = _text(connection, id)
+        return text if kind == "text" else loads(text, object_hook=_marked)
 
     def expand(value: dict[str, Plain]) -> Plain:
-        if (kind := value.get(MARK)) == "text":
-            return _text(connection, value["id"])
-        if kind == "list":
-            return loads(_text(connection, value["id"]), object_hook=_marked)
-        return _marked(value)
+        is_long = value.get(MARK) in ("text", "list")
+        return long_value(value[MARK], value["id"]) if is_long else _marked(value)
 
-    if cell is None:
-        return None
-    return loads(cell, object_hook=expand) if MARK in cell else loads(cell)
+    return lambda cell: cell and loads(cell, object_hook=expand if MARK in cell else None)
+
+
+def used_texts(runs: str) -> str:
+    """Return a query for the ids of the pieces used by runs that pass an SQL test of `run`."""
+    return (
+        f"WITH RECURSIVE used (id) AS (SELECT text FROM run_texts WHERE {runs}"
+        " UNION SELECT base FROM text_bases JOIN used ON text = used.id) SELECT id FROM used"
+    )
 
 
 def _marked(value: dict[str, Plain]) -> Plain:

@@ -3,7 +3,7 @@
 import functools
 import inspect
 import sys
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from types import CoroutineType, FunctionType
 from typing import Any, TypeGuard, TypeVar, overload
 
@@ -137,16 +137,24 @@ def _trace_methods(
             setattr(cls, name, trace(member, values=values))
 
 
-def _wrap_async(function: Callable[..., Any], site: Site) -> Callable[..., Any]:
+def _wrap_async(
+    function: Callable[..., Any], site: Site, begun: tuple[Recording, Call] | None = None
+) -> Callable[..., Any]:
+    """With `begun`, go on with the call of a plain function that has returned a coroutine."""
+
     async def wrapper(*args: Any, **kwargs: Any) -> Any:
-        if (context := current.get()) is None:
+        if begun:
+            recording, call = begun
+        elif context := current.get():
+            recording, parent = context
+            call = recording.start(site, parent, site.bind(args, kwargs))
+        else:
             return await function(*args, **kwargs)
-        recording, parent = context
-        call = recording.start(site, parent, site.bind(args, kwargs))
         token = current.set((recording, call))
         try:
             try:
-                forced = recording.interceptor and recording.interceptor.override(call, function)
+                interceptor = None if begun else recording.interceptor
+                forced = interceptor and interceptor.override(call, function)
                 result = forced[0] if forced else await function(*args, **kwargs)
             finally:
                 if recording.before_end:
@@ -180,24 +188,8 @@ def _wrap_sync(function: Callable[..., Any], site: Site) -> Callable[..., Any]:
             current.reset(token)
         if type(result) is CoroutineType:
             call.fields = {**(call.fields or {}), "awaited": True}  # A fork must give one too.
-            return _finish_awaited(result, recording, call, site)
+            return _wrap_async(lambda: result, site, (recording, call))()
         recording.succeed(call, HIDDEN if site.hidden else result)
         return result
 
     return wrapper
-
-
-async def _finish_awaited(
-    body: Coroutine[Any, Any, Any], recording: Recording, call: Call, site: Site
-) -> Any:
-    """Go on with the call of an async function that a plain decorator has only started."""
-    token = current.set((recording, call))
-    try:
-        result = await body
-    except BaseException as error:
-        recording.finish(call, error, hidden=site.hidden)
-        raise
-    finally:
-        leave(token)
-    recording.succeed(call, HIDDEN if site.hidden else result)
-    return result

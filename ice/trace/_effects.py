@@ -104,7 +104,7 @@ async def perform(effect: Effect) -> Plain:
         # Taken off, so that an enclosing effect does not count it again.
         if spent := vars(error).pop("spent", None):
             _account(spent, call, recording.run)
-        recording.fail(call, error)
+        recording.finish(call, error)
         raise
     finally:
         current.reset(token)

@@ -5,9 +5,9 @@ import sys
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterable
 from typing import Any
 
-from ice._values import Plain, capture_sized, mark
+from ice._values import Plain, mark
 from ice.trace._functions import Site
-from ice.trace._recording import current, leave
+from ice.trace._recording import HIDDEN, capture_untraced, current, leave
 
 MAX_YIELDS = 10_000
 MAX_YIELDED_BYTES = 2_000_000
@@ -35,9 +35,7 @@ class _Stream:
     def yielded(self, item: object) -> None:
         self._count += 1
         if self.context and self._count <= MAX_YIELDS and self._size < MAX_YIELDED_BYTES:
-            token = current.set(None)  # A `repr` may call something traced.
-            plain, size = capture_sized(item, False)
-            current.reset(token)
+            plain, size = capture_untraced(item, False)
             self._items.append(plain)
             self._size += size
 
@@ -45,7 +43,7 @@ class _Stream:
         if not self.context:
             return
         if self._site.hidden:
-            self._call.result = mark("hidden")
+            self._call.result = HIDDEN
         elif len(self._items) < self._count:
             self._call.result = mark("cut", length=self._count, start=self._items)
         else:

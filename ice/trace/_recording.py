@@ -140,7 +140,7 @@ class Recording:
             self._outcome = ("ok", None)
             self.run.result = self._shown(result, whole=False)
             if isinstance(result, Answer) and not self._hidden:
-                self.run.details = _capture(result.details, False)[0]
+                self.run.details = capture_untraced(result.details, False)[0]
             return result
         finally:
             leave(token)
@@ -180,7 +180,7 @@ class Recording:
             if type(value) is str and len(value) < _SHORT_TEXT:
                 size += len(value)
             elif value is not None:
-                plain[name], extra = _capture(value, whole)
+                plain[name], extra = capture_untraced(value, whole)
                 size += extra
                 if type(plain[name]) is str and (found := interpolations(value)):
                     spans = {**(spans or {}), name: found}
@@ -214,12 +214,8 @@ class Recording:
         if type(result) is str and len(result) < _SHORT_TEXT:
             call.result, size = result, len(result)
         else:
-            call.result, size = _capture(result, whole)
+            call.result, size = capture_untraced(result, whole)
         self.finish(call, None, size)
-
-    def fail(self, call: Call, error: BaseException) -> None:
-        """Record that a call has raised, or was cancelled."""
-        self.finish(call, error)
 
     def finish(
         self, call: Call, error: BaseException | None, size: int = 0, hidden: bool = False
@@ -263,7 +259,7 @@ class Recording:
             )
 
     def _shown(self, value: object, *, whole: bool) -> Plain:
-        return HIDDEN if self._hidden else _capture(value, whole)[0]
+        return HIDDEN if self._hidden else capture_untraced(value, whole)[0]
 
     async def _begin(self, writer: Writer, wait: bool) -> None:
         try:
@@ -280,7 +276,8 @@ def _captured_settings(now: settings.Settings) -> Plain:
     return capture(now)
 
 
-def _capture(value: object, whole: bool) -> tuple[Plain, int]:
+def capture_untraced(value: object, whole: bool) -> tuple[Plain, int]:
+    """Return `capture_sized(value, whole)`, without recording what that calls."""
     if value is None or type(value) is bool or (type(value) is int and -1e18 < value < 1e18):
         return value, 0
     token = current.set(None)  # A `repr` may call something traced, which would capture it again.

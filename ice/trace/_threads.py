@@ -9,7 +9,7 @@ import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from typing import Any, TypeVar
 
-from ice._async import in_daemon_thread
+from ice._async import in_daemon_thread, start_daemon
 
 R = TypeVar("R")
 
@@ -72,7 +72,7 @@ def hand_over(work: Callable[[], Coroutine[Any, Any, R]]) -> concurrent.futures.
     stop_if_cancelled()
     home, here = _home.get(), running_loop()
     if home is None or home.loop is here or holds_up_a_loop() or not home.loop.is_running():
-        return _on_its_own_loop(work, blocking=here is not None or holds_up_a_loop())
+        return start_daemon(for_a_pool(lambda: asyncio.run(work()), awaited=False))
     future = asyncio.run_coroutine_threadsafe(work(), home.loop)
     home.handed.add(future)
     future.add_done_callback(home.handed.discard)
@@ -86,22 +86,6 @@ def result_of(future: concurrent.futures.Future[R]) -> R:
         return future.result()
     except concurrent.futures.CancelledError:  # Unlike that one, `except Exception` lets this by.
         raise asyncio.CancelledError from None
-
-
-def _on_its_own_loop(
-    work: Callable[[], Coroutine[Any, Any, R]], *, blocking: bool
-) -> concurrent.futures.Future[R]:
-    future: concurrent.futures.Future[R] = concurrent.futures.Future()
-
-    def run() -> None:
-        _this_thread.blocking = blocking
-        try:
-            future.set_result(asyncio.run(work()))
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True).start()
-    return future
 
 
 def for_a_pool(function: Callable[[], R], *, awaited: bool) -> Callable[[], R]:
