@@ -80,6 +80,7 @@ _PART_OF_DATE = re.compile(
 _TYPOGRAPHY: dict[int, int | str] = {
     **{code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)},  # Full-width forms
     **str.maketrans("‘’“”„«»‐‑‒–—−٫٬٪\u3000", '\'\'"""""------.,% '),
+    **dict.fromkeys((0xA0, 0x2009, 0x202F), " "),  # Thin spaces, and those that do not break
     **{ord(c): " " + unicodedata.normalize("NFKC", c).replace("⁄", "/") for c in "¼½¾⅓⅔⅕⅛⅜⅝⅞"},
 }
 _SPELLINGS = [

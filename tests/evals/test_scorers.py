@@ -116,6 +116,8 @@ async def test_official_metrics(reply, expected, exact, f1, squad_f1):
         *(("March, 2020", typed) for typed in ("Mar 2020", "03/2020", "Mar-2020", "2020-03")),
         *((reply, "3 March") for reply in ("March 3rd", "On the 3rd of Mar.", "3-Mar")),
         ("Sept", "September"),
+        *((reply, "March 2020") for reply in ("Mar\xa02020", "Mar\u202f2020")),
+        ("1200", "USD\xa01,200"),
         ("2011-12", "2011–12"),
         *(("42", typed) for typed in ("42 kWh", "42°C", "42 m/s", "42km", "42 m²")),
     ],
