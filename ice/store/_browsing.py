@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any, Literal
+from typing import Literal
 
 from ice._values import Plain, dumps, loads
 from ice.store._database import DATABASE, explained
@@ -26,10 +26,6 @@ class PagedStore(Store):
 
     _shared_values = 8  # Every row in sight may have the same long argument.
     _file: int | None = None
-
-    def select(self, query: str, *values: object) -> Iterator[Any]:
-        """Yield the rows of `SELECT query`."""
-        return self._select(query, *values)
 
     def version(self) -> object:
         """Return something that differs whenever the store has been written to, or replaced."""

@@ -159,6 +159,14 @@ def transaction(connection: sqlite3.Connection) -> Iterator[None]:
 
 
 @contextlib.contextmanager
+def changing(folder: Path) -> Iterator[sqlite3.Connection]:
+    """Open the store in `folder` for one transaction."""
+    connection = open_store(folder)
+    with contextlib.closing(connection), explained(folder / DATABASE), transaction(connection):
+        yield connection
+
+
+@contextlib.contextmanager
 def explained(path: Path) -> Iterator[None]:
     """Turn a fault of the disk or of SQLite into a `StoreError` that names the cure."""
     try:

@@ -14,7 +14,7 @@ import msgspec
 
 from ice._values import dumps
 from ice.errors import IceError
-from ice.store._database import DATABASE, VERSION, explained, open_store, transaction, upgrade
+from ice.store._database import VERSION, changing, upgrade
 from ice.store._export import FORMAT, TABLES, seal
 from ice.store._labels import label_from
 from ice.store._reader import Store
@@ -38,16 +38,12 @@ class Imported(msgspec.Struct):
 
 def import_runs(store: Store, path: str | os.PathLike[str]) -> Imported:
     """Add what the file at `path` holds to the store, marked as imported."""
-    folder, path = store.folder, Path(path)
+    path = Path(path)
     if path.exists() and not path.is_file():  # A pipe cannot be read twice.
         raise IceError(f"{path} is not a file. Give one that `ice export -o FILE` wrote.")
     (_, header), *_ = (line for line in _lines(path) if line[0] == 0)  # Checked whole, first.
     version = json.loads(header)["version"]
-    with (
-        contextlib.closing(open_store(folder)) as connection,
-        explained(folder / DATABASE),
-        transaction(connection),
-    ):
+    with changing(store.folder) as connection:
         importer = _Importer(connection)
         for place, table, row in _rows(path) if version == VERSION else _upgraded(path, version):
             with _valid(path, place):

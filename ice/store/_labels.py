@@ -1,13 +1,12 @@
 """Read and write labels. The schema explains the fields."""
 
-import contextlib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
 import msgspec
 
 from ice._values import Plain, digest, dumps, loads, redact
-from ice.store._database import DATABASE, explained, open_store, transaction
+from ice.store._database import changing, insert
 from ice.store._reader import Store
 from ice.store._records import Call
 
@@ -98,18 +97,10 @@ def write_label(store: Store, label: Label) -> None:
     """Store a label, in place of any on the same call."""
     fields = msgspec.structs.asdict(label)
     fields |= {name: dumps(redact(fields[name])) for name in _JSON}
-    slots = ", ".join("?" * len(_FIELDS))
-    _change(store, f"REPLACE INTO labels ({', '.join(_FIELDS)}) VALUES ({slots})", *fields.values())
+    with changing(store.folder) as connection:
+        insert(connection, f"REPLACE INTO labels ({', '.join(_FIELDS)})", [[*fields.values()]])
 
 
 def delete_label(store: Store, label: Label) -> None:
-    _change(store, "DELETE FROM labels WHERE run = ? AND call = ?", label.run, label.call)
-
-
-def _change(store: Store, statement: str, *values: object) -> None:
-    with (
-        contextlib.closing(open_store(store.folder)) as connection,
-        explained(store.folder / DATABASE),
-        transaction(connection),
-    ):
-        connection.execute(statement, values)
+    with changing(store.folder) as connection:
+        connection.execute("DELETE FROM labels WHERE run = ? AND call = ?", (label.run, label.call))

@@ -2,18 +2,15 @@
 
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from ice._values import Plain, digest, dumps, known_keys, loads, without_secrets
 from ice.errors import StoreError
 from ice.store._database import DATABASE, explained
 from ice.store._reader import Store
 from ice.store._writer import Writer
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -77,7 +74,7 @@ class SoulStore:
 
         self._take()
         try:
-            stored = await self._submit(read)
+            stored = await Writer.of(self._folder).write(read)
         except BaseException:
             self.close()
             raise
@@ -97,7 +94,7 @@ class SoulStore:
             self._enrol(connection, self._conversation)
             return connection.execute(query, row).lastrowid
 
-        return await self._submit(write)
+        return await Writer.of(self._folder).write(write)
 
     async def commit(self, changes: SoulChanges) -> bool:
         """Store the changes, all or none.
@@ -137,7 +134,7 @@ class SoulStore:
             run_many("DELETE FROM soul_perceptions WHERE soul = ? AND id = ?", finished)
             return True
 
-        if not (written := await self._submit(write)) and whole:
+        if not (written := await Writer.of(self._folder).write(write)) and whole:
             raise StoreError(
                 f"{id!r} was not stored: {self._folder} has been replaced, and holds another soul"
                 " of that name. Move the old folder back, or use another name."
@@ -158,7 +155,7 @@ class SoulStore:
 
         self._take()
         try:
-            await self._submit(write)
+            await Writer.of(self._folder).write(write)
         finally:
             self.close()
 
@@ -177,10 +174,6 @@ class SoulStore:
                     f"{self.id!r} is already open, in this program or another. Close it there, or"
                     " use another name."
                 ) from None
-
-    async def _submit(self, job: Callable[[sqlite3.Connection], T]) -> T:
-        result: T = await Writer.of(self._folder).write(job)
-        return result
 
 
 def list_souls(store: Store) -> list[tuple[str, float]]:

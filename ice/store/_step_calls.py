@@ -49,11 +49,11 @@ def step_totals(store: PagedStore, name: str | None = None) -> list[StepTotals]:
         " avg(input_tokens + coalesce(output_tokens, 0)), max(started)"
         f" FROM calls WHERE {_MADE} {'AND step = ?' if name else ''} GROUP BY step"
     )
-    return [StepTotals(*row) for row in store.select(query, *[name] if name else [])]
+    return [StepTotals(*row) for row in store._select(query, *[name] if name else [])]
 
 
 def count_step_calls(store: PagedStore, name: str) -> int:
-    return sum(n for (n,) in store.select(f"count(*) FROM calls WHERE step = ? AND {_MADE}", name))
+    return sum(store._column(f"count(*) FROM calls WHERE step = ? AND {_MADE}", name))
 
 
 def step_calls(store: PagedStore, name: str, *, text: str = "", limit: int = -1) -> list[StepCall]:
@@ -72,7 +72,7 @@ def step_calls(store: PagedStore, name: str, *, text: str = "", limit: int = -1)
     )
     steps: dict[tuple[str | None, str], Step] = {}
     found = []
-    for run, id, choices, effect, *rest in store.select(query, name, *patterns, limit):
+    for run, id, choices, effect, *rest in store._select(query, name, *patterns, limit):
         if (choices, effect) not in steps:
             # Many choices are stored as a mark, which tells them apart as well as they would.
             given = loads(choices or "[]")

@@ -22,6 +22,15 @@ def tell(waiters: Iterable[Waiter | None], outcome: object) -> None:
             loop.call_soon_threadsafe(_set, its_own, outcome)
 
 
+def is_cancelling() -> bool:
+    """Say whether the caller is a task that is being cancelled, and so should not wait long."""
+    try:
+        task = asyncio.current_task()
+    except RuntimeError:  # This thread has no event loop.
+        return False
+    return bool(task and task.cancelling())
+
+
 def _set(waiters: list[Waiter], outcome: object) -> None:
     for waiter in waiters:
         if waiter.done():

@@ -26,7 +26,7 @@ from ice.store._kept import KeptConnection
 from ice.store._liveness import Presence
 from ice.store._open_runs import OpenRun, RunJob, Write, write_runs
 from ice.store._records import Call, Function
-from ice.store._waiters import Waiter, tell
+from ice.store._waiters import Waiter, is_cancelling, tell
 
 BATCH_SECONDS = 0.05
 IDLE_BATCHES = 10
@@ -116,7 +116,7 @@ class Writer:
         self._open_runs.discard(owner.run.id)
         return future
 
-    def write(self, job: Write | RunJob) -> asyncio.Future[Any]:
+    def write(self, job: Callable[[sqlite3.Connection], T] | RunJob) -> asyncio.Future[T]:
         """Run `job` in a transaction of its own, after everything queued so far.
 
         The future is set once that is committed. If the job raises, only its own writes are lost.
@@ -124,7 +124,8 @@ class Writer:
         `CancelledError`, and the job stays queued.
         """
         loop = asyncio.get_running_loop()
-        self._queue(job, future := loop.create_future())
+        future: asyncio.Future[T] = loop.create_future()
+        self._queue(job, future)
         if self._waking is not loop:
             # After the other tasks that are ready, so that runs that end together share a commit.
             self._waking = loop
@@ -155,7 +156,7 @@ class Writer:
         if threading.current_thread() is self._thread:
             return
         while self.backlog > MAX_BACKLOG and not self._exiting:
-            if self._locked_for() > PATIENCE_SECONDS and _is_cancelling():
+            if self._locked_for() > PATIENCE_SECONDS and is_cancelling():
                 return
             self._drained.clear()
             self._start()
@@ -163,7 +164,7 @@ class Writer:
             self._drained.wait(BATCH_SECONDS)
 
     def _queue(self, job: Write | RunJob, waiter: Waiter | None) -> None:
-        if waiter and _is_cancelling():
+        if waiter and is_cancelling():
             self._impatient.add(waiter)
         self._jobs.append((job, waiter))
         self._start()
@@ -331,14 +332,6 @@ def _disown_all() -> None:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_disown_all)
-
-
-def _is_cancelling() -> bool:
-    try:
-        task = asyncio.current_task()
-    except RuntimeError:  # This thread has no event loop.
-        return False
-    return bool(task and task.cancelling())
 
 
 def _drain(queue: deque[T]) -> list[T]:
