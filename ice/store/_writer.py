@@ -106,13 +106,13 @@ class Writer:
             self._queue(job, None)
             await self.make_room()
 
-    def end(self, owner: OpenRun, also: Write | None = None) -> asyncio.Future[Any]:
+    def end(self, owner: OpenRun, also: Write | None = None) -> asyncio.Future[None]:
         """Store the end of a run after its calls, in one transaction with `also`.
 
         `also` is run again if a transaction that it shares with other runs fails. If calls were
         lost, it is not run at all, and the run is stored as an error.
         """
-        future = self.write(RunJob(owner, also=also))
+        future: asyncio.Future[None] = self.write(RunJob(owner, also=also))
         self._open_runs.discard(owner.run.id)
         return future
 
