@@ -9,8 +9,9 @@ from ice.recipe import recipe
 from ice.recipes.actions import ACTIONS, Action, on_offer
 from ice.recipes.answers import UNKNOWN, require_question, require_range
 from ice.recipes.dispatching import dispatch
-from ice.recipes.findings import Finding, concluded, find_out, same_question, sources_of
+from ice.recipes.findings import Finding, concluded, find_out, same_question
 from ice.recipes.reading import search, worth_reading
+from ice.recipes.routing import route
 from ice.search import Hit, retrieve
 from ice.tools import generative
 from ice.trace import notice
@@ -20,31 +21,32 @@ PASSAGES = 3
 
 @dataclass
 class Stock:
-    reasoning: str
-    next_question: str | None
+    known: str
+    remaining_question: str
     answer: str | None
 
 
 FILM = "In which state is the home town of the director of Cold Harbour?"
-HARBOUR = "Cold Harbour: It is a 1994 film by Ines Varga, who grew up in Tacoma."
+HARBOUR = "Cold Harbour: It is a 1994 film by Ines Varga."
+VARGA = "Ines Varga: She grew up in Tacoma."
 
 # fmt: off
 EXAMPLES = [
     (
         {"passages": [HARBOUR], "findings": [], "question": FILM},
-        Stock("The director is Ines Varga. Her home town is Tacoma. Its state is not given.", "In which state is Tacoma?", None),
+        Stock("The director of Cold Harbour is Ines Varga.", "What is the home town of Ines Varga?", None),
     ),
     (
-        {"passages": [HARBOUR], "findings": ["In which state is Tacoma? → Washington"], "question": FILM},
-        Stock("The director is Ines Varga. Her home town is Tacoma. Tacoma is in Washington.", None, "Washington"),
+        {"passages": [HARBOUR, VARGA, "Tacoma: It is a port in Washington."], "findings": [], "question": FILM},
+        Stock("The director of Cold Harbour is Ines Varga. Her home town is Tacoma. Tacoma is in Washington.", "In which state is Tacoma?", "Washington"),
     ),
     (
         {"passages": ["Shard: The tower is 310 m high."], "findings": [], "question": "What is the square root of the Shard's height?"},
-        Stock("The height is 310. Its square root must be calculated.", "What is sqrt(310)?", None),
+        Stock("The Shard's height is 310.", "What is sqrt(310)?", None),
     ),
     (
-        {"passages": ["Prado: It opened in 1819.", "Louvre: It opened in 1793."], "findings": [], "question": "Which opened first, the Prado or the Louvre?"},
-        Stock("The Prado opened in 1819, and the Louvre in 1793, which is earlier.", None, "Louvre"),
+        {"passages": ["Prado: It opened in 1819.", "Louvre: It opened in 1793."], "findings": [], "question": "Is the Prado older than the Louvre?"},
+        Stock("The Prado opened in 1819. The Louvre opened in 1793.", "Is 1819 earlier than 1793?", "no"),
     ),
 ]
 # fmt: on
@@ -52,23 +54,22 @@ EXAMPLES = [
 
 @generative(context=False, examples=EXAMPLES, max_tokens=1024)
 async def take_stock(passages: Sequence[Hit], findings: list[str], question: str) -> Stock:
-    """Follow the question one link at a time, using only the passages and findings.
+    """Follow the question one link at a time, noting only what the passages and findings state.
 
-    If a fact or a calculation is missing, ask one simple question for it, with the names found so
-    far. Otherwise answer, in the question's language and in the fewest words that will do.
+    Then ask the simple question that remains, using the names and numbers found. If that was the
+    last link and its answer is stated, give it, in the question's language and in the fewest words
+    that will do. Otherwise give none.
     """
 
 
-async def look(text: str, known: Sequence[Hit]) -> list[Hit]:
-    """Return the passages on a text that are not known yet."""
+async def look(question: str) -> list[Hit]:
     try:
-        hits = worth_reading(await retrieve(text, len(known) + PASSAGES))
+        return worth_reading(await retrieve(question, PASSAGES))
     except SearchError as error:
         if error.fatal:
             raise
         notice(f"No further passages: {error}")
         return []
-    return [hit for hit in hits if hit not in known][: PASSAGES - bool(known)]
 
 
 async def iterative(
@@ -81,25 +82,29 @@ async def iterative(
     """Answer a question that takes several searches, computations or other steps."""
     question, actions = require_question(question), on_offer(actions, document, debate)
     max_steps = require_range("max_steps", max_steps, 1, 100)
-    searching = any(action.recipe is search for action in actions)
-    passages = await look(question, []) if searching else []
+    searches = [action.name for action in actions if action.recipe is search]
+    passages = await look(question) if searches else []
     findings: list[Finding] = []
-    checked = not searching
+    asked: list[str] = []
     while True:
         stock = await take_stock(passages, [*map(str, findings)], question)
         # With nothing to go on, an answer would be a guess, so an action must find it.
         grounded = bool(passages) or any(each.answer != UNKNOWN for each in findings)
         answer = stock.answer if grounded else None
-        ask = stock.next_question or (None if answer else question)
-        asked = any(same_question(ask or "", each.question) for each in findings)
-        if ask and not asked and len(findings) < max_steps:
-            findings.append(await find_out(lambda part: dispatch(part, actions), ask))
-            passages += [hit for hit in sources_of(findings) if hit not in passages]
-        # A model may fill a link from memory. A search for its reasoning finds the real one.
-        elif not checked and (more := await look(stock.reasoning, passages)):
-            passages, checked = passages + more, True
+        ask = stock.remaining_question or question
+        if len(asked) == max_steps or any(same_question(ask, each) for each in asked):
+            break
+        asked.append(ask)
+        looking = searches and (answer or await route(ask, actions) in searches)
+        hits = await look(ask) if looking else []
+        # A model may fill a link from memory, so its answer stands once it has read the best hit.
+        if answer and all(hit in passages for hit in hits[:1]):
+            break
+        if unread := [hit for hit in hits if hit not in passages]:
+            passages += unread
         else:
-            return concluded(question, answer, findings, passages)
+            findings.append(await find_out(lambda part: dispatch(part, actions), ask))
+    return concluded(question, answer, findings, passages)
 
 
 recipe.main(iterative)
