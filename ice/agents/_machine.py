@@ -24,7 +24,7 @@ async def complete(model: Model, seed: int, *, prompt: str, **options: Any) -> O
     reply = await model.complete(prompt, seed=seed, **options)
     ends = [reply.text.index(text) for text in options["stop"] if text in reply.text]
     fields = {"truncated": True} if reply.truncated and not ends else {}
-    return _outcome(reply.text[: min(ends, default=None)].strip(), reply.usage, fields=fields)
+    return outcome_of(reply.text[: min(ends, default=None)].strip(), reply.usage, fields=fields)
 
 
 async def classify(
@@ -37,8 +37,8 @@ async def classify(
     try:
         result = normalise(choices, scores)
     except ModelError as error:
-        raise charged(error, _outcome(None, scores.usage)) from None
-    return _outcome(result, scores.usage, warning=coverage_warning(scores.coverage))
+        raise charged(error, outcome_of(None, scores.usage)) from None
+    return outcome_of(result, scores.usage, warning=coverage_warning(scores.coverage))
 
 
 async def _over_orders(
@@ -79,7 +79,7 @@ async def relevance(model: Model, seed: int, *, context: str, question: str) -> 
     )
     fields = {name: outcome.result[name] for name in ("method", "coverage", "unseen")}
     chance = outcome.result["probabilities"][" Yes"]
-    return _outcome(chance, usage, fields=fields, warning=outcome.warning)
+    return outcome_of(chance, usage, fields=fields, warning=outcome.warning)
 
 
 async def predict(model: Model, seed: int, *, context: str) -> Outcome:
@@ -88,7 +88,7 @@ async def predict(model: Model, seed: int, *, context: str) -> Outcome:
     for token, probability in prediction.tokens:  # Different tokens can read the same.
         totals[token] += probability  # type: ignore[assignment]
     fields = {"method": prediction.method}
-    return _outcome(dict(totals.most_common()), prediction.usage, fields=fields)
+    return outcome_of(dict(totals.most_common()), prediction.usage, fields=fields)
 
 
 async def embed(model: Embedder, texts: Sequence[str]) -> Outcome:
@@ -101,7 +101,7 @@ async def embed(model: Embedder, texts: Sequence[str]) -> Outcome:
         [round(number / length, 8) for number in vector]
         for vector, length in zip(found.vectors, lengths, strict=True)
     ]
-    return _outcome(vectors, found.usage)
+    return outcome_of(vectors, found.usage)
 
 
 async def chat(model: Model, request: Chat, shape: Shape | None) -> Outcome:
@@ -123,7 +123,7 @@ async def chat(model: Model, request: Chat, shape: Shape | None) -> Outcome:
             for call in reply.tool_calls
         ]
         fields = {"truncated": reply.truncated, "rejected": rejected, "thoughts": reply.thoughts}
-        return _outcome(
+        return outcome_of(
             {"text": reply.text, "value": value, "tool_calls": calls, "truncated": reply.truncated},
             usage,
             fields={name: fact for name, fact in fields.items() if fact},
@@ -134,7 +134,7 @@ async def chat(model: Model, request: Chat, shape: Shape | None) -> Outcome:
         f" {shorten(reply.text, 200)!r}, but {shorten(rejected[-1]['problem'], 300)}. Simplify the"
         " type, raise max_tokens, or use a stronger model."
     )
-    raise charged(failure, _outcome(None, usage))
+    raise charged(failure, outcome_of(None, usage))
 
 
 def _again(request: Chat, text: str, problem: str | None, failures: int) -> Chat:
@@ -151,5 +151,5 @@ def _again(request: Chat, text: str, problem: str | None, failures: int) -> Chat
     return dataclasses.replace(request, messages=[*request.messages, *correction], seed=seed)
 
 
-def _outcome(result: Plain, usage: Usage, **details: Any) -> Outcome:
+def outcome_of(result: Plain, usage: Usage, **details: Any) -> Outcome:
     return Outcome(result, **vars(usage), **details)

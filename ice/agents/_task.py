@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from ice._models import NO_USAGE, Chat, Model, Usage
 from ice._values import Plain
-from ice.agents import _machine
+from ice.agents._machine import chat, outcome_of
 from ice.agents._probabilities import coverage_warning, normalise
 from ice.agents._rendering import Form, as_messages, as_text
 from ice.agents._reply import Shape
@@ -72,8 +72,8 @@ async def classify(model: Model, seed: int, task: Task) -> Outcome:
     try:
         result = normalise(task.choices, scores)
     except ModelError as error:
-        raise charged(error, _outcome(None, scores.usage)) from None
-    return _outcome(result, scores.usage, fields=shown, warning=coverage_warning(scores.coverage))
+        raise charged(error, outcome_of(None, scores.usage)) from None
+    return outcome_of(result, scores.usage, fields=shown, warning=coverage_warning(scores.coverage))
 
 
 async def write(model: Model, seed: int, task: Task) -> Outcome:
@@ -96,18 +96,18 @@ async def write(model: Model, seed: int, task: Task) -> Outcome:
         value = task.form.read(text)
     except ValueError:
         if reply.truncated:
-            raise charged(ModelError(cut), _outcome(None, reply.usage)) from None
+            raise charged(ModelError(cut), outcome_of(None, reply.usage)) from None
         return await _write_json(model, seed, task, reply.usage)
-    return _outcome(value, reply.usage, fields=fields, warning=cut if reply.truncated else None)
+    return outcome_of(value, reply.usage, fields=fields, warning=cut if reply.truncated else None)
 
 
 async def _write_json(model: Model, seed: int, task: Task, spent: Usage) -> Outcome:
     """Ask for JSON, to which a grammar or a second attempt can hold the model."""
     messages = task.messages(Form(task.returns, json=True))
     request = dataclasses.replace(_chat(task, messages, seed), schema=task.returns)
-    got = await _machine.chat(model, request, Shape(task.returns))
+    got = await chat(model, request, Shape(task.returns))
     usage = spent + Usage(got.model or "", got.input_tokens or 0, got.output_tokens or 0, got.cost)
-    return _outcome(got.result["value"], usage, fields={"messages": messages, **got.fields})
+    return outcome_of(got.result["value"], usage, fields={"messages": messages, **got.fields})
 
 
 async def _goes_by_examples(model: Model, task: Task) -> bool:
@@ -116,7 +116,3 @@ async def _goes_by_examples(model: Model, task: Task) -> bool:
 
 def _chat(task: Task, messages: list[dict[str, str]], seed: int) -> Chat:
     return Chat(messages, task.max_tokens, task.temperature, seed, thinking=task.thinking)
-
-
-def _outcome(result: Plain, usage: Usage, **details: Any) -> Outcome:
-    return Outcome(result, **vars(usage), **details)

@@ -61,7 +61,7 @@ class Voters:
                 "nearest": [list(self._labelled[i]) for i in (-nearness).argsort()[:NEAREST]],
                 "embedder": embedder,
             }
-            return _outcome(result, spent + usage)
+            return _if_paid(result, spent + usage)
 
         request = {"text": text}
         return await perform(
@@ -72,7 +72,7 @@ class Voters:
         """Return the votes that each labelled input gets from the others, and the embedder."""
 
         async def execute(seed: int) -> Outcome:
-            return _outcome(None, await self._prepare())
+            return _if_paid(None, await self._prepare())
 
         await perform(Effect(kind="vote", function=Voters.left_out, request={}, execute=execute))
         return self._left_out, self._embedder
@@ -121,6 +121,6 @@ async def _embed(name: str, texts: Sequence[str]) -> tuple[Array, str, Usage]:
     return np.array([known[text][1] for text in texts]), known[texts[0]][0], usage
 
 
-def _outcome(result: Plain, usage: Usage) -> Outcome:
+def _if_paid(result: Plain, usage: Usage) -> Outcome:
     """As in a search, only embedding that is paid for counts against a budget."""
     return Outcome(result) if usage.cost == 0 else Outcome(result, **vars(usage))

@@ -19,11 +19,15 @@ EXAMPLES = [
     ({"question": "300 kelvin in celsius"}, "300 - 273.15"),
     (
         {"question": "A hall has 9 rows of 14 seats, and 3 doors. 30 seats are empty. Each ticket cost $5. How much was paid?"},
-        "rows = 9\nseats_per_row = 14\nempty = 30\nprice = 5\ntaken = rows * seats_per_row - empty\npaid = taken * price\npaid",
+        "# Wanted: the money paid for the seats that are taken\nrows = 9\nseats_per_row = 14\nempty = 30\nprice = 5\ntaken = rows * seats_per_row - empty\ntaken * price",
     ),
     (
         {"question": "A tank held 80 litres. Rain added 25. After watering, 60 litres were left. How much was used?"},
-        "at_first = 80\nadded = 25\nleft = 60\nused = at_first + added - left\nused",
+        "# Wanted: the litres used\nat_first = 80\nadded = 25\nleft = 60\nat_first + added - left",
+    ),
+    (
+        {"question": "A shop had 50 hats and 70 caps. It sold 12 hats and 31 caps. How many more caps than hats were sold?"},
+        "# Wanted: the caps sold, less the hats sold\ncaps_sold = 31\nhats_sold = 12\ncaps_sold - hats_sold",
     ),
 ]
 EXTRA_EXAMPLES = [
@@ -41,8 +45,9 @@ EXTRA_EXAMPLES = [
 async def write_program(question: str) -> str | None:
     """Write a short Python program whose last line is an expression for the answer, and no more.
 
-    Name each quantity, and leave all arithmetic to Python. Use ** for a power, and strftime to show a day or a time. `math`, `datetime` and `statistics` are
-    imported already. If there is nothing to calculate, count or convert, give none.
+    Name each quantity that is needed, and leave all arithmetic to Python. Use ** for a power, and
+    strftime to show a day or a time. `math`, `datetime` and `statistics` are imported already. If
+    there is nothing to calculate, count or convert, give none.
     """
 
 

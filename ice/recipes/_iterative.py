@@ -23,7 +23,7 @@ PASSAGES = 3
 class Stock:
     known: str
     remaining_question: str
-    answer: str | None
+    short_answer: str | None
 
 
 FILM = "In which state is the home town of the director of Cold Harbour?"
@@ -45,8 +45,12 @@ EXAMPLES = [
         Stock("The Shard's height is 310.", "What is sqrt(310)?", None),
     ),
     (
-        {"passages": ["Prado: It opened in 1819.", "Louvre: It opened in 1793."], "findings": [], "question": "Is the Prado older than the Louvre?"},
-        Stock("The Prado opened in 1819. The Louvre opened in 1793.", "Is 1819 earlier than 1793?", "no"),
+        {"passages": ["Prado: It opened in 1819.", "Louvre: It opened in 1793."], "findings": [], "question": "Which is older, the Prado or the Louvre?"},
+        Stock("The Prado opened in 1819. The Louvre opened in 1793.", "Which is older, the Prado of 1819 or the Louvre of 1793?", "Louvre"),
+    ),
+    (
+        {"passages": ["Severn: It is a river in Britain.", "Loire: It flows through Nantes, France."], "findings": [], "question": "Are the Severn and the Loire both British?"},
+        Stock("The Severn is in Britain. The Loire is in France.", "Are a river in Britain and a river in France both British?", "no"),
     ),
 ]
 # fmt: on
@@ -90,7 +94,7 @@ async def iterative(
         stock = await take_stock(passages, [*map(str, findings)], question)
         # With nothing to go on, an answer would be a guess, so an action must find it.
         grounded = bool(passages) or any(each.answer != UNKNOWN for each in findings)
-        answer = stock.answer if grounded else None
+        answer = stock.short_answer if grounded else None
         ask = stock.remaining_question or question
         if len(asked) == max_steps or any(same_question(ask, each) for each in asked):
             break

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from ice.recipe import recipe
 from ice.recipes.answers import NotInDocuments, require_question, unknown
@@ -15,8 +16,8 @@ PASSAGES = 4
 LEAST_SCORE_SHARE = 0.05
 
 BRIDGE = "Tay Bridge: The North British Railway (NBR) opened it in 1878. About 75 people died when it fell in a storm."
-KILN = "Kiln > Logs: To silence the logs, start it with `kiln run --quiet`. They are cleared every 30 days, because a full disk would stop the burner."
-SAFFRON = "Saffron: Most of the crop is used as a spice."
+FERRY = "Ferry: It sails on weekdays only. The crossing takes 40 minutes."
+KILN = "Kiln > Logs: Logs are not kept. This avoids a full disk, which would stop the burner. To send them elsewhere, first install `kiln-relay`, and then name a host:\n\nkiln run --log-to HOST"
 
 
 @dataclass
@@ -28,30 +29,60 @@ class Reading:
 
 
 # fmt: off
-EXAMPLES = [
-    ({"passages": [KILN], "question": "how do i turn off logging"}, Reading("Logs can be silenced by a flag.", "Start it with `kiln run --quiet`.")),
-    ({"passages": [KILN], "question": "Why are the logs cleared?"}, Reading("A full disk would stop the burner.", "They are cleared because a full disk would stop the burner.")),
-    ({"passages": [SAFFRON], "question": "Which country grows the most saffron?"}, Reading("No country is named.", None)),
-    ({"passages": [BRIDGE], "question": "Which company opened the bridge?"}, Reading("The North British Railway (NBR) opened it.", "North British Railway")),
-    ({"passages": [BRIDGE], "question": "How many people died when the Tay Bridge fell?"}, Reading("About 75 people died.", "75")),
-    ({"passages": ["Ferry: The crossing takes 40 minutes."], "question": "What is the ferry's crossing time?"}, Reading("The crossing takes 40 minutes.", "40 minutes")),
+NEEDS = [
+    ({"question": "Who opened the bridge?"}, "fact"),
+    ({"question": "how do i turn off logging"}, "explanation"),
+    ({"question": "How long is the crossing?"}, "fact"),
+    ({"question": "Is it open on Sundays?"}, "fact"),
+    ({"question": "Why are the logs cleared?"}, "explanation"),
+    ({"question": "What was the mill used for?"}, "fact"),
+    ({"question": "How did he pay for the voyage?"}, "fact"),
+    ({"question": "whats the difference between a lease and a licence"}, "explanation"),
+    ({"question": "Wie kann ich mein Passwort ändern?"}, "explanation"),
+    ({"question": "which flag sets the port"}, "fact"),
+    ({"question": "How can I add a second user?"}, "explanation"),
 ]
-EXTRA_EXAMPLES = [
+READINGS = [
+    ({"passages": [BRIDGE], "question": "Which company opened the bridge?"}, Reading("The North British Railway (NBR) opened it.", "North British Railway")),
+    ({"passages": [FERRY], "question": "What is the ferry's top speed?"}, Reading("No speed is given.", None)),
+    ({"passages": [BRIDGE], "question": "How many people died when the Tay Bridge fell?"}, Reading("About 75 people died.", "75")),
+    ({"passages": [FERRY], "question": "Does the ferry run on Sundays?"}, Reading("It sails on weekdays only.", "no")),
+    ({"passages": ["Saffron: Most of the crop is used as a spice."], "question": "Which country grows the most saffron?"}, Reading("No country is named.", None)),
+    ({"passages": [FERRY], "question": "What is the ferry's crossing time?"}, Reading("The crossing takes 40 minutes.", "40 minutes")),
+]
+EXTRA_READINGS = [
     ({"passages": ["Vermont: After the harvest failed in 1816, many farmers left for the Ohio valley, where they were known as the frost folk."], "question": "What was the farmers' nickname in Ohio?"}, Reading("They were known as the frost folk.", "the frost folk")),
     ({"passages": ["Canal: Work began in 1881. It was abandoned eight years later, and sold in 1904."], "question": "When was the canal sold?"}, Reading("It was sold in 1904.", "1904")),
     ({"passages": ["Okafor: Although her father wanted her to study law, she was trained by the surveyor Thomas Adair in Lagos."], "question": "Who taught Okafor?"}, Reading("She was trained by the surveyor Thomas Adair.", "Thomas Adair")),
 ]
+EXPLANATIONS = [
+    ({"passages": [KILN], "question": "how can i forward the logs"}, "Install `kiln-relay`, and then run `kiln run --log-to HOST`."),
+    ({"passages": [KILN], "question": "How do I encrypt the logs?"}, None),
+    ({"passages": [KILN], "question": "Why aren't logs kept?"}, "They could fill the disk, and a full disk would stop the burner."),
+]
 # fmt: on
 
 
-@generative(context=False, examples=EXAMPLES, extra_examples=EXTRA_EXAMPLES, max_tokens=1024)
+@generative(context=False, examples=NEEDS)
+async def needs(question: str) -> Literal["fact", "explanation"]:
+    """Is the answer a fact of a few words, or an explanation with steps or reasons?"""
+
+
+@generative(context=False, examples=READINGS, extra_examples=EXTRA_READINGS, max_tokens=1024)
 async def read(passages: Sequence[Hit], question: str) -> Reading:
     """Say in one sentence what the passages state on the question. Then answer from them alone, in the question's language.
 
     The answer is the fewest words that will do: just the name, the number with any unit, the
-    phrase, or yes or no. But if the question asks how to do something, or why, give the passages'
-    own steps or reasons, copying any code exactly. If the passages do not state the answer, give
-    none, even if you know it.
+    phrase, or yes or no. If the passages do not state the answer, give none, even if you know it.
+    """
+
+
+@generative(context=False, examples=EXPLANATIONS, max_tokens=1024)
+async def explain(passages: Sequence[Hit], question: str) -> str | None:
+    """Answer from the passages alone, in the question's language, in a few sentences.
+
+    Give all their steps or reasons, and copy the code or command that is needed exactly. If the
+    passages do not state the answer, give none, even if you know it.
     """
 
 
@@ -62,8 +93,13 @@ def worth_reading(hits: Sequence[Hit]) -> list[Hit]:
 
 async def answer_from(question: str, hits: Sequence[Hit], *, own: bool = True) -> str:
     """Answer from these passages, which are the user's `own` documents or else the web's."""
-    passages = worth_reading(hits)
-    if passages and (answer := (await read(passages, question)).short_answer):
+    if not (passages := worth_reading(hits)):
+        answer = None
+    elif await needs(question) == "fact":
+        answer = (await read(passages, question)).short_answer
+    else:
+        answer = await explain(passages, question)
+    if answer:
         if not (found := cited(question, answer, passages)).sources:
             notice("The answer has no source: no passage resembles it or the question.")
         return found

@@ -16,8 +16,12 @@ class Reasoned:
 # fmt: off
 EXAMPLES = [
     (
-        {"question": "The oak is taller than the elm. The ash is taller than the oak. Which tree is the shortest?"},
-        Reasoned("The oak is taller than the elm, so far the order from tallest is: oak, elm.\nThe ash is taller than the oak, so the order is: ash, oak, elm.\nThe shortest is the last.", "the elm"),
+        {"question": "The oak is taller than the elm. The ash is taller than the oak. Which tree is the second tallest?"},
+        Reasoned("The oak is taller than the elm, so far the order from tallest is: oak, elm.\nThe ash is taller than the oak, so the order is: first ash, second oak, third elm.\nThe second tallest is the oak.", "the oak"),
+    ),
+    (
+        {"question": "The red wire is live. The blue wire is the opposite of the red. The green is the same as the blue. Is the green wire live?"},
+        Reasoned("Red is live.\nBlue is the opposite of red, and red is live. So blue is dead.\nGreen is the same as blue, and blue is dead. So green is dead.", "no"),
     ),
     (
         {"question": "What did my neighbour have for lunch?"},
@@ -28,8 +32,8 @@ EXAMPLES = [
         Reasoned("This is well known, and needs an explanation.", "Yeast feeds on the sugars in the dough and gives off carbon dioxide. The stretchy gluten traps the gas in bubbles, which swell further in the oven."),
     ),
     (
-        {"question": "Penguins cannot fly. The island can be reached only by air. Could a penguin get there by itself?"},
-        Reasoned("Getting to the island takes flying. Penguins cannot fly, so a penguin could not get there.", "no"),
+        {"question": "Otters can swim for up to 8 km. The island is 3 km from the shore. Could an otter get there by itself?"},
+        Reasoned("Getting there takes a swim of 3 km, which is less than 8 km. So an otter could.", "yes"),
     ),
 ]
 EXTRA_EXAMPLES = [

@@ -59,7 +59,7 @@ async def test_what_the_documents_lack_is_not_guessed_but_may_be_looked_up(caplo
     actions = [*ACTIONS, Action("orders", "track an order", orders)]
     with (
         documents(Shop="We open at nine."),
-        scripted(choose_action=SEARCH_FIRST, read=Reading("", None)),
+        scripted(choose_action=SEARCH_FIRST, needs="fact", read=Reading("", None)),
     ):
         assert await dispatch("Who owns the shop?", actions) == UNKNOWN
         assert await dispatch("Where is my order from the shop?", actions) == "shipped"
@@ -69,7 +69,7 @@ async def test_what_the_documents_lack_is_not_guessed_but_may_be_looked_up(caplo
 async def test_sources_and_actions_are_stored_with_the_run(store):
     with (
         documents(Shop="We sell tea. We open at nine.", Van="The van is open to offers."),
-        scripted(choose_action=SEARCH_FIRST, read=Reading("", "at nine")),
+        scripted(choose_action=SEARCH_FIRST, needs="fact", read=Reading("", "at nine")),
     ):
         run = await recipe.run(dispatch, question="When do you open?")
     details = store.run(run.id).details
@@ -82,7 +82,7 @@ async def test_sources_and_actions_are_stored_with_the_run(store):
 async def test_a_question_about_a_document_goes_to_the_web_only_by_choice(monkeypatch):
     Path("notes.txt").write_text("The code is 12.")
     monkeypatch.delenv("ICE_SEARCH")
-    with scripted(choose_action="document", read=Reading("", "12")):
+    with scripted(choose_action="document", needs="fact", read=Reading("", "12")):
         answer = await dispatch("What is the code?", document=Path("notes.txt"))
         assert (answer, list(answer.actions)) == ("12", ["computation", "reasoning", "document"])
         with documents(Shop="We open at nine."):

@@ -57,10 +57,17 @@ class TestSearch:
     async def test_it_reads_whole_passages_and_cites_only_what_it_used(
         self, question, answer, quotes
     ):
-        with finding(*self.HITS), scripted(read=Reading("", answer)) as script:
+        with finding(*self.HITS), scripted(needs="fact", read=Reading("", answer)) as script:
             found = await search(question)
         assert [hit.quote for hit in found.sources] == quotes
         assert script.asked("read")[0]["passages"] == [f"{h.title}: {h.text}" for h in self.HITS]
+
+    @pytest.mark.parametrize("answer", ["Run this:\n\nship --to Kiel", None])
+    async def test_an_explanation_is_given_whole_or_declined(self, answer):
+        with finding(*self.HITS), scripted(needs="explanation", explain=answer):
+            found = await search("How do I ship to Kiel?")
+        assert found == (answer or UNKNOWN)
+        assert [hit.title for hit in found.sources] == (["Ports"] if answer else [])
 
     @pytest.mark.parametrize(
         ("text", "question", "answer", "quote"),
@@ -77,7 +84,7 @@ class TestSearch:
         self, text, question, answer, quote, caplog
     ):
         caplog.set_level("INFO", "ice")
-        with finding(Hit("Notes", text, "a")), scripted(read=Reading("", answer)):
+        with finding(Hit("Notes", text, "a")), scripted(needs="fact", read=Reading("", answer)):
             found = await search(question)
         assert (found, [hit.quote for hit in found.sources]) == (answer, [quote] if quote else [])
         assert ("no source" in caplog.text) == (quote is None)
@@ -85,9 +92,9 @@ class TestSearch:
 
 def asking(*questions, then):
     """Ask these in turn, then answer."""
-    yield from ({"reasoning": "", "next_question": ask, "answer": None} for ask in questions)
+    yield from ({"known": "", "remaining_question": ask, "short_answer": None} for ask in questions)
     while True:
-        yield {"reasoning": "", "next_question": None, "answer": then}
+        yield {"known": "", "remaining_question": "".join(questions[-1:]), "short_answer": then}
 
 
 async def test_a_part_may_be_a_number_or_fail_with_no_message(caplog):
@@ -109,7 +116,8 @@ class TestIterative:
             documents(US="The US has 340,000,000 people.", China="China has 1,410,000,000."),
             scripted(
                 take_stock=asking(*asks, "What is log10(340000000 / 1410000000)?", then="-0.62"),
-                choose_action=iter(["search", "search", "computation"]),
+                choose_action=lambda question: "computation" if "log" in question else "search",
+                needs="fact",
                 read=(Reading("", count) for count in ["340,000,000", "1,410,000,000"]),
             ) as script,
         ):
@@ -158,7 +166,12 @@ class TestIterative:
         stock = asking("Who wrote it?", then="Liv Aasen")
         with (
             recipe.settings(search="failing"),
-            scripted(take_stock=stock, choose_action="search", read=Reading("", "Liv Aasen")),
+            scripted(
+                take_stock=stock,
+                choose_action="search",
+                needs="fact",
+                read=Reading("", "Liv Aasen"),
+            ),
         ):
             assert await iterative("Who is the author of Driftwood?") == "Liv Aasen"
 
@@ -172,16 +185,31 @@ class TestIterative:
     async def test_a_link_from_memory_is_looked_up(self):
         async def own(query, limit):
             town = [Hit("Bray", "Bray is in Wicklow.", "b")] if "Bray" in query else []
-            return [Hit("Ann", "Ann was born in Bray.", "a"), *town]
+            return [*town, Hit("Ann", "Ann was born in Bray.", "a")]
 
         def stock(passages):
             county = "Wicklow" if len(passages) > 1 else "Kerry"
-            return {"reasoning": f"Bray is in {county}.", "next_question": None, "answer": county}
+            return {"known": "", "remaining_question": "Where is Bray?", "short_answer": county}
 
         register_search("own", own)
         with recipe.settings(search="own"), scripted(take_stock=stock):
             answer = await iterative("In which county was Ann born?")
         assert (answer, answer.sources[0].quote) == ("Wicklow", "Bray is in Wicklow.")
+
+    async def test_a_remaining_question_brings_its_passages(self):
+        async def own(query, limit):
+            ann, bray = Hit("Ann", "Born in Bray.", "a", 0.9), Hit("Bray", "In Wicklow.", "b", 0.8)
+            return [bray] if "Bray" in query else [ann]
+
+        register_search("own", own)
+        stock = asking("Where is Bray?", then="Wicklow")
+        with (
+            recipe.settings(search="own"),
+            scripted(take_stock=stock, choose_action="search") as script,
+        ):
+            assert await iterative("In which county was Ann born?") == "Wicklow"
+        read = [asked["passages"] for asked in script.asked("take_stock")]
+        assert read == [["Ann: Born in Bray."], ["Ann: Born in Bray.", "Bray: In Wicklow."]]
 
 
 class TestAmplify:
@@ -283,7 +311,8 @@ class TestDocuments:
         second = line("Results", 700, size=14) + line("Each hive held 9,000 bees.", 680)
         Path("bees.pdf").write_bytes(pdf(first, second + line("Mites were rare.", 650)))
         with scripted(
-            read=lambda passages: Reading("", "9,000" if "9,000" in str(passages) else None)
+            needs="fact",
+            read=lambda passages: Reading("", "9,000" if "9,000" in str(passages) else None),
         ) as made:
             yield made
 

@@ -32,12 +32,11 @@ def always_right(question, answer, action):
     """It writes each step's reply as text, so that reading the reply is tested too."""
 
     async def reply(messages):
-        instructions, asked = messages[0]["content"], messages[-1]["content"]
+        instructions = messages[0]["content"]
         for sign, text in {
             "Python program": f"answer = {answer!r}\nstr(answer)",
-            "one link at a time": "Reasoning: It is plain.\nNext question: "
-            + ("What comes first?" if "Findings: none" in asked else "NO_ANSWER")
-            + f"\nAnswer: {answer}",
+            "one link at a time": "Known: It is plain.\nRemaining question: What comes first?"
+            f"\nShort answer: {answer}",
             "simpler ones": json.dumps(["What comes first?", "What follows #1?"]),
             "rival answers": f"First: {answer}\nSecond: Something else",
             "Short answer:": f"Finding: It is there.\nShort answer: {answer}",
@@ -48,7 +47,8 @@ def always_right(question, answer, action):
         return answer
 
     async def weigh(messages, choices):
-        return [1.0 if choice in (action, "yes", "first") else 0.01 for choice in choices]
+        right = (action, "yes", "first", "explanation" if "\n" in answer else "fact")
+        return [1.0 if choice.strip() in right else 0.01 for choice in choices]
 
     register_model("right", reply, weigh=weigh)
     Path("notes.md").write_text(f"{question} What comes first? It follows.", encoding="utf-8")
