@@ -21,7 +21,7 @@ from ice.trace import Effect, Outcome, perform
 
 MAX_LETTERED_CHOICES = 26
 
-PROMPTS_VERSION = 2
+PROMPTS_VERSION = 3
 """Part of the cache's key. Raise it on any change to how a request is put to a model, or read."""
 
 

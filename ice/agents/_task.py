@@ -26,7 +26,7 @@ class Task:
     instructions: str
     examples: Sequence[Example]
     extra_examples: Sequence[Example] = ()
-    """Shown first, to a model that goes by examples rather than by instructions."""
+    """Shown last, to a model that goes by examples rather than by instructions."""
     inputs: dict[str, Plain]
     returns: dict[str, Any] | None = None
     """The result's JSON schema, unless it is a choice."""
@@ -55,7 +55,7 @@ class Task:
 
     def text(self, *, extra: bool) -> tuple[str, str]:
         """Return a text to continue, and the text that would start another example."""
-        examples = [*(self.extra_examples if extra else ()), *self.examples]
+        examples = [*self.examples, *(self.extra_examples if extra else ())]
         return as_text(self.instructions, examples, self.inputs, self.form)
 
 

@@ -50,10 +50,16 @@ READINGS = [
     ({"passages": ["Saffron: Most of the crop is used as a spice."], "question": "Which country grows the most saffron?"}, Reading("No country is named.", None)),
     ({"passages": [FERRY], "question": "What is the ferry's crossing time?"}, Reading("The crossing takes 40 minutes.", "40 minutes")),
 ]
+# A small model that starts on a sentence copies it whole, so these go straight to the answer.
 EXTRA_READINGS = [
-    ({"passages": ["Vermont: After the harvest failed in 1816, many farmers left for the Ohio valley, where they were known as the frost folk."], "question": "What was the farmers' nickname in Ohio?"}, Reading("They were known as the frost folk.", "the frost folk")),
-    ({"passages": ["Canal: Work began in 1881. It was abandoned eight years later, and sold in 1904."], "question": "When was the canal sold?"}, Reading("It was sold in 1904.", "1904")),
-    ({"passages": ["Okafor: Although her father wanted her to study law, she was trained by the surveyor Thomas Adair in Lagos."], "question": "Who taught Okafor?"}, Reading("She was trained by the surveyor Thomas Adair.", "Thomas Adair")),
+    ({"passages": [passage], "question": question}, Reading(answer, answer))
+    for passage, question, answer in [
+        ("Canal: Work began in 1881. It was abandoned eight years later, and sold in 1904.", "When was the canal sold?", "1904"),
+        ("Okafor: Although her father wanted her to study law, she was trained by the surveyor Thomas Adair in Lagos.", "Who taught Okafor?", "Thomas Adair"),
+        ("Choir: It has 60 singers, of whom 14 are tenors. It gave 32 concerts last year.", "How many tenors are in the choir?", "14"),
+        ("Linen: The cloth is woven from flax, which the International Flax Council (IFC) grades by its length.", "What body grades flax?", "International Flax Council"),
+        ("Vermont: After the harvest failed in 1816, many farmers left for the Ohio valley, where they were known as the frost folk.", "What was the farmers' nickname in Ohio?", "frost folk"),
+    ]
 ]
 EXPLANATIONS = [
     ({"passages": [KILN], "question": "how can i forward the logs"}, "Install `kiln-relay`, and then run `kiln run --log-to HOST`."),
