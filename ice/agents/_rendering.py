@@ -13,6 +13,7 @@ from ice._values import Plain, as_text as plain_text
 
 NO_ANSWER = "NO_ANSWER"
 """How a model writes None, where the result is text. `None` itself could be an answer."""
+_DECLINED = re.compile(r"\W*(no[\W_]*answer|i don['’]t know)\W*", re.IGNORECASE)
 
 Examples = Sequence[tuple[Mapping[str, Plain], Plain]]
 
@@ -65,14 +66,15 @@ class Form:
         found = {}
         # From the end, since reasoning may try out an answer before it gives the last one.
         for position, name in reversed(list(enumerate(self._parts))):
-            label = rf"(?:^|(?<=[.!?。] ))[#* ]*{re.escape(_label(name)[:-1])}(?:\*\*)?:(?:\*\*)?"
-            marks = list(re.finditer(label, reply, re.IGNORECASE | re.MULTILINE))
+            label = rf"[#* ]*{re.escape(_label(name)[:-1])}(?:\*\*)?:(?:\*\*)?"
+            # Only a label that starts no line may follow a sentence: an answer may be a quiz.
+            marks = _find(f"^{label}", reply) or _find(f"(?<=[.!?。] ){label}", reply)
             if position and not marks:
                 raise ValueError(f"it has no {_label(name)}")
             if position:
                 reply, text = reply[: marks[-1].start()], reply[marks[-1].end() :]
             else:
-                text = re.sub(rf"\A\s*{label}", "", reply, flags=re.IGNORECASE | re.MULTILINE)
+                text = re.sub(rf"\A\s*{label}", "", reply, flags=re.IGNORECASE)
             found[name] = _value(text, self._parts[name])
         return {name: found[name] for name in self._parts}
 
@@ -98,6 +100,10 @@ def as_text(
         instructions += f"\nThe choices are: {', '.join(form.choices)}"
     text = "\n\n".join([instructions, *shown, f"{_inputs(inputs)}\n{form.label}"]).lstrip()
     return text, f"\n{_label(next(iter(inputs)))}" if inputs else f"\n\n{form.label}"
+
+
+def _find(pattern: str, text: str) -> list[re.Match[str]]:
+    return list(re.finditer(pattern, text, re.IGNORECASE | re.MULTILINE))
 
 
 def _example(given: Mapping[str, Plain], result: Plain, form: Form) -> str:
@@ -127,7 +133,8 @@ def _text(value: Plain) -> str:
 
 def _value(text: str, schema: Mapping[str, Any]) -> str | None:
     text = text.strip()
-    return None if _may_be_none(schema) and (not text or NO_ANSWER in text) else text
+    declined = not text or NO_ANSWER in text or _DECLINED.fullmatch(text)
+    return None if declined and _may_be_none(schema) else text
 
 
 def _is_text(schema: Mapping[str, Any]) -> bool:

@@ -94,6 +94,10 @@ async def write(model: Model, seed: int, task: Task) -> Outcome:
     cut = f"{task.name} was cut off at {task.max_tokens} tokens. Raise its max_tokens."
     try:
         value = task.form.read(text)
+        if reply.truncated and (
+            value is None or (isinstance(value, dict) and None in value.values())
+        ):
+            raise ValueError("it stopped before its answer, which is not to give none")
     except ValueError:
         if reply.truncated:
             raise charged(ModelError(cut), outcome_of(None, reply.usage)) from None

@@ -84,9 +84,9 @@ async def amplify(
 
     while ready := [n for n in parts if n not in found and needs[n] <= found.keys()]:
         found.update(zip(ready, await map_async(ready, answer_part), strict=True))
-    findings = [found[number] for number in parts if found[number].answer != UNKNOWN]
-    passages = sources_of(findings)
-    if findings and (answer := await conclude(passages, [*map(str, findings)], question)):
+    findings = [found[number] for number in parts]
+    passages, answered = sources_of(findings), [str(f) for f in findings if f.answer != UNKNOWN]
+    if answered and (answer := await conclude(passages, answered, question)):
         return concluded(question, answer, findings, passages)
     return await ask(question) or UNKNOWN
 

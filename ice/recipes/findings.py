@@ -44,11 +44,14 @@ def concluded(
     question: str, answer: str | None, findings: Sequence[Finding], passages: Sequence[Hit]
 ) -> str:
     """Return a conclusion with its sources. Without one, a finding for the whole question serves."""
-    if answer:
-        sources = [*sources_of(findings), *cited(question, answer, passages).sources]
+    sources = [*sources_of(findings), *cited(question, answer or "", passages).sources]
+    lacking = any(isinstance(finding.answer, NotInDocuments) for finding in findings)
+    # Once the user's documents have lacked a fact, an answer with no source could be made up.
+    if answer and (sources or not lacking):
+        if not sources:
+            notice("The answer has no source.")
         return Answer(answer, sources=dict.fromkeys(sources))
     for finding in findings:
         if finding.answer != UNKNOWN and same_question(finding.question, question):
             return finding.answer
-    lacking = any(isinstance(finding.answer, NotInDocuments) for finding in findings)
     return (NotInDocuments if lacking else Answer)(unknown("The findings do not give the answer."))

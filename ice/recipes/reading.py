@@ -94,7 +94,7 @@ async def explain(passages: Sequence[Hit], question: str) -> str | None:
 
 def worth_reading(hits: Sequence[Hit]) -> list[Hit]:
     least = LEAST_SCORE_SHARE * max((hit.score or 0 for hit in hits), default=0)
-    return [hit for hit in hits if hit.score is None or hit.score >= least]
+    return [hit for hit in hits if least <= 0 or hit.score is None or hit.score >= least]
 
 
 async def answer_from(question: str, hits: Sequence[Hit], *, own: bool = True) -> str:
@@ -107,7 +107,7 @@ async def answer_from(question: str, hits: Sequence[Hit], *, own: bool = True) -
         answer = await explain(passages, question)
     if answer:
         if not (found := cited(question, answer, passages)).sources:
-            notice("The answer has no source: no passage resembles it or the question.")
+            notice("The answer has no source: it was not found in the passages.")
         return found
     if own:
         return NotInDocuments(unknown("The documents do not hold the answer."))

@@ -62,6 +62,13 @@ class TestSearch:
         assert [hit.quote for hit in found.sources] == quotes
         assert script.asked("read")[0]["passages"] == [f"{h.title}: {h.text}" for h in self.HITS]
 
+    async def test_negative_scores_lose_no_passage(self):
+        with (
+            finding(Hit("Ann", "Born in Bray.", "a", -1.2)),
+            scripted(needs="fact", read=Reading("", "Bray")),
+        ):
+            assert await search("Where was Ann born?") == "Bray"
+
     @pytest.mark.parametrize("answer", ["Run this:\n\nship --to Kiel", None])
     async def test_an_explanation_is_given_whole_or_declined(self, answer):
         with finding(*self.HITS), scripted(needs="explanation", explain=answer):
@@ -210,6 +217,34 @@ class TestIterative:
             assert await iterative("In which county was Ann born?") == "Wicklow"
         read = [asked["passages"] for asked in script.asked("take_stock")]
         assert read == [["Ann: Born in Bray."], ["Ann: Born in Bray.", "Bray: In Wicklow."]]
+
+    async def test_an_answer_that_no_passage_holds_is_said_to_have_no_source(self, caplog):
+        caplog.set_level("INFO", "ice")
+        with (
+            finding(Hit("Leave", "Ask your manager.", "a")),
+            scripted(take_stock=asking(then="Tim Cook")),
+        ):
+            answer = await iterative("Who runs Apple?")
+        assert (answer, answer.sources) == ("Tim Cook", ())
+        assert "no source" in caplog.text
+
+
+@pytest.mark.parametrize("pattern", [iterative, amplify])
+async def test_a_later_part_cannot_guess_what_the_documents_lack(pattern):
+    parts = ["How much leave do I get?", "What is a usual allowance?"]
+    with (
+        finding(Hit("Parking", "Bikes go in the shed.", "a")),
+        scripted(
+            take_stock=asking(*parts, then="25 days"),
+            split=parts,
+            conclude="25 days",
+            choose_action=lambda question: "reasoning" if "usual" in question else "search",
+            needs="fact",
+            read=Reading("", None),
+            think=Reasoned("", "25 days"),
+        ),
+    ):
+        assert await pattern("What is my holiday?") == UNKNOWN
 
 
 class TestAmplify:

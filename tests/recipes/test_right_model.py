@@ -23,6 +23,7 @@ CASES = [
     ("战争是哪一年结束的？", "1945年"),
     ("Who wrote it?\nJ. K. Rowling\nC. S. Lewis", "Neither"),
     ("Is the default None?", "None"),
+    ("Set me a quiz.", "What is 2 + 2? Answer: 4\nWhat is 3 + 3? Answer: 6"),
     ("Between Oslo and Bergen, which is wetter?", "Bergen"),
 ]
 NAMES = [name for name in recipes.__all__ if name.islower() and name != "route"]
@@ -74,3 +75,10 @@ async def test_a_copy_of_its_file_runs_and_imports_nothing_private(name):
     paper = {"paper": Path("notes.md")} if "paper" in inspect.signature(function).parameters else {}
     with always_right(*CASES[0], "search"):
         assert await function(CASES[0][0], **paper) == CASES[0][1]
+
+
+@pytest.mark.parametrize("words", ["I don't know.", "I don’t know", "No answer", "NO\\_ANSWER"])
+async def test_a_reader_that_declines_in_words_is_not_cited(words):
+    with always_right("Who came first?", words, "search"):
+        answer = await recipes.dispatch("Who came first?")
+    assert (answer, answer.sources) == (recipes.UNKNOWN, ())
