@@ -24,12 +24,14 @@ _SURE_NAME = rf"(?:^|[_-])(?:{_SURE})$"
 # A token may be a word from a model, so these count only when the value looks like a key.
 _LIKELY_NAME = r"(?:^|[_-])(?:token|cookie|auth)$"
 _PAGING = r"(?:page|paging|pagination|next|continuation|cursor|sync)[_-]?token$"
-# These are short for a password, unless the value shows that they mean a folder or a verdict.
-_SHORT_NAME = r"(?:^|[_-])pwd$|^(?:pw|(?:user[_-]?)?pass_?)$"
+# These are short for a password, unless the value shows that they mean a folder, a verdict
+# or one of several passes.
+_PWD_NAME = r"(?:^|[_-])pwd$|^pw$"
+_PASS_NAME = r"^(?:user[_-]?)?pass_?$"
 _FOLDER = r"[/~]|\.\.?(?:[/\\]|$)|[A-Za-z]:[/\\]|\\\\"
 _VERDICT = (
     r"(?:true|false|yes|no|y|n|ok|pass(?:ed)?|fail(?:ed)?|partial(?:ly)?|skip(?:ped)?|(?:in)?correct"
-    r"|unknown|none|null|n/a|\d{1,3}(?:[./]\d+)?%?)"
+    r"|unknown|unsure|maybe|none|null|n/a|first|second|third|draft|final|\d{1,3}(?:[./]\d+)?%?)"
 )
 _VARIABLE = (
     r"(?i)(?:_KEY|_PASS|_PWD?|_PAT|PASSWORD|PASSWD)_?\d*$|(?:^|_)(?:PASSWORD|SECRET_KEY|API_KEY)_"
@@ -48,16 +50,20 @@ IN_ADDRESS = (
 )
 # An export is cleaned as JSON, so no match may run past the quote that ends a string.
 _QUOTED = r"'(?![{$])([^'\n]{1,200})'|\"(?![{$,:}\]])([^\"\n\\]{1,200})\""
-# ODBC's braces, unless they are a template's: `{}`, `{0}`, `{db_password}`, `{env["PWD"]}`.
+# ODBC's braces, unless they are a template's: `{}`, `{0}`, `{db_password}`, `{env["PWD"]}`,
+# or any name in a text that is no connection string, such as `f"pwd={folder}"`.
 _BRACED = (
+    r"(?!(?<!;)(?<!; )(?-i:p[a-z]+=\{[a-z_.]{1,40}(?:\(\)|!r)?\}(?!;)))(?:password|passwd|pwd)="
     r"\{(?!\{|\d?\}|(?:[a-z]+[._]){0,4}(?:password|pass|pwd?|secret)\}|[a-z_.]{1,40}[\[(]['\"])"
     r"((?:[^}\n\"]|\}\}|\"(?![,:}\]])){1,128}+)\}"
 )
 _PART = r"\b(?:host|server|dsn|data source|dbname|database|user|username|uid|user id)="
 _PASSWORD = rf"{_LABEL}(?:{_QUOTED}|{_PLACEHOLDER}([^\s;\"'\\]+))"
 IN_CONNECTION_STRING = (
-    rf"(?i)\b{_LABEL}{_BRACED}|;{_PASSWORD}|{_PART}[^\n,(]{{1,200}}?[ ;](?=p){_PASSWORD}"
-    rf"|\b{_PASSWORD}(?<![,)])(?=[ ;]{{1,2}}{_PART})"
+    rf"(?i)\b(?=p){_BRACED}|;{_PASSWORD}|{_PART}[^\n,(]{{1,200}}?[ ;](?=p){_PASSWORD}"
+    # This can fail after the value, so text with no spaces must not be read again from each label.
+    r"|\b(?=p)(?:(?<![^\s\"'])|(?=[^\s;]{1,300}+[ ;]))"
+    rf"{_PASSWORD}(?<![,)])(?=[ ;]{{1,2}}{_PART})"
 )
 _ARGUMENT = rf"(?:{_QUOTED}|(?![-{{<$%*])([^\s\"'`\\]+))"
 _OPTIONS = r"\b[^\n|;&\"]{0,200}? "
@@ -67,9 +73,12 @@ IN_COMMAND = (
     rf"(?:\b(?:mysql|mariadb)[a-z]{{0,9}}{_OPTIONS}-p(?!\d+:\d|(?:rint0?|erm|ath|rune)\b)"
     rf"|\bsshpass -p ?|\bredis-cli{_OPTIONS}-a |\bsqlcmd{_OPTIONS}-P ?"
     rf"|\bcurl{_OPTIONS}(?:-u ?|--user )['\"]?[\w.@-]{{1,99}}:"
-    rf"|--pass(?:word)?(?:=| (?![A-Za-z]+[.,:]?(?!\S)))){_ARGUMENT}"
+    rf"|--pass(?:word)?(?!.\d(?!\S))(?:=| (?![A-Za-z]+[.,:]?(?!\S)))){_ARGUMENT}"
 )
-IN_VARIABLE = rf"(?:PASSWORD|_PWD|DB_PASS|SSHPASS)=(?!\[){_PLACEHOLDER}{_ARGUMENT}"
+IN_VARIABLE = (
+    r"(?:PASSWORD|_PWD|DB_PASS|SSHPASS)=(?!\[|(?i:yes|no|true|false)(?!\S))"
+    rf"{_PLACEHOLDER}{_ARGUMENT}"
+)
 ASSIGNED = (
     rf"(?i)(?:{_SURE}|token|\bpass|pwd(?!\W{{2,6}}/))"
     r"[\"']?(?:: ?str)? ?[=:] ?[\"']([^\s\"'{}]{12,})[\"']"
@@ -78,24 +87,26 @@ ASSIGNED = (
 
 
 @functools.lru_cache(maxsize=4096)
-def sensitivity(name: str) -> Literal["sure", "likely", "short"] | None:
+def sensitivity(name: str) -> Literal["sure", "likely", "pwd", "pass"] | None:
     """Say whether a field of this name holds a secret."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name[-40:]).lower()
     if re.search(_SURE_NAME, words):
         return "sure"
-    if re.search(_SHORT_NAME, words):
-        return "short"
+    if re.search(_PWD_NAME, words):
+        return "pwd"
+    if re.search(_PASS_NAME, words):
+        return "pass"
     return "likely" if re.search(_LIKELY_NAME, words) and not re.search(_PAGING, words) else None
 
 
 def is_secret(name: str, value: str) -> bool:
     """Say whether a field's text is a secret."""
     level = sensitivity(name)
-    if level != "short":
+    if level not in ("pwd", "pass"):
         return level == "sure" or (level == "likely" and looks_like_key(value))
-    if "pw" in name.lower():
-        return not re.match(_FOLDER, value)
-    return value.split() == [value] and not re.fullmatch(_VERDICT, value, re.IGNORECASE)
+    if len(value) < 4 or re.fullmatch(_VERDICT, value, re.IGNORECASE):
+        return False
+    return not re.match(_FOLDER, value) if level == "pwd" else value.split() == [value]
 
 
 @functools.lru_cache(maxsize=4096)

@@ -97,7 +97,8 @@ class Secrets:
             if isinstance(value, str):
                 key = value.removeprefix("Bearer ")
                 if rules.is_secret(name, key):
-                    if rules.may_be_key(key):
+                    # A pass may be "self-consistency", which must not be masked in other text.
+                    if (rules.looks_like_key if level == "pass" else rules.may_be_key)(key):
                         self._learn(key)
                     return mark("secret")
             elif level == "sure" and isinstance(value, (dict, list)) and value != mark("secret"):

@@ -246,6 +246,12 @@ def test_the_password_of_a_url_is_known_unquoted_too(monkeypatch):
         {"userPwd": "xyzzy"},
         {"admin_pass": "xyzzy"},
         "PWD={xyzzy}",
+        "pwd={xyzzy};uid=app",
+        "uid=app; password={xyzzy}",
+        "password={xyzzy1!}",
+        "password=xyzzy host=db",
+        f"password={'a' * 900}xyzzy host=db",
+        "(password=xyzzy host=db)",
         "Driver={ODBC Driver 18};Server=db;UID=app;PWD={a;b}}c xyzzy};Encrypt=yes",
         "UID=app;Server=tcp:db,1433;PWD=xyzzy",
         'Data Source=db; Password="a;xyzzy"',
@@ -285,10 +291,27 @@ async def test_a_password_under_a_short_name_or_in_a_command_is_not_stored(store
         "docker run --name mysql -p3306:3306, then find /var/lib/mysql -print",
         "mysql -p$MYSQL_PWD, or give --password to be asked",
         ["mysql", "-p", "shop"],
+        [{"pass": each} for each in ("maybe", "oui", "✓", "draft", "second")],
+        {"is_pwd": "yes", "pw": "0.35"},
+        'print(f"pass={passed} fail={failed}", f"PASS={total}")',
+        'log(f"pwd={os.getcwd()}", f"password={password!r}")',
+        "<Login password={value} />",
+        "x264 --pass 1 in.y4m",
+        "MYSQL_ALLOW_EMPTY_PASSWORD=yes",
     ],
 )
 def test_a_verdict_a_folder_and_a_template_are_not_passwords(value):
     assert redact(value) is value
+
+
+def test_text_that_is_all_labels_is_read_once():
+    text = "password=" * 100_000  # Read again from each label, this takes half an hour.
+    assert redact(text) is text
+
+
+def test_the_name_of_a_pass_stays_in_other_text():
+    text = "We use self-consistency here."
+    assert redact({"pass": "self-consistency", "text": text})["text"] == text
 
 
 def test_the_working_folder_is_not_a_key(monkeypatch):
