@@ -70,7 +70,9 @@ class Playback:
         self._skip_inside(found)
         call.served = "fork"
         # A plain function, such as a decorator's, that gave a coroutine: its caller awaits it.
-        return (asyncio.sleep(0, result) if (found.fields or {}).get("awaited") else result,)
+        if (found.fields or {}).get("awaited") and not inspect.iscoroutinefunction(function):
+            result = asyncio.sleep(0, result)
+        return (result,)
 
     async def before_end(self, call: Call, error: BaseException | None) -> None:
         """Hold a traced call until its turn, since branches take unequal times to unwind."""

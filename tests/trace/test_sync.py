@@ -134,6 +134,14 @@ async def test_a_recipe_whose_decorators_hide_its_names_is_forked_at_any_call(ki
         assert (await fork(run.id, call, result="no")).result == "NO"
 
 
+async def test_a_call_is_forked_after_its_function_has_become_async():
+    Path("before.py").write_text(DECORATED.format(kind="", wait=""))
+    Path("after.py").write_text(DECORATED.format(kind="async ", wait="await "))
+    run = await recipe.run(recipe.load("before.py:answer"), question="Why?")
+    forked = await fork(run.id, 2, result="no", recipe=recipe.load("after.py:answer"))
+    assert forked.result == "NO"
+
+
 @pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
 async def test_a_recipe_file_can_use_a_process_pool(method):
     Path(f"sums_{method}.py").write_text(
