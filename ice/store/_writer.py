@@ -2,13 +2,11 @@
 
 import asyncio
 import atexit
-import contextlib
 import itertools
 import logging
 import os
 import sqlite3
 import threading
-import time
 import weakref
 from collections import deque
 from collections.abc import Callable
@@ -21,19 +19,13 @@ import msgspec
 from ice._values import known_keys
 from ice.errors import StoreError
 from ice.store import _rows
-from ice.store._database import DATABASE, is_busy, open_store
-from ice.store._kept import KeptConnection
-from ice.store._liveness import Presence
+from ice.store._committer import Committer
 from ice.store._open_runs import OpenRun, RunJob, Write, write_runs
 from ice.store._records import Call, Function
 from ice.store._waiters import Waiter, is_cancelling, tell
 
 BATCH_SECONDS = 0.05
 IDLE_BATCHES = 10
-RETRY_SECONDS = 0.2
-PATIENCE_SECONDS = 2
-"""How long another program's lock may hold up a cancelled task, or the exit."""
-NOTICE_SECONDS = 5
 MAX_BACKLOG = 4_000_000
 """Bytes that may wait for the disk before the program has to."""
 
@@ -44,7 +36,7 @@ logger = logging.getLogger("ice")
 
 _writers: "weakref.WeakValueDictionary[Path, Writer]" = weakref.WeakValueDictionary()
 _present: set["Writer"] = set()
-"""Writers that hold their lock. Others are freed once their thread and their runs have ended."""
+"""Writers that may hold their lock. Others are freed once their thread and runs have ended."""
 
 
 class Writer:
@@ -67,7 +59,7 @@ class Writer:
         self._open_calls = 0
         self._unwritten: list[Call] = []
         self._unwritten_bytes = 0
-        self._presence = Presence(folder)
+        self._committer = Committer(folder)
         self._evaluating = False
         # Reentrant, because the garbage collector can end a traced generator at any moment.
         self._lock = threading.RLock()
@@ -75,12 +67,6 @@ class Writer:
         self._waking: asyncio.AbstractEventLoop | None = None
         self._drained = threading.Event()
         self._thread: threading.Thread | None = None
-        self._database = KeptConnection(
-            folder / DATABASE, lambda: open_store(folder, RETRY_SECONDS)
-        )
-        self._locked_since: float | None = None
-        self._impatient: set[Waiter] = set()
-        self._exiting = False
 
     @staticmethod
     def of(folder: Path) -> "Writer":
@@ -91,12 +77,12 @@ class Writer:
     def process(self) -> str:
         """What an evaluation stores as its `process`, so that it reads `running`."""
         self._evaluating = True
-        return self._presence.name
+        return self._committer.presence.name
 
     async def begin(self, owner: OpenRun, *, wait: bool) -> None:
         """Store a run, and keep its totals current until `end`."""
         run = owner.run
-        run.process = self._presence.name
+        run.process = self._committer.presence.name
         self._open_runs.add(run.id)
         self._runs[run.id] = owner
         job = RunJob(owner, begun=msgspec.structs.replace(run))
@@ -146,7 +132,7 @@ class Writer:
 
     async def make_room(self) -> None:
         """Wait while the backlog is large, so that `catch_up` need not stop the event loop."""
-        while self.backlog > MAX_BACKLOG // 2 and not self._exiting:
+        while self.backlog > MAX_BACKLOG // 2 and not self._committer.exiting:
             self._start()
             self._wake.set()
             await asyncio.sleep(0.005)
@@ -155,8 +141,8 @@ class Writer:
         """Wait until the backlog is taken: a slow disk slows the program, and loses nothing."""
         if threading.current_thread() is self._thread:
             return
-        while self.backlog > MAX_BACKLOG and not self._exiting:
-            if self._locked_for() > PATIENCE_SECONDS and is_cancelling():
+        while self.backlog > MAX_BACKLOG and not self._committer.exiting:
+            if self._committer.is_held_up and is_cancelling():
                 return
             self._drained.clear()
             self._start()
@@ -165,7 +151,7 @@ class Writer:
 
     def _queue(self, job: Write | RunJob, waiter: Waiter | None) -> None:
         if waiter and is_cancelling():
-            self._impatient.add(waiter)
+            self._committer.impatient.add(waiter)
         self._jobs.append((job, waiter))
         self._start()
 
@@ -175,7 +161,7 @@ class Writer:
 
     def _start(self) -> None:
         with self._lock:
-            if self._thread is None and not self._exiting:
+            if self._thread is None and not self._committer.exiting:
                 self._thread = threading.Thread(target=self._work, name="ice-writer", daemon=True)
                 self._thread.start()
 
@@ -184,25 +170,17 @@ class Writer:
         while True:
             self._wake.wait(BATCH_SECONDS)
             self._wake.clear()
-            exiting = self._exiting
+            exiting = self._committer.exiting
             idle = 0 if self._write_batch() or self._open_runs else idle + 1
             if idle >= IDLE_BATCHES or exiting:
-                if not (self._open_calls or self._is_evaluating()):
-                    self._presence.release()
+                if not (self._open_calls or (self._evaluating and self._committer.is_evaluating())):
+                    self._committer.presence.release()
                     _present.discard(self)
-                self._database.close()  # That folds the log back into the one file.
+                self._committer.database.close()  # That folds the log back into the one file.
                 with self._lock:
                     if not self._jobs:
                         self._thread = None
                         return
-
-    def _is_evaluating(self) -> bool:
-        if not (self._evaluating and self._database.path.exists()):
-            return False
-        query = "SELECT 1 FROM evaluations WHERE process = ? AND status = 'running'"
-        with contextlib.suppress(StoreError), self._database.use() as connection:
-            return bool(connection.execute(query, (self._presence.name,)).fetchall())
-        return True
 
     def _write_batch(self) -> bool:
         size, self.backlog = self.backlog, 0
@@ -211,6 +189,7 @@ class Writer:
         self._drained.set()
         if not (jobs or ended or started):
             return False
+        _present.add(self)
         known_keys()
         over = {job.owner.run.id for job, _ in jobs if type(job) is RunJob and not job.begun}
         if ended or started or self._unwritten:
@@ -227,11 +206,11 @@ class Writer:
         def write(connection: sqlite3.Connection) -> object:
             if type(jobs[0]) is not RunJob:
                 return jobs[0](connection)
-            write_runs(connection, jobs, self._database.file)
+            write_runs(connection, jobs, self._committer.database.file)
             return None
 
         try:
-            outcome = self._commit(write)
+            outcome = self._committer.commit(write)
         except Exception as error:
             if len(group) > 1:  # Only the one at fault is to fail.
                 for job in group:
@@ -241,7 +220,7 @@ class Writer:
                 self._warn(error)
             outcome = error
         tell(waiters, outcome)
-        self._impatient.difference_update(waiters)
+        self._committer.impatient.difference_update(waiters)
 
     def _write_calls(
         self, started: list[Call], ended: list[Call], size: int, over: set[str]
@@ -262,7 +241,7 @@ class Writer:
             _rows.write_totals(connection, [each.run for each in owners if each.run.id not in over])
 
         try:
-            self._commit(job)
+            self._committer.commit(job)
         except Exception as error:
             self.functions.extend(functions)  # Later calls may find room, and need them.
             self._warn(error)
@@ -274,36 +253,7 @@ class Writer:
         else:
             for owner in owners:
                 owner.behind = False
-                owner.goes_to(self._database.file)
-
-    def _commit(self, job: Callable[[sqlite3.Connection], T]) -> T:
-        """Run `job`, waiting for as long as another program holds the lock, or until the exit."""
-        told = False
-        while not (self._exiting and self._locked_for() > PATIENCE_SECONDS):
-            tried = time.monotonic()
-            try:
-                with self._database.use() as connection:
-                    self._presence.hold()
-                    _present.add(self)
-                    connection.execute("BEGIN IMMEDIATE")
-                    with connection:
-                        self._locked_since = None
-                        return job(connection)
-            except StoreError as error:
-                if not is_busy(error.__cause__):
-                    self._locked_since = None
-                    raise
-            self._locked_since = self._locked_since or tried
-            while self._impatient and self._locked_for() > PATIENCE_SECONDS:
-                tell([self._impatient.pop()], asyncio.CancelledError())
-            if not told and self._locked_for() > NOTICE_SECONDS:
-                told = True
-                logger.warning("Waiting for another program to unlock %s.", self._database.path)
-        raise StoreError(f"Another program has locked {self._database.path}.")
-
-    def _locked_for(self) -> float:
-        since = self._locked_since
-        return 0 if since is None else time.monotonic() - since
+                owner.goes_to(self._committer.database.file)
 
     def _warn(self, error: Exception) -> None:
         if not self.warned:
@@ -311,11 +261,11 @@ class Writer:
             logger.warning("Calls are not being stored. %s", error)
 
     def _finish(self) -> None:
-        self._exiting = True
+        self._committer.exiting = True
         self._wake.set()
         if thread := self._thread:
             thread.join()
-        self._presence.release()
+        self._committer.presence.release()
 
 
 @atexit.register
