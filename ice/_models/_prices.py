@@ -1,7 +1,6 @@
 """How many tokens a reply took, and their cost: from the user's table, or from `genai-prices`."""
 
 import asyncio
-import contextlib
 import functools
 import importlib
 import math
@@ -13,6 +12,9 @@ from ice._models._tables import look_up
 _EXAMPLE = '{"openai:my-model": {"input": 0.1, "output": 0.5}}, in US dollars for a million tokens'
 _BYTES_IN_A_TOKEN = 4
 _MOST = 10**9
+
+_unlisted: set[tuple[str, str]] = set()
+"""The package would search anew for each of these, which holds up the loop for a millisecond."""
 
 
 def tokens_of(report: object) -> dict[str, int]:
@@ -49,15 +51,21 @@ def known_cost(model: str, tokens: dict[str, int], report: object) -> float | No
 
 async def listed_cost(provider: str, model: str, tokens: dict[str, int]) -> float | None:
     """Return a call's cost at the maker's list price, or None if the package has none."""
+    if (provider, model) in _unlisted:
+        return None
     load = functools.partial(importlib.import_module, "genai_prices.data")  # It is slow.
     await asyncio.shield(
         loop_local(listed_cost, lambda: asyncio.create_task(in_daemon_thread(load)))
     )
     from genai_prices import Usage, calc_price
 
-    with contextlib.suppress(ValueError, LookupError):
+    try:
         return float(calc_price(Usage(**tokens), model, provider_id=provider).total_price)
-    return None
+    except LookupError:
+        _unlisted.add((provider, model))
+        return None
+    except ValueError:  # The counts contradict each other.
+        return None
 
 
 def own_price(model: str) -> tuple[float, float] | None:
