@@ -10,7 +10,9 @@ from lxml.html import HtmlElement, HTMLParser
 from ice.paper._block import EXPONENT, Block, Row, table_blocks
 
 _UNREAD = etree.XPath(
-    "//head | //script | //style | //noscript | //template | //svg | //nav | //button | //select"
+    "//head | //script | //style | //noscript | //template | //svg | //nav | //select"
+    # A button may be the question that opens its answer, or be named in a sentence.
+    " | //button[not(@aria-expanded or parent::p or parent::h2 or parent::h3 or parent::h4)]"
     " | /html/body/footer | //*[@role='navigation' or @role='search' or @role='contentinfo']"
     " | //a[normalize-space()='¶' or normalize-space()='#' or contains(@class, 'headerlink')]"
     " | //*[@class='mw-editsection']"
@@ -42,6 +44,11 @@ def html_blocks(html: str | bytes) -> Iterator[Block]:
     for element in page.iter("sup"):
         if EXPONENT.match(element.text_content()):
             element.text = f"^{element.text or ''}"
+    for element in page.iter("del", "s", "strike"):  # As in Markdown: it no longer holds.
+        if element.text_content().strip():
+            element.text, element.tail = f"~~{element.text or ''}", f"~~{element.tail or ''}"
+    for element in page.xpath("//td[not(normalize-space())]//img"):  # Such as a tick for "Yes".
+        element.text = element.get("alt")
     main = page.xpath("//main | //*[@role='main']")
     yield from _blocks(main[0] if len(main) == 1 else page)
 
@@ -61,7 +68,7 @@ def _blocks(element: HtmlElement) -> Iterator[Block]:
     ):
         yield from _table(element)
     elif element.tag in ("ol", "ul"):
-        for number, item in enumerate(element, 1):
+        for number, item in enumerate(element, _number(element, "start")):
             label = f"{number}. " if element.tag == "ol" else "- "
             for position, block in enumerate(_blocks(item)):
                 yield block if position else replace(block, label=label)
@@ -102,12 +109,12 @@ def _rows(rows: Iterable[HtmlElement]) -> Iterator[Row]:
                 cells.append(above[0])
             if cell is not None:
                 text = " ".join(block.text for block in _blocks(cell))
-                for each in [text] + [""] * (min(_span(cell, "colspan"), _WIDEST_CELL) - 1):
-                    hanging[len(cells)] = each, number + _span(cell, "rowspan")
+                for each in [text] + [""] * (min(_number(cell, "colspan"), _WIDEST_CELL) - 1):
+                    hanging[len(cells)] = each, number + _number(cell, "rowspan")
                     cells.append(each)
         yield cells, Block("", line=row.sourceline)
 
 
-def _span(cell: HtmlElement, name: str) -> int:
-    value = cell.get(name, "")
+def _number(element: HtmlElement, name: str) -> int:
+    value = element.get(name, "")
     return int(value) if value.isdecimal() else 1

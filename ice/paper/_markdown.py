@@ -6,16 +6,18 @@ import re
 import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from ice.paper._block import Block, Row, table_blocks
+from ice.paper._block import EXPONENT, Block, Row, table_blocks
 
 _FRONT_MATTER = re.compile(
     r"\A(---|\+\+\+) *\n(?:#.*\n|\n)*[\w-]+ ?[:=](?s:.*?)\n\1 *(?:\n|\Z)",
 )
+_TITLE = re.compile(r"""^title ?[:=] *["']?(\w.*?)["' ]*$""", re.MULTILINE)
+_TOP_HEADING = re.compile(r"\s*+(# |.+\n=)")
 _ANCHOR = re.compile(r"\{ ?:? ?#[^{}]*\}$")
 # MkDocs indents the text of a note or a tab, which would make it code.
 _NOTE = re.compile(r'^(?:!!!|\?\?\?\+?|===) +([\w" ].*)\n((?:(?: {4}.*)?\n)+)', re.MULTILINE)
@@ -26,7 +28,11 @@ _parser = functools.cache(lambda: MarkdownIt().enable("table"))
 
 def markdown_blocks(text: str) -> Iterator[Block]:
     """Keep the words of headings, paragraphs, items, rows, code and HTML, without their markup."""
-    text = _FRONT_MATTER.sub(lambda match: "\n" * match[0].count("\n"), text)
+    if front := _FRONT_MATTER.match(text):
+        # A site generator makes the page's heading from it.
+        title, body = _TITLE.search(front[0]), text[front.end() :]
+        heading = f"# {title[1]}" if title and not _TOP_HEADING.match(body) else ""
+        text = heading + "\n" * front[0].count("\n") + body
     text = _NOTE.sub(lambda note: f"{note[1].strip()}:\n{textwrap.dedent(note[2])}", text + "\n")
     tokens = iter(_parser().parse(text))
     label = ""
@@ -75,9 +81,22 @@ def _rows(tokens: Iterator[Token]) -> Iterator[Row]:
 
 def _words(token: Token) -> str:
     if token.children:
-        return "".join(map(_words, token.children))
+        return "".join(
+            "^" if child.content == "<sup>" and EXPONENT.match(after.content) else _words(child)
+            for child, after in pairwise([*token.children, token])
+        )
     if token.type.endswith("break"):
         return "\n"
     if token.type == "html_inline":
-        return " " if token.content.lower().startswith("<br") else ""
+        return _tag(token.content)
     return token.content
+
+
+def _tag(markup: str) -> str:
+    """Drop HTML's tags, but not what only looks like one, as in `run <file>` or `List<String>`."""
+    from lxml.html.defs import tags
+
+    name = markup.strip("</ >").lower()
+    if re.fullmatch(r"<[\w-]+>", markup) and name not in tags:
+        return markup
+    return {"br": " ", "del": "~~", "s": "~~", "strike": "~~"}.get(name.partition(" ")[0], "")

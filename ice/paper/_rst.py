@@ -8,7 +8,7 @@ from dataclasses import replace
 from docutils import nodes
 from docutils.core import publish_doctree
 
-from ice.paper._block import Block, table_blocks
+from ice.paper._block import EXPONENT, Block, table_blocks
 
 _SETTINGS = {
     "_disable_config": True,  # A docutils.conf in the folder could undo the next two.
@@ -44,8 +44,13 @@ def _blocks(node: nodes.Element, depth: int) -> Iterator[Block]:
     elif isinstance(node, nodes.FixedTextElement):
         yield Block(node.astext(), line=node.line, kind="code")
     elif isinstance(node, nodes.TextElement):
-        item = isinstance(node.parent, nodes.list_item) and node.parent[0] is node
-        yield Block(_words(node), line=node.line or node.parent.line, label="- " * item)
+        yield Block(_words(node), line=node.line or node.parent.line)
+    elif isinstance(node, nodes.bullet_list | nodes.enumerated_list):
+        items = (item for item in node.children if isinstance(item, nodes.Element))
+        for number, item in enumerate(items, node.get("start", 1)):
+            label = f"{number}. " if isinstance(node, nodes.enumerated_list) else "- "
+            for position, block in enumerate(_blocks(item, depth)):
+                yield block if position else replace(block, label=label)
     elif isinstance(node, nodes.tgroup):
         rows = (
             ([_words(cell) for cell in row.children], Block("", line=_first_line(row)))
@@ -83,6 +88,8 @@ def _directive(message: nodes.system_message, depth: int) -> Iterator[Block]:
 def _words(node: nodes.Node) -> str:
     if isinstance(node, nodes.problematic):
         return _ROLE.sub(r"\1", node.astext())
+    if isinstance(node, nodes.superscript) and EXPONENT.match(node.astext()):
+        return f"^{node.astext()}"
     if isinstance(node, nodes.Text):
         return node.astext()
     between = "" if isinstance(node, nodes.TextElement) else " "

@@ -239,3 +239,34 @@ def test_a_stamp_up_the_margin_is_no_heading():
     assert outline("a.pdf", pdf(first + stamp, line("Later counts were lower.", 660)))[1:] == [
         ("Swifts", "Later counts were lower.")
     ]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "text"),
+    [
+        ("a.md", "It holds 10<sup>3</sup> pots<sup>a</sup>.", "It holds 10^3 potsa."),
+        ("a.rst", "It holds 10\\ :sup:`3` pots.", "It holds 10^3 pots."),
+        ("a.md", "Run <kbd>fire</kbd> <file> now.", "Run fire <file> now."),
+        ("a.md", "It costs <del>10</del> 8.", "It costs ~~10~~ 8."),
+        ("a.html", "<p>It costs <s>10</s> 8.", "It costs ~~10~~ 8."),
+        ("a.html", "<p>Press <button>Fire</button>.</p><button>Copy</button>", "Press Fire."),
+        ("a.html", "<table><tr><td>Glazed<td><img alt=No></table>", "Glazed | No"),
+        ("a.html", "<ol start=4><li>Load.<li>Fire.</ol>", "4. Load.\n5. Fire."),
+        ("a.rst", "4. Load.\n5. Fire.", "4. Load.\n5. Fire."),
+    ],
+)
+async def test_markup_that_carries_meaning_is_kept(name, content, text):
+    Path(name).write_text(content)
+    assert [hit.text for hit in await retrieve(text, within=name)] == [text]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.html", "<h2><button>Firing</button></h2><div>It takes a day.</div>"),
+        ("a.md", '---\nlayout: page\ntitle: "Firing"\n---\nIt takes a day.'),
+        ("a.md", "---\ntitle: Other\n---\n\n# Firing\nIt takes a day."),
+    ],
+)
+def test_a_heading_may_be_in_a_button_or_in_front_matter(name, content):
+    assert outline(name, content) == [("Firing", "It takes a day.")]
