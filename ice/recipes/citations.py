@@ -1,5 +1,6 @@
 """Find the words in some passages that support an answer. No model is asked, so none is made up."""
 
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -14,6 +15,12 @@ QUESTION_WEIGHT = 0.5
 LEAST_SHARE = 0.5
 # Unrelated texts have fewer runs of characters than this in common, by share or by number.
 CHANCE_SHARE, CHANCE_COUNT = 0.35, 4
+# Yes and no have at most this many letters in most languages, and are seldom in the passage.
+LONGEST_VERDICT = 4
+# More runs of characters than this make a phrase, even in a script without spaces.
+PHRASE = 20
+# A word is found, whatever its ending, if a passage has this share of it.
+WORD_SHARE = 0.7
 # A row or an item of up to this many characters is quoted whole.
 LONGEST_ROW = 300
 
@@ -25,11 +32,14 @@ def cited(question: str, answer: str, passages: Sequence[Hit]) -> Answer:
     quotes = [(hit, text, _grams(text)) for hit in passages for text in _quotations(hit.text)]
     asked, titles = _grams(question), {hit: _grams(hit.title) for hit in passages}
     sources: dict[Hit, str] = {}
-    for said in map(_grams, _statements(answer)):
+    for statement in _statements(answer):
+        said = _grams(statement)
+        holding = {hit for hit in passages if _could_say(hit, statement)}
         related = [
             (hit, text, grams)
             for hit, text, grams in quotes
-            if any(_beyond_chance(part, grams | titles[hit]) for part in (said, asked))
+            if hit in holding
+            and any(_beyond_chance(part, grams | titles[hit]) for part in (said, asked))
         ]
         if not related:
             continue
@@ -63,6 +73,29 @@ def _statements(answer: str) -> Iterator[str]:
         sentences = list(filter(_has_words, split_sentences(line)))
         numbered = len(sentences) > 1 and sentences[0].rstrip(".").isdecimal()
         yield from sentences[numbered:]  # An item's number states nothing.
+
+
+def _could_say(hit: Hit, statement: str) -> bool:
+    """A passage that is only on the question's subject is no source for a name or a figure."""
+    whole = f"{hit.title}\n{hit.text}"
+    figures, stated = _figures(statement), _figures(whole)
+    if figures & stated:
+        return True
+    if figures and stated and len(_grams(statement)) <= PHRASE:
+        return False
+    if not figures and sum(map(str.isalpha, re.split("[,，、]", statement)[0])) <= LONGEST_VERDICT:
+        return True
+    # A long passage has many runs of characters by chance, so only those of a found word count.
+    grams, words = _grams(whole), list(map(_grams, statement.split()))
+    found = (word for word in words if len(word) > PHRASE or _share(word, grams) >= WORD_SHARE)
+    return sum(len(word & grams) for word in found) >= CHANCE_SHARE * sum(map(len, words))
+
+
+def _figures(text: str) -> set[str]:
+    """Return each number without its separators, and in the parts that they cut it into."""
+    numbers = re.findall(r"\d+(?:[.,' ]\d+)*", as_typed(text))
+    parts = [re.findall(r"\d+", number) for number in numbers]
+    return {figure.lstrip("0") for each in parts for figure in ("".join(each), *each)} - {""}
 
 
 def _has_words(text: str) -> bool:
