@@ -7,6 +7,7 @@ from ice.teaching._labels import (
     label_fork,
     label_rows,
     labels,
+    row_inputs as row_inputs,
     step_accuracy,
     unlabel,
 )

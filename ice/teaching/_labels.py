@@ -122,10 +122,15 @@ def step_accuracy(labels: Iterable[Label]) -> dict[str, Interval]:
     return {step: share for step in marks if (share := score_interval(marks[step]))}
 
 
+def row_inputs(label: Label) -> dict[str, Plain]:
+    """Return what would run a label's call again. A whole run needs none of its defaults."""
+    return label.arguments if label.call == 1 and not label.effect else label.inputs
+
+
 def label_rows(labels: Iterable[Label]) -> list[dict[str, Plain]]:
     """Return a data set of the labels that know the right result: their inputs, and `expected`."""
     return [
-        each.inputs | {"expected": each.expected.strip() if each.choices else each.expected}
+        row_inputs(each) | {"expected": each.expected.strip() if each.choices else each.expected}
         for each in latest_labels(labels).values()
         if each.verdict != "wrong"
     ]

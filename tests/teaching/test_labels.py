@@ -102,3 +102,12 @@ async def test_the_commands_label_a_run_whose_label_outlives_it(run, ice):
         "expected": "up",
     }
     assert "50.0%" in ice("labels").stdout
+
+
+def test_a_label_on_a_whole_run_of_dispatch_is_a_row_like_any_other(ice, tmp_path):
+    ice("ask", "What is 6 * 7?")
+    assert "cannot learn" not in ice("label", "last", "--result", '"42"').stderr
+    rows = tmp_path / "rows.jsonl"
+    rows.write_text(ice("labels", "--rows").stdout)
+    assert ice.json("eval", "dispatch", str(rows))["errors"] == 0
+    assert json.loads(rows.read_text()) == {"question": "What is 6 * 7?", "expected": "42"}

@@ -10,7 +10,7 @@ from ice.cli._labels import describe, report_contradictions
 from ice.cli._output import print_json, say
 from ice.errors import UsageError
 from ice.store import Store
-from ice.teaching import label, label_fork, labels, unlabel
+from ice.teaching import label, label_fork, labels, row_inputs, unlabel
 
 
 @with_settings("traces")
@@ -53,5 +53,5 @@ def command(
         print(f"{'Removed' if remove else 'Labelled'} {describe(made)}")
     if not remove:
         report_contradictions([*(each for each in before if each.key == made.key), made][-2:])
-        if not is_whole(made.inputs):
+        if not is_whole(row_inputs(made)):
             say("Its inputs were not stored whole, so `ice tune` cannot learn from it.")
