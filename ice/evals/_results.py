@@ -1,5 +1,6 @@
 """Read a stored evaluation. `evaluation` is an id, a unique prefix, a name or `last`."""
 
+import time
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -117,8 +118,12 @@ def _summary(store: Store, evaluation: Evaluation) -> Summary:
     scores = {
         name: score_interval(stored.scores(evaluation.id, name)) for name in evaluation.scorers
     }
+    fields = msgspec.structs.asdict(evaluation)
+    if evaluation.status == "running" and not evaluation.imported:
+        # The stored time is that of earlier sittings.
+        fields["seconds"] += time.time() - evaluation.updated
     return Summary(
-        **msgspec.structs.asdict(evaluation),
+        **fields,
         **msgspec.structs.asdict(totals),
         score=next(iter(scores.values()), None),
         scores=scores,

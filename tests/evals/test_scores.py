@@ -236,3 +236,13 @@ async def test_a_wrong_scorer_is_refused_before_any_row(store, scorer, message):
     with pytest.raises(UsageError, match=message):
         await evaluate(echo, FOXES, scorer=scorer)
     assert store.runs() == []
+
+
+async def test_a_running_evaluation_says_how_long_it_has_taken(store):
+    seen = []
+
+    def watch(progress):
+        seen.append(evals.summarize(store, progress.id).seconds)
+
+    await evaluate(echo, FOXES, on_progress=watch)
+    assert 0 < seen[0] < seen[-1]
