@@ -251,6 +251,21 @@ def _say_notes(store: Store, summary: Summary) -> None:
             say(f"Go on with: {command_line(f'eval --resume {summary.id}')}")
     if summary.scorer is None:
         say("There is no score, as no column holds expected answers. --answer-column names one.")
+    elif next(iter(summary.scores), "") == "auto" and "contains" not in summary.scores:
+        _suggest_scorer(store, summary)
+
+
+def _suggest_scorer(store: Store, summary: Summary) -> None:
+    """Point out an answer that `auto` may have failed only for being a sentence."""
+    for row in read_rows(store, summary.id, wrong=True, limit=SHOWN_ROWS):
+        is_text = isinstance(row.answer, str) and isinstance(row.expected, str)
+        if is_text and evals.match("contains", row.answer, row.expected, row.data):
+            say(
+                f"Run {row.run[:8]} has the expected words within a longer answer, which `auto`"
+                f" counts as wrong. Try: {command_line(f'score {summary.id} --scorer judge')}"
+                " (or --scorer contains)"
+            )
+            return
 
 
 def _check_score(summary: Summary, least: float) -> None:

@@ -12,6 +12,7 @@ from ice.evals._data import Data as Data
 from ice.evals._differences import differences as differences
 from ice.evals._judges import judge
 from ice.evals._marking import mark_run as mark_run
+from ice.evals._metrics import match as match
 from ice.evals._output import (
     check_output as check_output,
     records,

@@ -112,3 +112,12 @@ def test_the_manuals_ci_job_fails_on_a_planted_regression(ice):
     assert "6 rows replayed, 6 changed" in replayed.stdout
     assert "What differs: the code of qa.py" in compared.stdout
     assert "The second is worse" in compared.stdout
+
+
+def test_a_sentence_that_holds_the_expected_words_suggests_another_scorer(ice, tmp_path):
+    recipe, rows = tmp_path / "echo.py", tmp_path / "rows.csv"
+    recipe.write_text("async def echo(question: str) -> str:\n    return question\n")
+    rows.write_text("question,answer\nUse prompt.,confirm\nCall confirm first.,confirm\n")
+    command = ["eval", f"{recipe}:echo", str(rows)]
+    assert "--scorer judge" not in ice(*command, "--limit", "1").stderr
+    assert "--scorer judge" in ice(*command).stderr
