@@ -272,3 +272,10 @@ async def test_the_most_probable_choice_is_tried_where_a_threshold_passed_it_ove
         (await evaluate(wary, [{"n": 1, "answer": "sure"}], scorer="exact")).id, recipe=wary
     )
     assert [fix.choice for fix in found.steps[0].fixes] == [" Yes"]
+
+
+async def test_an_unfinished_blame_gives_no_final_advice(evaluation, ice):
+    await blame(evaluation, recipe=describe, limit=45)
+    assert "So far, mending ask #2 leads." in ice("blame", "--limit", 0).stdout
+    await blame(evaluation, recipe=describe)
+    assert "Mend ask #2 first." in ice("blame", "--limit", 0).stdout

@@ -129,8 +129,10 @@ def _print_steps(report: Blame, shown: int | None) -> None:
     print_table(["STEP", "CHOICES OR KIND", "WRONG ROWS", "FIXED", "GAIN"], rows)
     if report.mend:
         gain = report.steps[0].gain
+        is_done = report.forks_done == report.forks_total
+        advice = f"Mend {rows[0][0]} first" if is_done else f"So far, mending {rows[0][0]} leads"
         print(
-            f"\nMend {rows[0][0]} first. Beyond luck, that would gain about {gain:,.1f} of the"
+            f"\n{advice}. Beyond luck, that would gain about {gain:,.1f} of the"
             f" {count(report.rows, 'row')}, or {100 * gain / report.rows:.0f} points."
         )
         first = report.steps[0]
