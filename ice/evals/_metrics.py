@@ -138,6 +138,8 @@ def contains(reply: str, expected: str) -> float:
         found = any(are_close(given, wanted) for given in numbers(reply))
         if number(expected) is not None and expected.lower() not in WORDS:
             return float(found)
+    if re.fullmatch(r"\w{2,}(?:[._]\w{2,})+", expected):  # A name in code, as in `os.open(path)`.
+        found |= bool(re.search(rf"\b{re.escape(expected)}\b", reply))
     words = _words(expected)
     same = bool(words) and f" {' '.join(words)} " in f" {' '.join(_words(reply))} "
     return float(found or (same and (wanted is None or wanted >= 0)))

@@ -246,3 +246,10 @@ async def test_a_running_evaluation_says_how_long_it_has_taken(store):
 
     await evaluate(echo, FOXES, on_progress=watch)
     assert 0 < seen[0] < seen[-1]
+
+
+async def test_contains_finds_a_name_in_code_but_not_a_longer_one(store):
+    replies = ["Call `click.confirm('Go on?')`.", "Use click.confirmation_option()."]
+    rows = [{"question": reply, "answer": "click.confirm"} for reply in replies]
+    summary = await evaluate(echo, rows, scorer="contains")
+    assert [row.score for row in read_rows(store, summary.id)] == [1, 0]
