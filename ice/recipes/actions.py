@@ -37,15 +37,15 @@ class Action:
 ACTIONS = (
     Action(
         "search",
-        "look up facts about the world, or how a product works or is used",
+        "look up facts about the world, or how or why a product works or is used",
         search,
         examples=(
             "Who composed The Four Seasons?",
             "how do i change the port it listens on",
             "What are the causes of measles?",
-            "Can I return an item without the receipt?",
+            "Why does the printer ignore my paper size?",
             "how many moons does saturn have",
-            "What happens when the battery runs low?",
+            "why is a lock file better than a plain list of packages",
             "After the treaty of 1648, which town did Sweden keep?",
             "Does the basic plan include backups?",
         ),

@@ -6,7 +6,7 @@ from typing import Literal
 
 from ice.recipe import recipe
 from ice.recipes.answers import NotInDocuments, require_question, unknown
-from ice.recipes.citations import cited
+from ice.recipes.citations import cited, invented
 from ice.search import Hit, retrieve, searches
 from ice.tools import generative
 from ice.trace import notice
@@ -103,6 +103,9 @@ async def answer_from(question: str, hits: Sequence[Hit], *, own: bool = True) -
         answer = None
     elif await needs(question) == "fact":
         answer = (await read(passages, question)).short_answer
+        if answer and (name := invented(question, answer, passages)):
+            notice(f"The model named {name}, which is in no passage.")
+            answer = None
     else:
         answer = await explain(passages, question)
     if answer:

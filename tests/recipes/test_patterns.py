@@ -62,6 +62,13 @@ class TestSearch:
         assert [hit.quote for hit in found.sources] == quotes
         assert script.asked("read")[0]["passages"] == [f"{h.title}: {h.text}" for h in self.HITS]
 
+    @pytest.mark.parametrize(
+        ("answer", "given"), [("--to", True), ("--port", False), ("SHIP_PORT=Kiel", False)]
+    )
+    async def test_a_setting_that_no_passage_names_is_not_given(self, answer, given):
+        with finding(*self.HITS), scripted(needs="fact", read=Reading("", answer)):
+            assert await search("Which flag sets the port?") == (answer if given else UNKNOWN)
+
     async def test_negative_scores_lose_no_passage(self):
         with (
             finding(Hit("Ann", "Born in Bray.", "a", -1.2)),
