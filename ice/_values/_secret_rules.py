@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections.abc import Iterable
 from typing import Literal
 
 from ice._values._marks import MASK
@@ -10,14 +11,15 @@ MIN_KEY = 12
 """Shorter values are not looked for in text: some servers take `ollama` for a key."""
 MIN_PASSWORD = 8
 """The same for a password that has both letters and digits, and so is no word."""
+MAX_PASSPHRASE = 100
 
 # The long patterns are slow to compile, so `re` is left to do that on their first use.
 # Whole words at the end of a name, so that `max_tokens` and `keyword` are not secrets.
+_ACCOUNT = "db|database|pg|postgres|mysql|mongo|redis|smtp|imap|ftp|ldap|ssh|proxy|admin|root|login"
 _SURE = (
     r"(?:api|access|secret|private|auth|subscription)[_-]?key"
     r"|(?:api|access|auth|bearer|refresh)[_-]?token"
-    r"|(?:db|database|pg|postgres|mysql|mongo|redis|smtp|imap|ftp|ldap|ssh|proxy|admin|root|login)"
-    r"[_-]?(?:pass|pwd?|password)"
+    rf"|(?:{_ACCOUNT})[_-]?(?:pass|pwd?|password)"
     r"|secret|password|passwd|passphrase|authorization|credentials?"
 )
 _SURE_NAME = rf"(?:^|[_-])(?:{_SURE})$"
@@ -33,6 +35,9 @@ _VERDICT = (
     r"(?:true|false|yes|no|y|n|ok|pass(?:ed)?|fail(?:ed)?|partial(?:ly)?|skip(?:ped)?|(?:in)?correct"
     r"|unknown|unsure|maybe|none|null|n/a|first|second|third|draft|final|\d{1,3}(?:[./]\d+)?%?)"
 )
+# A verdict with its reason, as a judge gives it, or any sentence.
+_REMARK = rf"(?i:{_VERDICT})(?:[,:;.]| [-–—(]).*|[A-Z]\S* .* .*[.?]"
+_LOGIN_NAME = r"(?i)user(?:_?name)?|login|e?mail|account|host(?:name)?|server|ssid"
 _VARIABLE = (
     r"(?i)(?:_KEY|_PASS|_PWD?|_PAT|PASSWORD|PASSWD)_?\d*$|(?:^|_)(?:PASSWORD|SECRET_KEY|API_KEY)_"
 )
@@ -67,13 +72,31 @@ IN_CONNECTION_STRING = (
 )
 _ARGUMENT = rf"(?:{_QUOTED}|(?![-{{<$%*])([^\s\"'`\\]+))"
 _OPTIONS = r"\b[^\n|;&\"]{0,200}? "
-COMMANDS = ("mysql", "mariadb", "sshpass", "redis-cli", "sqlcmd", "curl", "--pass")
+_FLAG = rf"--(?:(?:{_ACCOUNT}|user|http|auth)-)?(?:pass(?:word|wd|phrase)?|pwd)"
+# Prose names a flag after an article, as a sentence's subject, or before one of these words.
+_AFTER_FLAG = (
+    r"(?:options?|flags?|arguments?|parameters?|switch|values?|prompt|is|was|are|has|does|can(?:not)?"
+    r"|may|must|should|will|would|and|or|but|nor|not|if|unless|when|which|that|so|then|as|at|by|for"
+    r"|from|in|on|to|with(?:out)?|instead|only|too|also|alone|again|here|the|an?|it|you|your|set"
+    r"|given|required|needed|[a-z]+s (?:the|an?|for|to|it|you|your)"
+    r"|(?:[A-Z]+_)*(?:PASS[A-Z]*|PWD?|SECRET)|TEXT|STR(?:ING)?|VALUE|ARG|WORD|string)"
+    r"(?:n't)?[.,:;?)]?(?![^\s`'\"])"
+)
+_NOT_PROSE = (
+    rf"(?!(?:(?<=\b[Tt]he )|(?<=\b[Aa] )){_FLAG} [a-z]+\b"
+    rf"|(?:(?<![^\n])|(?<=[.:*-] )){_FLAG} [A-Za-z]+ [a-z]+\b|{_FLAG} {_AFTER_FLAG})"
+)
+COMMANDS = (
+    *("mysql", "mariadb", "sshpass", "redis-cli", "sqlcmd", "curl"),
+    *("-pass", "-pwd", "-token", "-key"),
+)
 IN_COMMAND = (
     # Not a port of Docker's, nor a test of `find`.
     rf"(?:\b(?:mysql|mariadb)[a-z]{{0,9}}{_OPTIONS}-p(?!\d+:\d|(?:rint0?|erm|ath|rune)\b)"
     rf"|\bsshpass -p ?|\bredis-cli{_OPTIONS}-a |\bsqlcmd{_OPTIONS}-P ?"
     rf"|\bcurl{_OPTIONS}(?:-u ?|--user )['\"]?[\w.@-]{{1,99}}:"
-    rf"|--pass(?:word)?(?!.\d(?!\S))(?:=| (?![A-Za-z]+[.,:]?(?!\S)))){_ARGUMENT}"
+    r"|--(?:api-key|(?:api-|access-|auth-)?token)[= ](?=['\"]?[\w.-]{12})(?=\S{0,40}\d)"
+    rf"|(?=--){_NOT_PROSE}{_FLAG}(?!.\d(?!\S))[= ]){_ARGUMENT}"
 )
 IN_VARIABLE = (
     r"(?:PASSWORD|_PWD|DB_PASS|SSHPASS)=(?!\[|(?i:yes|no|true|false)(?!\S))"
@@ -83,6 +106,9 @@ ASSIGNED = (
     rf"(?i)(?:{_SURE}|token|\bpass|pwd(?!\W{{2,6}}/))"
     r"[\"']?(?:: ?str)? ?[=:] ?[\"']([^\s\"'{}]{12,})[\"']"
     r"|[?&](?:key|\w{0,20}token)=([^\s&#\"'<>{}]{12,})|Bearer ([\w.~+/=-]{12,})"
+    # A password may be short, or have spaces. After a quote and a colon, it may be a prompt's end.
+    r"|(?:password|passwd|passphrase)(?:[\"']: ?|(?:: ?str)? ?= ?)[\"'](?![\s,)*<$%\[])"
+    r"([^\n\"'{}]{4,200})[\"']"
 )
 
 
@@ -99,14 +125,17 @@ def sensitivity(name: str) -> Literal["sure", "likely", "pwd", "pass"] | None:
     return "likely" if re.search(_LIKELY_NAME, words) and not re.search(_PAGING, words) else None
 
 
-def is_secret(name: str, value: str) -> bool:
-    """Say whether a field's text is a secret."""
+def is_secret(name: str, value: str, beside: Iterable[object] = ()) -> bool:
+    """Say whether a field's text is a secret, given the names of the fields `beside` it."""
     level = sensitivity(name)
     if level not in ("pwd", "pass"):
         return level == "sure" or (level == "likely" and looks_like_key(value))
     if len(value) < 4 or re.fullmatch(_VERDICT, value, re.IGNORECASE):
         return False
-    return not re.match(_FOLDER, value) if level == "pwd" else value.split() == [value]
+    if level == "pwd":
+        return not re.match(_FOLDER, value)
+    is_remark = " " in value and (len(value) > MAX_PASSPHRASE or re.fullmatch(_REMARK, value))
+    return not is_remark or any(re.fullmatch(_LOGIN_NAME, str(other)) for other in beside)
 
 
 @functools.lru_cache(maxsize=4096)

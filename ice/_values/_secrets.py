@@ -4,7 +4,7 @@ import contextlib
 import functools
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
 from urllib.parse import unquote
 
@@ -80,7 +80,7 @@ class Secrets:
             if type(name) is str and not rules.sensitivity(name):
                 new_item = self.clean_once(item)
             else:
-                new_item = self._clean_field(name, item)
+                new_item = self._clean_field(name, item, value)
             if new_item is not item:
                 clean = dict(value) if clean is value else clean
                 clean[name] = new_item
@@ -91,12 +91,12 @@ class Secrets:
             clean = {self.clean_once(name): item for name, item in clean.items()}
         return Mark(clean) if clean is not value and MARK in clean else clean
 
-    def _clean_field(self, name: Plain, value: Plain) -> Plain:
+    def _clean_field(self, name: Plain, value: Plain, beside: Iterable[object] = ()) -> Plain:
         # Numbers stay, so that a choice called "password" keeps its probability.
         if isinstance(name, str) and (level := rules.sensitivity(name)) and value:
             if isinstance(value, str):
                 key = value.removeprefix("Bearer ")
-                if rules.is_secret(name, key):
+                if rules.is_secret(name, key, beside):
                     # A pass may be "self-consistency", which must not be masked in other text.
                     if (rules.looks_like_key if level == "pass" else rules.may_be_key)(key):
                         self._learn(key)

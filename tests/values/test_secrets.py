@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from fvalues import F
 
-from ice._values import MARK, capture, dumps, is_whole, redact
+from ice._values import MARK, capture, dumps, is_whole, redact, scrub
 from ice.recipe import recipe
 from ice.store import export_runs
 from ice.store._cache import Cache
@@ -243,6 +243,9 @@ def test_the_password_of_a_url_is_known_unquoted_too(monkeypatch):
         {"PWD": "a xyzzy"},
         {"user": "ann", "pass": "xyzzy"},
         {"pass_": "xyzzy"},
+        {"pass": "correct horse xyzzy staple"},
+        {"pass": "My dog is xyzzy!"},
+        {"user": "ann", "pass": "My dog is xyzzy."},
         {"userPwd": "xyzzy"},
         {"admin_pass": "xyzzy"},
         "PWD={xyzzy}",
@@ -261,6 +264,14 @@ def test_the_password_of_a_url_is_known_unquoted_too(monkeypatch):
         "/usr/bin/mysqldump -h db -P3306 -u root -p'a xyzzy' shop",
         "mysql --password=xyzzy shop",
         "docker login --password xyzzy1",
+        "docker login --password xyzzy",
+        "--password xyzzy --user ann",
+        "Why does `backup --password xyzzy list users` fail?",
+        "I log in with --password Xyzzy, and it fails.",
+        "backup --db-password xyzzy shop",
+        "gpg --passphrase 'a xyzzy' notes.gpg",
+        "deploy --token xyzzy-0123456789",
+        ["backup", "--password", "xyzzy"],
         "sshpass -p xyzzy ssh db",
         "redis-cli -h db -a xyzzy",
         "curl -s -u 'ann:xyzzy' example.invalid",
@@ -297,6 +308,11 @@ async def test_a_password_under_a_short_name_or_in_a_command_is_not_stored(store
         'log(f"pwd={os.getcwd()}", f"password={password!r}")',
         "<Login password={value} />",
         "x264 --pass 1 in.y4m",
+        [{"pass": each} for each in ("Yes, since it cites a source", "fail: too long")],
+        "Use the --password option, or the --password setting. A --password given here wins.",
+        "--password prompts twice. --password hides input, but --password asks for it.",
+        "Is --password required? Give --password or --token instead of --no-password here.",
+        "  --password TEXT  The password.\n  --db-password DB_PASSWORD\n  --token TOKEN",
         "MYSQL_ALLOW_EMPTY_PASSWORD=yes",
     ],
 )
@@ -304,8 +320,15 @@ def test_a_verdict_a_folder_and_a_template_are_not_passwords(value):
     assert redact(value) is value
 
 
-def test_text_that_is_all_labels_is_read_once():
-    text = "password=" * 100_000  # Read again from each label, this takes half an hour.
+@pytest.mark.parametrize("text", ['connect(password="a xyzzy")', "Login({'passwd': 'xyzzy'})"])
+def test_a_short_password_in_source_or_a_repr_is_masked(text):
+    assert "xyzzy" not in scrub(text)
+    assert scrub(prompt := 'ask("Password: ", "twice")') == prompt
+
+
+@pytest.mark.parametrize("label", ["password=", "the --password option "])
+def test_text_that_is_all_labels_is_read_once(label):
+    text = label * 100_000  # Read again from each label, this takes half an hour.
     assert redact(text) is text
 
 
