@@ -1,6 +1,8 @@
 """Decode, split and shorten text."""
 
+import os
 import re
+import shlex
 from itertools import pairwise
 
 # The first that fits wins: by the library's own ranking, UTF-8 with "√" in it is Windows-1252.
@@ -51,3 +53,10 @@ def shorten(text: str, width: int) -> str:
     """Fit `text` on one line of `width` characters, marking any cut."""
     line = " ".join(text[: width * 8].split())
     return line if len(line) <= width and len(text) <= width * 8 else line[: width - 1] + "…"
+
+
+def quoted(word: str) -> str:
+    """Return a word as the user's shell takes it. cmd.exe knows only double quotes."""
+    if os.name == "nt" and shlex.quote(word) != word:
+        return '"' + word.replace('"', '\\"') + '"'
+    return shlex.quote(word)

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from ice import settings
-from ice._text import shorten
+from ice._text import quoted, shorten
 from ice.errors import UsageError
 
 LISTED = 20
@@ -135,5 +135,5 @@ def parse_result(text: str) -> Any:
     except (ValueError, RecursionError) as error:
         example = json.dumps("text" if text == "-" else shorten(text, 40), ensure_ascii=False)
         raise UsageError(
-            f"--result is not JSON ({error}). Text needs its own quotes: --result '{example}'."
+            f"--result is not JSON ({error}). Text needs its own quotes: --result {quoted(example)}"
         ) from None

@@ -1,10 +1,9 @@
 """Tell the user where to look next: a command to run, or a page of the viewer."""
 
-import os
-import shlex
 from pathlib import Path
 
 from ice import settings
+from ice._text import quoted
 from ice.cli._output import say
 from ice.store import Viewer, running_viewer, standing_token
 
@@ -16,11 +15,6 @@ def command_line(words: str) -> str:
     folder = settings.current().traces
     flag = "" if folder == Path("traces").absolute() else f" --traces {quoted(str(folder))}"
     return f"ice {words}{flag}"
-
-
-def quoted(word: str) -> str:
-    """Return a word as the user's shell takes it. cmd.exe knows only double quotes."""
-    return f'"{word}"' if os.name == "nt" and shlex.quote(word) != word else shlex.quote(word)
 
 
 def announce(run: str) -> None:

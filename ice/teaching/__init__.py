@@ -3,6 +3,7 @@
 from ice.store import Label
 from ice.teaching._labels import (
     contradictions,
+    how_to_correct as how_to_correct,
     label,
     label_fork,
     label_rows,

@@ -1,12 +1,13 @@
 """Make, list and remove labels."""
 
 import itertools
+import json
 import time
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from ice._text import shorten
+from ice._text import quoted, shorten
 from ice._values import Plain, as_text, capture, dumps, is_whole
 from ice.agents import Shape
 from ice.errors import IceError, UsageError
@@ -26,6 +27,8 @@ from ice.store import (
 )
 
 UNSET: Any = object()
+
+_LONGEST_SHOWN = 2000
 
 
 def label(
@@ -70,6 +73,11 @@ def label(
     )
     write_label(store, made)
     return made
+
+
+def how_to_correct(store: Store, run: str, call: int) -> str:
+    """Tell the user what to give as a call's right result."""
+    return _how_to_correct(_subject(Recorded(store, run), call, closed=False))
 
 
 def label_fork(store: Store, fork: str) -> Label:
@@ -171,12 +179,41 @@ def _checked(recorded: Recorded, call: Call, given: Any) -> Plain:
         fork = Fork(call.id, result) if odds else Fork(call.id, choose=as_text(result) or "null")
         forced = fork.resolve(recorded)[1]["probabilities"]
         return max(forced, key=forced.get)
+    if fault := _fault(call, result):
+        # Missing fields are not filled in unseen: the old ones may contradict the new.
+        raise UsageError(
+            f"{call.step} cannot give {shorten(dumps(result), 80)}: {fault}.\n"
+            + _how_to_correct(call, result)
+        )
+    return result
+
+
+def _fault(call: Call, result: Plain) -> str | None:
+    """Say why a call could not have given this result, if so."""
     is_text = call.kind == "model" and call.name == "complete"
     schema = call.args.get("returns") if is_declared(call) else is_text and {"type": "string"}
     try:
-        return Shape(schema).build(result) if schema else result
+        Shape(schema or {}).build(result)
     except ValueError as error:
-        raise UsageError(
-            f"{call.step} cannot give {shorten(dumps(result), 80)}: {error}. `ice show {call.run}"
-            " --json` has the recorded result."
-        ) from None
+        return str(error)
+    return None
+
+
+def _how_to_correct(call: Call, given: Plain = None) -> str:
+    """Show the call's result, with any fields that were `given`, as a flag to edit."""
+    if call.choices:
+        return f"Use --choose, with one of: {', '.join(each.strip() for each in call.choices)}."
+    draft, optional = call.result, []
+    if isinstance(draft, dict):
+        fields = draft.keys() & given.keys() if isinstance(given, dict) else ()
+        optional = [name for name in draft if not _fault(call, draft | {name: None})]
+        draft = draft | {name: given[name] for name in fields}
+    elif not _fault(call, None):
+        optional = ["the result"]
+    text = json.dumps(draft, ensure_ascii=False)
+    if call.status != "ok" or len(text) > _LONGEST_SHOWN:
+        return f"`ice show {call.run} --json` has what the call recorded."
+    none = f" For no answer, make {' or '.join(optional)} null." * bool(
+        optional and is_declared(call)
+    )
+    return f"Edit this until all of it is right.{none}\n  --result {quoted(text)}"

@@ -1,9 +1,11 @@
 import json
+import shlex
 
 import pytest
 
 from ice.errors import IceError, UsageError
 from ice.recipe import recipe
+from ice.recipes.reading import Reading, read
 from ice.replay import fork
 from ice.teaching import (
     contradictions,
@@ -14,6 +16,7 @@ from ice.teaching import (
     step_accuracy,
     unlabel,
 )
+from ice.testing import scripted as replies
 
 
 async def steer(question: str):
@@ -111,3 +114,23 @@ def test_a_label_on_a_whole_run_of_dispatch_is_a_row_like_any_other(ice, tmp_pat
     rows.write_text(ice("labels", "--rows").stdout)
     assert ice.json("eval", "dispatch", str(rows))["errors"] == 0
     assert json.loads(rows.read_text()) == {"question": "What is 6 * 7?", "expected": "42"}
+
+
+async def test_a_result_of_the_wrong_shape_gets_one_that_is_ready_to_edit(ice, store):
+    with replies(read=Reading("Ann's mill opened in 1902.", "1902")):
+        await recipe.run(read, passages=[], question="When did it close?")
+    for result, answer in [
+        ("I don't know", "1902"),
+        ("null", "1902"),
+        ('{"short_answer": null}', None),
+    ]:
+        done = ice("label", "last", "1", "--result", result)
+        assert done.returncode == 2 and "For no answer, make short_answer null." in done.stderr
+        flag = shlex.split(done.stderr.splitlines()[-1])
+        assert json.loads(flag[1]) == {
+            "finding": "Ann's mill opened in 1902.",
+            "short_answer": answer,
+        }
+    assert labels(store) == []
+    assert ice("label", "last", "1", *flag).returncode == 0
+    assert labels(store)[0].expected["short_answer"] is None

@@ -10,7 +10,7 @@ from ice.cli._labels import describe, report_contradictions
 from ice.cli._output import print_json, say
 from ice.errors import UsageError
 from ice.store import Store
-from ice.teaching import label, label_fork, labels, row_inputs, unlabel
+from ice.teaching import how_to_correct, label, label_fork, labels, row_inputs, unlabel
 
 
 @with_settings("traces")
@@ -44,9 +44,19 @@ def command(
         elif call is None and not given:
             made = label_fork(store, run)
         elif result is not None:
-            made = label(store, run, number, result=parse_result(result))
+            try:
+                value = parse_result(result)
+            except UsageError:
+                cure = how_to_correct(store, run, number)
+                raise UsageError(
+                    f"--result is not JSON, where text has its own quotes.\n{cure}"
+                ) from None
+            made = label(store, run, number, result=value)
+        elif given:
+            made = label(store, run, number, right=right if choose is None else None, choose=choose)
         else:
-            made = label(store, run, number, right=right if right or wrong else None, choose=choose)
+            cure = how_to_correct(store, run, number)
+            raise UsageError(f"Give one verdict: --right, --wrong, or the right result.\n{cure}")
     if json:
         print_json(made)
     else:
