@@ -70,6 +70,8 @@ _AMOUNT = re.compile(
     r"(-?\d[\d.,]*)(?: |(?=°|[a-zA-Z]{2}))([a-z]{2,}s|[a-z]+/[a-z]+|°[CF]?|[cmk]?[mgl][²³]?"
     r"|[kMGT]?(?:Wh?|Hz|B|V|J)|s|h|min|ft|feet|mph|lb|oz|kcal)"
 )
+# "Or" parts no items, since it hedges. Nor does the comma of 1,000 or 3,5.
+_BETWEEN_ITEMS = re.compile(r"(?<!\d),|,(?!\d)|;|(?:^|\n)[-*•] (?!\d)|\n| and |(?<=\w\w) & ", re.I)
 _SUFFIX = re.compile(r"(?<=[A-Za-z])(?:[+#]+|-$)")
 
 
@@ -140,6 +142,8 @@ def contains(reply: str, expected: str) -> float:
             return float(found)
     if re.fullmatch(r"\w{2,}(?:[._]\w{2,})+", expected):  # A name in code, as in `os.open(path)`.
         found |= bool(re.search(rf"\b{re.escape(expected)}\b", reply))
+    if len(_items(expected)) > 1:
+        reply, expected = " ".join(_items(reply)), " ".join(_items(expected))
     words = _words(expected)
     same = bool(words) and f" {' '.join(words)} " in f" {' '.join(_words(reply))} "
     return float(found or (same and (wanted is None or wanted >= 0)))
@@ -287,6 +291,17 @@ def _says(reply: str, expected: str) -> bool:
 
 
 def _same(reply: str, expected: str) -> bool:
+    """The same text, or the same items in the same order, however they are joined."""
+    given, wanted = _items(reply), _items(expected)
+    is_list = len(given) == len(wanted) > 1 and not _FORMULA.search(expected)
+    return _same_text(reply, expected) or (is_list and all(map(_same_text, given, wanted)))
+
+
+def _items(text: str) -> list[str]:
+    return [item for part in _BETWEEN_ITEMS.split(plain(text)) if (item := part.strip())]
+
+
+def _same_text(reply: str, expected: str) -> bool:
     """The same words in any typography, with the same numbers and signs."""
     texts = [respelled(text) or text for text in (plain(reply), plain(expected))]
     if any(map(_FORMULA.search, texts)):

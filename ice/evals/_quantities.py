@@ -59,11 +59,11 @@ _DECIMAL_COMMA = re.compile(
     rf"(?:\s?(?:%|{_CURRENCY}))?"
 )
 _LEDGER = re.compile(r"\(([$€£¥]?\d[\d., ]*\d%?)\)|([$€£¥]?\d[\d.,]*) ?-")
-_MONTH = (
-    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
-    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)(?![a-z])\.?"
+_MONTHS = (
+    *("january", "february", "march", "april", "may", "june", "july", "august", "september"),
+    *("october", "november", "december"),
 )
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"(?:{'|'.join(f'{name}|{name[:3]}' for name in _MONTHS)}|sept)(?![a-z])\.?"
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? ", re.IGNORECASE)
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _DATE = re.compile(
@@ -184,7 +184,7 @@ def part_of_date(text: str) -> tuple[int, int] | None:
     if not _PART_OF_DATE.fullmatch(text := text.rstrip(".").lower()):
         return None
     found = sorted(map(int, re.findall(r"\d+", text)))
-    found[:0] = [place for place, name in enumerate(_MONTHS, 1) if name in text]
+    found[:0] = [place for place, name in enumerate(_MONTHS, 1) if name[:3] in text]
     return (found[0], sum(found[1:])) if 1 <= found[0] <= 12 else None
 
 

@@ -223,3 +223,31 @@ async def test_a_scorer_in_a_file(tmp_path):
     for name, message in (("mine.py:lonely", "takes"), ("mine.py:no", "no function"), ("x", "f1")):
         with pytest.raises(UsageError, match=message):
             load_scorer(name)
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected", "right"),
+    [
+        ("Bash, Zsh, Fish", "Bash, Zsh and Fish", True),
+        ("bash, zsh, and fish.", "Bash; Zsh; Fish", True),
+        ("- Bash\n- Zsh", "Bash & Zsh", True),
+        ("a, b and c", "a, b, c", True),
+        ("1,000 and -2", "1000, -2", True),
+        ("Bash, Zsh", "Bash, Zsh and Fish", False),
+        ("Bash, Zsh, Fish and Tcsh", "Bash, Zsh and Fish", False),
+        ("Bash, Zsh or Fish", "Bash, Zsh and Fish", False),
+        ("Bash, Zsh and not Fish", "Bash, Zsh, Fish", False),
+        ("silver, gold and bronze", "gold, silver, bronze", False),
+        ("C, C# and Go", "C, C++, Go", False),
+        ("1 and 2", "1, -2", False),
+        ("3 and 5", "3,5", False),
+    ],
+)
+async def test_a_list_is_its_items_in_order_however_they_are_joined(reply, expected, right):
+    assert await scoring("auto")(reply, expected, {}) == right
+
+
+async def test_contains_finds_a_list_however_it_is_joined():
+    reply = "It works in Bash, Zsh and Fish."
+    assert await scoring("contains")(reply, "Bash, Zsh, Fish", {}) == 1
+    assert await scoring("contains")(reply, "Bash and Fish", {}) == 0
