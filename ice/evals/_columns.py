@@ -8,6 +8,9 @@ from ice._text import shorten
 from ice._values import Plain
 from ice.errors import UsageError
 
+NUMBERING = ("#", "no.", "no", "nr.", "nr", "№", "q#")
+"""The keys of a column that counts a sheet's rows."""
+
 _LISTED = 30
 
 

@@ -12,7 +12,7 @@ import msgspec
 from ice._text import count
 from ice._values import as_text, digest
 from ice.errors import IceError
-from ice.evals._columns import by_key, column_key
+from ice.evals._columns import NUMBERING, by_key, column_key
 from ice.evals._differences import differences
 from ice.evals._expected import QUESTIONS, accepted, expected_of
 from ice.evals._results import Summary, find_evaluation, read_rows, summarize
@@ -116,7 +116,7 @@ def pair_rows(
         if not (rows := _scored(one, names[0], repeats)):
             continue
         twins = _scored(two, names[1], twin_of(rows[0]))
-        if twins and _same_question(rows[0], twins[0], twin_of.inputs):
+        if twins and accepted(rows[0].expected) == accepted(twins[0].expected):
             means = [fmean(row.score or 0 for row in side) for side in (rows, twins)]
             sign = (means[1] > means[0]) - (means[1] < means[0])
             row = min(rows, key=lambda row: sign * (row.score or 0))
@@ -128,7 +128,7 @@ def pair_rows(
 class _Twins:
     """Finds a row's repeats in the second evaluation.
 
-    An id that is a hash also covers columns that fill no parameter, so there inputs serve too.
+    A row's hash or number changes with edits that leave its question alone, so there inputs serve.
     """
 
     def __init__(self, store: Store, one: Evaluation, two: Evaluation) -> None:
@@ -136,21 +136,29 @@ class _Twins:
         rows = [row for each in (one, two) for row in self._stored.rows(each.id, limit=1)]
         mapped = [name for each in (one, two) for name in each.options.get("columns", {}).values()]
         names = [*QUESTIONS, *mapped, *(name for row in rows for name in row.args)]
-        self.inputs = set(map(column_key, names)).intersection(*(by_key(r.data) for r in rows))
-        named = any(each.options.get("id_column") for each in (one, two))
-        self._hashed = self.inputs and not named and not any("id" in by_key(r.data) for r in rows)
+        self._inputs = set(map(column_key, names)).intersection(*(by_key(r.data) for r in rows))
+        chosen = {column_key(each.options.get("id_column") or "#") for each in (one, two)}
+        named = chosen.difference(NUMBERING) or any("id" in by_key(row.data) for row in rows)
+        self._by_inputs = self._inputs and not named
         self._spare: defaultdict[str, list[str]] | None = None
 
     def __call__(self, row: Row) -> list[Row]:
-        if (found := self._stored.repeats(self._two.id, row.id)) or not self._hashed:
+        if (found := self._under_same_id(self._two, row)) or not self._by_inputs:
             return found
         if self._spare is None:
             self._spare = defaultdict(list)
             for other in self._stored.rows(self._two.id):
-                if not (other.repeat or self._stored.repeats(self._one.id, other.id)):
-                    self._spare[digest(_words(other, self.inputs))].append(other.id)
-        ids = self._spare[digest(_words(row, self.inputs))]
+                if not (other.repeat or self._under_same_id(self._one, other)):
+                    self._spare[digest(_words(other, self._inputs))].append(other.id)
+        ids = self._spare[digest(_words(row, self._inputs))]
         return self._stored.repeats(self._two.id, ids.pop(0)) if ids else []
+
+    def _under_same_id(self, evaluation: Evaluation, row: Row) -> list[Row]:
+        # Two files may both number their rows from 1. Columns that fill no parameter may differ.
+        found = self._stored.repeats(evaluation.id, row.id)
+        return (
+            found if found and _words(found[0], self._inputs) == _words(row, self._inputs) else []
+        )
 
 
 def _shared_score(one: Evaluation, two: Evaluation, wanted: str | None) -> tuple[str, str]:
@@ -199,12 +207,6 @@ def _scored(evaluation: Evaluation, name: str, rows: Iterable[Row]) -> list[Row]
         for row in rows
         if (score := row.scores.get(name)) is not None
     ]
-
-
-def _same_question(one: Row, two: Row, inputs: set[str]) -> bool:
-    # Two files may both number their rows from 1. Columns that fill no parameter may differ.
-    same_inputs = _words(one, inputs) == _words(two, inputs)
-    return same_inputs and accepted(one.expected) == accepted(two.expected)
 
 
 def _words(row: Row, inputs: set[str]) -> list[list[str]]:

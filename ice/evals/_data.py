@@ -15,7 +15,7 @@ from ice._loading import Parameters
 from ice._text import printable
 from ice._values import Plain, as_text, digest
 from ice.errors import IceError, UsageError
-from ice.evals._columns import by_key, column_key, is_blank, missing_column
+from ice.evals._columns import NUMBERING, by_key, column_key, is_blank, missing_column
 from ice.evals._doubts import Doubts
 from ice.evals._expected import (
     ANSWERS,
@@ -104,6 +104,15 @@ class DataSet:
             raise missing_column(name, self._name, self.columns.values(), cure)
         return column_key(name)
 
+    def use_numbering(self) -> None:
+        """Where rows have no ids, take a column such as `#`, if it gives each its own number."""
+        key = next((key for key in NUMBERING if key in self.columns), None)
+        if self._id or not key or key in (self.answer, *self._inputs.values()):
+            return
+        ids = [_as_id(by_key(data).get(key)) for _, data in self._records()]
+        if len(set(ids)) == len(ids) and all(any(map(str.isdigit, id)) for id in ids):
+            self._id, self.options.id_column = key, self.columns[key]
+
     def check(self, scorers: list[str]) -> None:
         """Refuse a broken row or a duplicate id, and name what the `scorers` might misread."""
         self.parameters.convert(self.args)
@@ -150,7 +159,7 @@ class DataSet:
             if len(row) < len(data):
                 raise self._broken(place, "two columns differ only in case or spacing. Rename one.")
             if self._id:
-                id = printable(as_text(_whole(self._filled(row, self._id, place))).strip())
+                id = _as_id(self._filled(row, self._id, place))
             else:
                 # By contents, so that a row keeps its id when the file is reordered.
                 id = digest(sorted(pair for pair in row.items() if pair[0] != self.answer))[:12]
@@ -236,6 +245,7 @@ class DataSet:
         return inputs
 
 
-def _whole(cell: Plain) -> Plain:
-    """Undo what pandas does to a column of whole numbers."""
-    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
+def _as_id(cell: Plain) -> str:
+    if isinstance(cell, float) and cell.is_integer():  # As pandas leaves a column of whole numbers.
+        cell = int(cell)
+    return printable(as_text(cell).strip())

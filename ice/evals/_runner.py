@@ -85,6 +85,8 @@ async def evaluate(
         options = Remembered(**kept | {k: v for k, v in given.items() if v not in (None, {})})
         rows = await in_daemon_thread(functools.partial(DataSet, data, function, options))
         options.answer_column = rows.answer and rows.columns[rows.answer]
+        if not before:  # A resume keeps the ids that it began with.
+            await in_daemon_thread(rows.use_numbering)
         scorers = _choose_scorers(scorer, rows, before)
         for column in require_columns:
             rows.column(column)

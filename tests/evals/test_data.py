@@ -13,7 +13,7 @@ from arro3.core import Array, DataType, Table
 from arro3.io import write_parquet
 
 from ice.errors import UsageError
-from ice.evals import evaluate, read_rows
+from ice.evals import compare, evaluate, read_rows
 
 ROWS = [("007", "Où est “ça”, déjà?", "007"), ("2", "Two\nlines", "-5")]
 TABLE = 'id,question,answer\n007,"Où est “ça”, déjà?",007\n2,"Two\nlines",-5\n'
@@ -336,3 +336,22 @@ async def test_options_that_count_from_one_are_recognised(store):
 async def test_what_the_default_scorer_may_misread_is_named(caplog, expected, message):
     await evaluate(echo, [{"question": "Q", "answer": expected}])
     assert message in caplog.text
+
+
+@pytest.mark.parametrize("name", ["#", "No.", "Nr"])
+async def test_a_column_that_numbers_the_rows_gives_their_ids(read, name):
+    rows = await read("a.csv", f"{name},Question,Answer\n8,A,A\n1,B,C\n")
+    assert [row.id for row in rows] == ["8", "1"]
+
+
+@pytest.mark.parametrize("cells", [("1", "1"), ("1", ""), ("x", "y")])
+async def test_a_numbering_with_repeats_or_gaps_is_only_a_column(read, cells):
+    rows = await read("a.csv", "No,question\n{},A\n{},B\n".format(*cells))
+    assert [len(row.id) for row in rows] == [12, 12]
+
+
+async def test_rows_that_were_numbered_anew_still_pair_up(store):
+    for name in ("AB", "CAB"):
+        rows = [{"#": n, "question": text, "answer": text} for n, text in enumerate(name, 1)]
+        await evaluate(echo, rows, name=f"rows {name}")
+    assert compare(store, "rows AB", "rows CAB").n == 2
