@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ice._async import in_daemon_thread, loop_local, queued
+from ice._text import count
 from ice.errors import SearchError
 from ice.paper import SUFFIXES
 from ice.search._documents import OTHER_TYPE, Documents
@@ -48,7 +49,7 @@ class Collection:
         self._renewing, self._loading = threading.Lock(), threading.Lock()
         self._rest_until = 0.0
         self._vectors: tuple[tuple[str, int], Vectors] | None = None
-        self._said: dict[str, str] = {}
+        self._said: set[str] = set()
 
     def renew(self, documents: Documents) -> None:
         """Read what has changed, for as long as a search can wait. It blocks."""
@@ -56,6 +57,7 @@ class Collection:
             if time.monotonic() < self._rest_until and self.index.path.exists():
                 return
             stamps, files = documents.stamps(), self.index.files()
+            changed = outdated(stamps, files)
             while outdated(stamps, files) or len(files) != len(stamps):
                 self._read(documents, stamps, _patience(_size(files)))
                 if _size(files := self.index.files()):
@@ -63,7 +65,9 @@ class Collection:
                 stamps = documents.stamps()
             self.passages = _size(files)
             require_text(documents, files)
-            self._report(documents, files, waiting := len(outdated(stamps, files)))
+            _report_unread(documents, files, changed)
+            if waiting := outdated(stamps, files):
+                self._say(_unfinished(documents, "read"))
             rest = REST_SECONDS * len(stamps) if len(stamps) > FEW_FILES and not waiting else 0
             self._rest_until = time.monotonic() + rest
 
@@ -75,14 +79,6 @@ class Collection:
                 if time.monotonic() > deadline:
                     break
 
-    def _report(self, documents: Documents, files: dict[str, Reading], waiting: int) -> None:
-        lost = [f for f in files.values() if f.problem and not _ASSET.fullmatch(f.name)]
-        if lost:
-            count = f"Not read, or not in full: {len(lost):,} of {len(files):,} files."
-            self._say("lost", f"{count} {_listed(documents, lost)}")
-        if waiting:
-            self._say("waiting", _unfinished(documents, "read"))
-
     async def vectors(self, documents: Documents, embedding: "Embedding") -> "Vectors":
         """Return the passages' vectors, having embedded for as long as a search can wait."""
         load = functools.partial(self._load, embedding.model)
@@ -90,14 +86,14 @@ class Collection:
             return vectors
         deadline = time.monotonic() + _patience(len(vectors.ids))
         if deadline == math.inf and self.passages - len(vectors.ids) > _MANY:
-            self._say("waits", f"The evaluation waits until all of {documents} is embedded.")
+            self._say(f"The evaluation waits until all of {documents} is embedded.")
         with queued():
             async with loop_local(self.index.path, asyncio.Lock):
                 # Where another process is at it, only an evaluation waits.
                 while not await self._embed(embedding, deadline) and deadline == math.inf:
                     await asyncio.sleep(0.2)
         if len((vectors := await in_daemon_thread(load)).ids) < self.passages:
-            self._say("embedding", _unfinished(documents, "embedded"))
+            self._say(_unfinished(documents, "embedded"))
         return vectors
 
     async def _embed(self, embedding: "Embedding", deadline: float) -> bool:
@@ -116,9 +112,9 @@ class Collection:
                 self._vectors = version, Vectors.load(self.index, model)
             return self._vectors[1]
 
-    def _say(self, topic: str, message: str) -> None:
-        if self._said.get(topic) != message:
-            self._said[topic] = message
+    def _say(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
             notice(message, warning=True)
 
 
@@ -163,10 +159,19 @@ def _size(files: dict[str, Reading]) -> int:
     return sum(file.earlier for file in files.values())
 
 
+def _report_unread(documents: Documents, files: dict[str, Reading], changed: list[str]) -> None:
+    """Warn when a document has just failed to be read, and not again until it changes."""
+    lost = {name: file for name, file in files.items() if file.problem}
+    if any(name in lost and not _ASSET.fullmatch(name) for name in changed):
+        listed = _listed(documents, list(lost.values()))
+        notice(f"Not read, or not in full: {count(len(lost), 'file')}. {listed}", warning=True)
+
+
 def _listed(documents: Documents, lost: list[Reading]) -> str:
-    first = sorted(lost, key=lambda file: file.problem == OTHER_TYPE)[:_NAMED]
+    wanted = (file for file in lost if not _ASSET.fullmatch(file.name))
+    first = sorted(wanted, key=lambda file: file.problem == OTHER_TYPE)[:_NAMED]
     named = " ".join(f"{storable(documents.cited(f.name))} {f.problem}." for f in first)
-    return named + (f" `ice index {documents}` names them all." if len(lost) > _NAMED else "")
+    return named + (f" `ice index {documents}` names them all." if len(lost) > len(first) else "")
 
 
 def _unfinished(documents: Documents, done: str) -> str:

@@ -128,7 +128,7 @@ async def test_files_that_were_not_read_are_counted_and_named_once(caplog):
     for _ in range(2):
         assert await retrieve("owls")
     [warning] = caplog.messages
-    assert "2 of 4 files" in warning
+    assert "not in full: 3 files" in warning
     assert "cut.docx is damaged" in warning
     assert "old.doc is of a type that is not read" in warning
 
@@ -173,3 +173,15 @@ def test_the_command_names_what_it_left_out(ice):
     done = ice("index", "docs")
     assert done.stdout.startswith("The index has 1 passage from 1 file. Read 1 file")
     assert "logo.png is of a type that is not read" in done.stderr
+
+
+def test_commands_agree_on_what_was_not_read_and_only_the_first_search_says_it(ice):
+    def ask():
+        return ice("run", "search", "--question", "Owls?", "--search", "docs:docs").stderr
+
+    for name in ("logo.png", "old.doc"):
+        Path("docs", name).write_text("")
+    said = "Not read, or not in full: 2 files."
+    assert said in ask()
+    assert "Not read" not in ask()
+    assert said in ice("index", "docs").stderr
