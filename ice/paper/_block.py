@@ -13,7 +13,21 @@ CODE_FONT = re.compile(r"courier|mono(?!type)|consol|menlo|monaco|cmtt|sftt", re
 EXPONENT = re.compile(r"[-−+]?\d")
 """Raised text that starts so is given a "^", or a thousand would read as 103."""
 
+# Sphinx's directives, in reStructuredText and in Markdown.
+CODE_DIRECTIVE = re.compile(
+    r"code|code-block|sourcecode|doctest|test(code|output)|ipython|math|\w+:(example|run)"
+)
+TEXTLESS_DIRECTIVE = re.compile(
+    "toctree|contents|index|(literal)?include|raw|highlight|(current)?module|meta|image"
+)
+
 _TITLE_ROWS = 10
+_HOME_PAGE = re.compile(r"https?://[^/\s]+(/[^/\s#?]+){0,2}/?|mailto:[^\s?]+")
+_DOWNLOAD = re.compile(
+    r"(?i)https?://\S*(/(downloads?|releases|install\w*)\b[^\s#]*"
+    r"|\.(zip|gz|tgz|xz|exe|msi|dmg|pkg|deb|rpm|whl|jar|apk|iso|pdf))"
+)
+_LONGEST_ADDRESS = 200
 
 
 class Unreadable(Exception):
@@ -47,6 +61,18 @@ class Block:
 
 Row: TypeAlias = tuple[Sequence[str], Block]
 """A row's cells, and an empty block that has its place."""
+
+
+def address_after(words: str, url: str) -> str:
+    """Return what to put after a link's words: its address, if that is worth a model's reading.
+
+    That of a site, a project or a download is. One deep in another site is mostly a reference.
+    """
+    address = url.removeprefix("mailto:")
+    if len(url) > _LONGEST_ADDRESS or not (_HOME_PAGE.fullmatch(url) or _DOWNLOAD.fullmatch(url)):
+        return ""
+    is_said = address.split("://")[-1].strip("/") in words
+    return f" ({address})" if words.strip() and not is_said else ""
 
 
 def table_blocks(

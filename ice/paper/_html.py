@@ -7,7 +7,7 @@ from itertools import groupby
 from lxml import etree
 from lxml.html import HtmlElement, HTMLParser
 
-from ice.paper._block import EXPONENT, Block, Row, table_blocks
+from ice.paper._block import EXPONENT, Block, Row, address_after, table_blocks
 
 _UNREAD = etree.XPath(
     "//head | //script | //style | //noscript | //template | //svg | //nav | //select"
@@ -49,6 +49,9 @@ def html_blocks(html: str | bytes) -> Iterator[Block]:
             element.text, element.tail = f"~~{element.text or ''}", f"~~{element.tail or ''}"
     for element in page.xpath("//td[not(normalize-space())]//img"):  # Such as a tick for "Yes".
         element.text = element.get("alt")
+    for element in page.xpath("//a[@href][not(parent::h1 or parent::h2 or parent::h3)]"):
+        address = address_after(element.text_content(), element.get("href"))
+        element.tail = address + (element.tail or "")
     main = page.xpath("//main | //*[@role='main']")
     yield from _blocks(main[0] if len(main) == 1 else page)
 

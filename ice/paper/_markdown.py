@@ -1,4 +1,4 @@
-"""Find the blocks of Markdown, and of a notebook."""
+"""Find the blocks of Markdown, Sphinx's MyST included, and of a notebook."""
 
 import functools
 import json
@@ -11,7 +11,7 @@ from itertools import pairwise, takewhile
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from ice.paper._block import EXPONENT, Block, Row, table_blocks
+from ice.paper._block import EXPONENT, TEXTLESS_DIRECTIVE, Block, Row, address_after, table_blocks
 
 _FRONT_MATTER = re.compile(
     r"\A(---|\+\+\+) *\n(?:#.*\n|\n)*[\w-]+ ?[:=](?s:.*?)\n\1 *(?:\n|\Z)",
@@ -21,6 +21,19 @@ _TOP_HEADING = re.compile(r"\s*+(# |.+\n=)")
 _ANCHOR = re.compile(r"\{ ?:? ?#[^{}]*\}$")
 # MkDocs indents the text of a note or a tab, which would make it code.
 _NOTE = re.compile(r'^(?:!!!|\?\?\?\+?|===) +([\w" ].*)\n((?:(?: {4}.*)?\n)+)', re.MULTILINE)
+_ROLE = re.compile(r"\{[a-z][\w:-]{0,30}\}$")
+_TARGET = re.compile(r"^\([^\s()]+\)=$", re.MULTILINE)
+_DIRECTIVE = re.compile(r"\{([\w:-]+)\}(.*)")
+_OPTIONS = re.compile(r"---\n(?s:.*?)\n---\n|(?::[\w-]+:.*\n)*")
+# A note between lines of colons, as in `:::{note}` or `:::tip Title`.
+_COLONS = re.compile(r"^:{3,}+ *+(?:\{?\.?([\w.-]+)\}?(.*)(?:\n:[\w-]+:.*)*)?$", re.MULTILINE)
+# Any other directive may be code, as {r} and {mermaid} are.
+_PROSE = re.compile(
+    r"admonition|attention|caution|danger|error|hint|important|note|seealso|tip|warning|deprecated"
+    r"|version\w+|dropdown|tab|tab-set|tab-item|card|grid[\w-]*|figure|(list-)?table|glossary|topic"
+)
+_DEEPEST_DIRECTIVE = 4
+_HEADING_LEVELS = 6
 _LONGEST_OUTPUT = 600
 
 _parser = functools.cache(lambda: MarkdownIt().enable("table"))
@@ -34,18 +47,29 @@ def markdown_blocks(text: str) -> Iterator[Block]:
         heading = f"# {title[1]}" if title and not _TOP_HEADING.match(body) else ""
         text = heading + "\n" * front[0].count("\n") + body
     text = _NOTE.sub(lambda note: f"{note[1].strip()}:\n{textwrap.dedent(note[2])}", text + "\n")
+    return _blocks(text)
+
+
+def _blocks(text: str, depth: int = 0) -> Iterator[Block]:
     tokens = iter(_parser().parse(text))
     label = ""
     for token in tokens:
         line = token.map[0] + 1 if token.map else None
         match token.type:
             case "heading_open":
-                yield Block(_ANCHOR.sub("", _words(next(tokens))), int(token.tag[1]), line=line)
+                title = _words(next(tokens), addresses=False)
+                yield Block(_ANCHOR.sub("", title), int(token.tag[1]), line=line)
             case "list_item_open":
                 label = f"{token.info}. " if token.info else "- "
             case "inline":
-                yield Block(_words(token), line=line, label=label)
+                words = _COLONS.sub(_opening, _TARGET.sub("", _words(token)))
+                yield Block(words, line=line, label=label)
                 label = ""
+            case "fence" if depth < _DEEPEST_DIRECTIVE and (named := _DIRECTIVE.match(token.info)):
+                for block in _directive(named, token.content, depth):
+                    # What it defines stands under the page's own headings.
+                    level = block.level and _HEADING_LEVELS + block.level
+                    yield replace(block, level=level, line=(line or 0) + (block.line or 0))
             case "fence" | "code_block":
                 yield Block(token.content, line=line, kind="code")
             case "table_open":
@@ -54,6 +78,24 @@ def markdown_blocks(text: str) -> Iterator[Block]:
                 from ice.paper._html import html_blocks
 
                 yield from (replace(block, line=line) for block in html_blocks(token.content))
+
+
+def _directive(named: re.Match[str], content: str, depth: int) -> Iterator[Block]:
+    """Lines count from the one after the fence."""
+    body = _OPTIONS.sub(lambda options: "\n" * options[0].count("\n"), content, count=1)
+    if named[1] == "eval-rst":
+        from ice.paper._rst import rst_blocks
+
+        yield from rst_blocks(content)
+    elif _PROSE.fullmatch(named[1]):
+        yield Block(_opening(named))
+        yield from _blocks(body, depth + 1)
+    elif not TEXTLESS_DIRECTIVE.fullmatch(named[1]):
+        yield Block(body, kind="code")
+
+
+def _opening(named: re.Match[str]) -> str:
+    return f"{named[1]}{named[2].rstrip()}:".removeprefix("admonition ") if named[1] else ""
 
 
 def notebook_blocks(text: str) -> Iterator[Block]:
@@ -79,17 +121,31 @@ def _rows(tokens: Iterator[Token]) -> Iterator[Row]:
             yield cells, Block("", line=token.map[0] + 1)
 
 
-def _words(token: Token) -> str:
-    if token.children:
-        return "".join(
-            "^" if child.content == "<sup>" and EXPONENT.match(after.content) else _words(child)
-            for child, after in pairwise([*token.children, token])
-        )
-    if token.type.endswith("break"):
-        return "\n"
-    if token.type == "html_inline":
-        return _tag(token.content)
-    return token.content
+def _words(token: Token, *, addresses: bool = True) -> str:
+    children = token.children or []
+    words: list[str] = []
+    url, start = "", 0
+    for child, after in pairwise([*children, token]):
+        match child.type:
+            case "link_open":
+                url, start = str(child.attrs["href"]), len(words)
+            case "link_close" if addresses:
+                words.append(address_after("".join(words[start:]), url))
+            case "image":
+                url = ""  # A badge's link says nothing.
+                words.append(_words(child))
+            case "softbreak" | "hardbreak":
+                words.append("\n")
+            case "html_inline":
+                raised = child.content == "<sup>" and EXPONENT.match(after.content)
+                words.append("^" if raised else _tag(child.content))
+            case "code_inline" if words and (role := _ROLE.search(words[-1])):
+                # As in {func}`~os.open`, or {ref}`the guide <target>`.
+                shown = child.content.lstrip("~!").partition(" <")[0]
+                words[-1] = words[-1][: role.start()] + shown
+            case _:
+                words.append(child.content)
+    return "".join(words)
 
 
 def _tag(markup: str) -> str:

@@ -8,7 +8,14 @@ from dataclasses import replace
 from docutils import nodes
 from docutils.core import publish_doctree
 
-from ice.paper._block import EXPONENT, Block, table_blocks
+from ice.paper._block import (
+    CODE_DIRECTIVE,
+    EXPONENT,
+    TEXTLESS_DIRECTIVE,
+    Block,
+    address_after,
+    table_blocks,
+)
 
 _SETTINGS = {
     "_disable_config": True,  # A docutils.conf in the folder could undo the next two.
@@ -23,11 +30,9 @@ _SETTINGS = {
 }
 _DIRECTIVE = re.compile(r"\.\. +([\w:-]+?) ?::(.*)((?:\n +:[\w-]+:(?: .*)?$)*)((?s:.*))", re.M)
 _ROLE = re.compile(r"(?::[\w:.-]+:)?`[~!]?([^`<]*?)\s*(?:<[^`]*>)?`_*")
-_CODE = re.compile("code|code-block|sourcecode|doctest|test(code|output)|ipython|math")
 _DEFINITION = re.compile(
     r"(\w+:|auto)?(function|class|\w*method|attribute|data|exception|option|envvar|confval|setting)"
 )
-_NOT_TEXT = re.compile("toctree|index|(literal)?include|raw|highlight|(current)?module|meta|image")
 
 
 def rst_blocks(text: str) -> Iterator[Block]:
@@ -72,9 +77,9 @@ def _directive(message: nodes.system_message, depth: int) -> Iterator[Block]:
         yield Block(quoted.astext(), line=line, kind="code")
         return
     name, argument, options, body = match.groups()
-    if _CODE.fullmatch(name):
+    if CODE_DIRECTIVE.fullmatch(name):
         yield Block(textwrap.dedent(body), line=line, kind="code")
-    elif not _NOT_TEXT.fullmatch(name):
+    elif not TEXTLESS_DIRECTIVE.fullmatch(name):
         defines = _DEFINITION.fullmatch(name)
         level, opening = (depth + 1, argument) if defines else (None, f"{name}{argument}:")
         yield Block(opening, level, line=line)
@@ -94,7 +99,10 @@ def _words(node: nodes.Node) -> str:
         return node.astext()
     between = "" if isinstance(node, nodes.TextElement) else " "
     said = (child for child in node.children if not isinstance(child, nodes.system_message))
-    return between.join(map(_words, said))
+    words = between.join(map(_words, said))
+    if isinstance(node, nodes.reference) and not isinstance(node.parent, nodes.title):
+        return words + address_after(words, node.get("refuri", ""))
+    return words
 
 
 def _first_line(row: nodes.row) -> int | None:

@@ -249,3 +249,77 @@ def test_a_paragraph_is_built_as_in_ice():
     assert not paragraph.is_body_paragraph()
     paper = Paper(paragraphs=[paragraph, Paragraph([])])
     assert (paper.nonempty_paragraphs(), list(paper.sentences())) == ([paragraph], ["A.", "B."])
+
+
+@pytest.mark.parametrize(
+    ("name", "link"),
+    [("a.md", "[{}]({})"), ("a.rst", "`{} <{}>`__"), ("a.html", "<a href='{1}'>{0}</a>")],
+)
+def test_a_link_keeps_the_address_of_a_site_or_a_download(name, link):
+    def read(words, url):
+        return str(load(name, f"Get {link.format(words, url)} now."))
+
+    for url in ("https://kiln.test/", "https://code.test/ann/kiln/releases/download/v1/kiln.zip"):
+        assert read("Kiln", url) == f"Get Kiln ({url}) now."
+    assert read("help", "mailto:ann@kiln.test") == "Get help (ann@kiln.test) now."
+    for url in (
+        "install.md",
+        "#top",
+        "https://rules.test/html/rfc7230#section-3",
+        "https://kiln.test",
+    ):
+        assert read("kiln.test", url) == "Get kiln.test now."
+
+
+MYST = """(use)=
+# Use
+
+```{contents}
+:depth: 1
+```
+
+Call {func}`~kiln.fire`, as {ref}`the guide <guide>` says.
+
+```{versionadded} 2.0
+It **waits**.
+```
+
+:::{note}
+:class: wide
+It is hot.
+:::
+
+```{eval-rst}
+.. function:: cool(hours)
+
+   Opens the :class:`Door`.
+
+.. kiln:example::
+
+   if hot:
+       cool(2)
+```
+
+```{code-block} python
+:caption: a.py
+
+print("{func}`x`")
+```
+
+```{r}
+x <- 2 * 3 * 4
+```
+"""
+
+
+def test_myst_loses_its_markup_and_keeps_its_code():
+    assert [(titles, text) for titles, _, text in outline(load("a.md", MYST))] == [
+        (["Use"], "Call kiln.fire, as the guide says."),
+        (["Use"], "versionadded 2.0:"),
+        (["Use"], "It waits."),
+        (["Use"], "note: It is hot."),
+        (["Use", "cool(hours)"], "Opens the Door."),
+        (["Use"], "if hot:\n    cool(2)"),
+        (["Use"], 'print("{func}`x`")'),
+        (["Use"], "x <- 2 * 3 * 4"),
+    ]
