@@ -1,6 +1,6 @@
 """Run a recipe over a data set, score it, and tell whether a change helped."""
 
-from ice.evals._answers import probabilities_in as probabilities_in
+from ice.evals._answers import is_declined as is_declined, probabilities_in as probabilities_in
 from ice.evals._attempt import attempt as attempt
 from ice.evals._batch import Progress
 from ice.evals._blame._forking import blame

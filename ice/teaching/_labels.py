@@ -179,7 +179,7 @@ def _checked(recorded: Recorded, call: Call, given: Any) -> Plain:
         fork = Fork(call.id, result) if odds else Fork(call.id, choose=as_text(result) or "null")
         forced = fork.resolve(recorded)[1]["probabilities"]
         return max(forced, key=forced.get)
-    if fault := _fault(call, result):
+    if fault := misfit(call, result):
         # Missing fields are not filled in unseen: the old ones may contradict the new.
         raise UsageError(
             f"{call.step} cannot give {shorten(dumps(result), 80)}: {fault}.\n"
@@ -188,7 +188,7 @@ def _checked(recorded: Recorded, call: Call, given: Any) -> Plain:
     return result
 
 
-def _fault(call: Call, result: Plain) -> str | None:
+def misfit(call: Call, result: Plain) -> str | None:
     """Say why a call could not have given this result, if so."""
     is_text = call.kind == "model" and call.name == "complete"
     schema = call.args.get("returns") if is_declared(call) else is_text and {"type": "string"}
@@ -206,9 +206,9 @@ def _how_to_correct(call: Call, given: Plain = None) -> str:
     draft, optional = call.result, []
     if isinstance(draft, dict):
         fields = draft.keys() & given.keys() if isinstance(given, dict) else ()
-        optional = [name for name in draft if not _fault(call, draft | {name: None})]
+        optional = [name for name in draft if not misfit(call, draft | {name: None})]
         draft = draft | {name: given[name] for name in fields}
-    elif not _fault(call, None):
+    elif not misfit(call, None):
         optional = ["the result"]
     text = json.dumps(draft, ensure_ascii=False)
     if call.status != "ok" or len(text) > _LONGEST_SHOWN:

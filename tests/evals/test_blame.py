@@ -228,6 +228,14 @@ async def test_a_search_is_not_blamed_for_a_verdict_or_an_answer_that_is_worked_
         assert not next(step for step in found.steps if step.effect == "retrieve").tried
 
 
+async def test_a_search_is_not_blamed_for_an_answer_that_should_have_been_declined():
+    library()
+    researcher("weak")
+    found = await blamed([FACTS[0] | {"answer": "I don’t know"}])
+    assert (found.wrong, found.mend) == (1, None)
+    assert not next(step for step in found.steps if step.effect == "retrieve").tried
+
+
 async def test_a_label_and_a_column_named_after_a_function_are_tried(scripted, store):
     @trace
     async def year(question: str) -> int:

@@ -255,6 +255,25 @@ async def test_a_declared_step_gets_examples_from_its_right_runs(asked, store):
     assert "added" in list(store.calls("last"))[-1].fields["tuning"]["changes"][0]
 
 
+@generative(context=False)
+async def define(word: str) -> str | None:
+    """Define the word, if it is one."""
+
+
+async def test_a_step_that_may_give_nothing_learns_to_decline_that_way():
+    async def look_up(word: str):
+        return await define(word) or "I don't know"
+
+    async def reply(messages):
+        return "NO_ANSWER" if len(messages) > 2 else "A bird."
+
+    register_model("guessing", reply)
+    rows = [row | {"answer": "I don't know"} for row in words(20)]
+    with recipe.settings(model="guessing"):
+        found = await tune(look_up, rows, output="t.json")
+    assert {change.partition(" → ")[2] for change in found.steps[0].changes} == {"null"}
+
+
 async def test_a_stronger_model_rewrites_instructions_from_the_failures(asked):
     async def advise(messages):
         return "Repeat it in capitals." if "right final answer" in messages[-1]["content"] else "?"

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from ice._text import shorten
 from ice._values import as_text
+from ice.evals._answers import is_declined
 from ice.evals._columns import is_blank
 from ice.evals._metrics import contains
 from ice.store import Call, Evaluation, Evaluations, Row, Store
@@ -64,7 +65,9 @@ def _answers(calls: Collection[Call], row: Row) -> list[str]:
     closed = {*_VERDICTS, *(choice.strip().casefold() for c in calls for choice in c.choices)}
     given = row.expected if isinstance(row.expected, list) else [row.expected]
     texts = [as_text(each) for each in given if not (is_blank(each) or isinstance(each, dict))]
-    short = [text for text in texts if len(text.split()) <= _MAX_ANSWER_WORDS]
+    short = [
+        text for text in texts if len(text.split()) <= _MAX_ANSWER_WORDS and not is_declined(text)
+    ]
     return [text for text in short if text.strip(" .").casefold() not in closed]
 
 

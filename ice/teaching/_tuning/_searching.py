@@ -7,7 +7,9 @@ from collections.abc import Iterator
 
 from ice._values import Plain, as_text
 from ice.agents import log_of
+from ice.evals import is_declined
 from ice.store import Call, result_of
+from ice.teaching._labels import misfit
 from ice.teaching._tuning._running import Attempt, Place, Runner
 from ice.teaching._tuning._steps import Lesson, Steps, is_tunable
 
@@ -39,7 +41,8 @@ async def right_attempt(runner: Runner, model: str, first: Attempt) -> Attempt |
         is_text = isinstance(call.result, str) or call.result is None
         if call.name == "write" and is_text and is_tunable(call, model):
             written = as_text(expected[0] if isinstance(expected, list) else expected)
-            latest = await runner.run(first.case, {place: written})
+            gives_none = is_declined(written) and not misfit(call, None)  # Its way to decline.
+            latest = await runner.run(first.case, {place: None if gives_none else written})
     return latest if latest.score >= 1 else None
 
 
