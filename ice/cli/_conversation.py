@@ -2,7 +2,6 @@
 
 import io
 import os
-import shlex
 import stat
 import sys
 from collections.abc import Awaitable, Callable
@@ -22,17 +21,15 @@ RECAP_ENTRIES = 6
 _NOT_TEXT = "The input is not UTF-8 text. Save it as that, with a message on each line."
 
 
-async def hold(name: str, id: str, process: Callable[..., Awaitable[Any]]) -> None:
-    """Converse until the input ends."""
+async def hold(id: str, process: Callable[..., Awaitable[Any]], again: str) -> None:
+    """Converse until the input ends. `again` is the command that resumes the chat."""
     if sys.stdin is None:
         raise UsageError("Standard input is closed. Type the messages, or pipe them in.")
     screen = _Terminal() if sys.stdin.isatty() and sys.stdout.isatty() else _Pipe()
     soul = Soul(NAME, process, core=CORE, id=id, on_text=screen.on_text, on_speak=screen.on_speak)
     async with soul:
         talk = soul.step.only_regions("default")
-        say(
-            f"{'Resuming' if len(talk) else 'New'} chat. To come back: ice chat {shlex.quote(name)}"
-        )
+        say(f"{'Resuming' if len(talk) else 'New'} chat. To come back: {again}")
         for entry in talk[-RECAP_ENTRIES:]:
             say(f"  {shorten(entry.content, 200)}")
         last = await screen.converse(soul)

@@ -7,7 +7,7 @@ import sys
 import time
 
 from ice._text import printable, shorten
-from ice._values import MARK, Plain, capture
+from ice._values import MARK, Answer, Plain, capture
 
 SHOWN_ROWS = 10
 
@@ -30,11 +30,16 @@ def printing_aside() -> contextlib.AbstractContextManager[object]:
 
 
 def print_result(result: object) -> None:
-    """Print a string as it is, and anything else as Python would write it."""
+    """Print a string as it is, and anything else as Python would write it. Name its sources."""
     from pprint import pformat
 
     text = result if isinstance(result, str) else pformat(result, width=100, sort_dicts=False)
-    print(printable(text))
+    print(printable(text), flush=True)
+    if isinstance(result, Answer) and result.details.get("sources"):
+        from ice.recipes import citation
+
+        for hit in result.details["sources"]:
+            say(citation(hit))
 
 
 def print_json(value: object) -> None:

@@ -37,19 +37,13 @@ def run_recipe(
                 announce(recording.run.id)
 
     result = run_async(record())
-    details = result.details if isinstance(result, Answer) else {}
     if json:
+        details = result.details if isinstance(result, Answer) else {}
         print_json(
             {"run": recording.run.id if recording.stored else None, "result": result, **details}
         )
-        return
-    print_result(result)
-    if details.get("sources"):
-        from ice.recipes import citation
-
-        sys.stdout.flush()
-        for hit in details["sources"]:
-            say(citation(hit))
+    else:
+        print_result(result)
 
 
 def start_viewer() -> Viewer:

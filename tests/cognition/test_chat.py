@@ -71,6 +71,8 @@ def test_a_question_recipe_holds_a_chat_and_its_sources_are_named(ice):
         done = ice("chat", "shop", "--recipe", "qa.py:qa", "--mode", "human", input=lines)
         assert (done.returncode, done.stdout) == (0, said), done.stderr
         assert "Source: Shop (shop.md:2)" in done.stderr
+    for command in (["run", "qa.py:qa", "--question", "When?"], ["replay"]):
+        assert ice(*command).stderr.count("Source: Shop (shop.md:2)") == 1
 
 
 ECHO = """
@@ -117,6 +119,7 @@ def test_a_chat_resumes_is_listed_and_is_forgotten(ice):
     assert first.stdout.strip()
     again = ice("chat", "trip", "--recipe", "mine.py", input="And then?")
     assert (again.returncode, 'User said: "Where to?"' in again.stderr) == (0, True)
+    assert "To come back: ice chat trip --recipe mine.py\n" in again.stderr
     assert "trip" in ice("chat", "--list").stdout
     assert ice("chat", "trip", "--forget").returncode == 0
     assert "There is no chat 'trip'" in ice("chat", "trip", "--forget").stderr

@@ -10,10 +10,12 @@ from typer import Argument, Option
 
 from ice import settings
 from ice._loading import load_recipe
+from ice._text import quoted
 from ice.cli._conversation import hold
 from ice.cli._flags import with_settings
+from ice.cli._hints import command_line
 from ice.cli._loop import run_async
-from ice.cli._output import print_table, say
+from ice.cli._output import moment, print_table, say
 from ice.errors import IceError, UsageError
 from ice.recipes import asking
 from ice.recipes.chat import answering
@@ -43,8 +45,7 @@ def command(
         souls = list_souls(store)
     chats = {id.removeprefix(_PREFIX): when for id, when in souls if id.startswith(_PREFIX)}
     if list_:
-        rows = [[chat, _time(when)] for chat, when in chats.items()]
-        print_table(["name", "last turn"], rows)
+        print_table(["NAME", "LAST TURN"], [[chat, moment(when)] for chat, when in chats.items()])
     elif forget:
         if name is None:
             raise UsageError("Name the chat to forget. `ice chat --list` lists them.")
@@ -56,7 +57,8 @@ def command(
         name = time.strftime("%Y%m%d-") + os.urandom(3).hex() if name is None else name
         if not name.strip() or not name.isprintable():
             raise UsageError(f"A chat cannot be called {name!r}. Use some printable text.")
-        run_async(hold(name, _PREFIX + name, _process(recipe or "dispatch")))
+        again = f"chat {quoted(name)}" + (f" --recipe {quoted(recipe)}" if recipe else "")
+        run_async(hold(_PREFIX + name, _process(recipe or "dispatch"), command_line(again)))
 
 
 def _process(reference: str) -> Callable[..., Awaitable[Any]]:
@@ -68,7 +70,3 @@ def _process(reference: str) -> Callable[..., Awaitable[Any]]:
     required = [p for p in signature(function).parameters.values() if p.default is p.empty]
     is_process = len(required) >= 2 and "question" not in signature(function).parameters
     return function if is_process else answering(asking(function))
-
-
-def _time(when: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(when))

@@ -17,7 +17,8 @@ def command(
     json: Json = False,
 ) -> None:
     """Add an export's runs to the store."""
-    found = import_runs(Store(), file)
+    with Store() as store:
+        found = import_runs(store, file)
     if json:
         print_json(found)
         return

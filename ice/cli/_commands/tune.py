@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from ice import settings
-from ice._text import count
+from ice._text import count, quoted
 from ice.cli._evaluations import AnswerColumn, Arguments, Columns, Scorers, options_of, percent
 from ice.cli._flags import RECIPE, Json, pairs, with_settings
 from ice.cli._labels import report_contradictions
@@ -51,10 +51,9 @@ def command(
         raise UsageError("--from takes the recipe and the data from an evaluation. Name neither.")
     output = output.absolute() if folder and Path(folder) != Path.cwd() else output
     given = {"recipe": recipe, "data": data, "answer_column": answer_column, "scorer": scorer}
-    mapped = {"args": pairs("--arg", arg), "columns": pairs("--column", column)}
-    options |= {
-        name: value for name, value in {**given, **mapped, "sample": sample}.items() if value
-    }
+    options |= {name: value for name, value in (given | {"sample": sample}).items() if value}
+    options["args"] = options.get("args", {}) | pairs("--arg", arg)
+    options["columns"] = options.get("columns", {}) | pairs("--column", column)
     if not options.get("recipe"):
         raise UsageError("Name a recipe, such as `ice tune triage.py train.csv -o tuning.json`.")
     # The tuning in the settings may be the one that is about to be written.
@@ -96,4 +95,5 @@ def _print(tuned: Tuned) -> None:
     print(preview(f"Wrote {tuned.file}, which changes {names}.", 500))
     say(f"Spent {count(tuned.calls, 'model call')} and {count(tuned.tokens, 'token')}.")
     if tuned.steps:
-        say(f"Read it with `ice tuning {tuned.file}`, and use it with --tuning {tuned.file}.")
+        file = quoted(tuned.file)
+        say(f"Read it with `ice tuning {file}`, and use it with --tuning {file}.")

@@ -7,6 +7,7 @@ from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 
 from ice import settings
 from ice._values import known_keys, scrub
+from ice.store import make_folder
 
 
 class SavedHistory(FileHistory):
@@ -35,8 +36,7 @@ def open_history() -> History:
     now = settings.current()
     if now.trace:
         with contextlib.suppress(OSError):
-            now.traces.mkdir(parents=True, exist_ok=True)
-            path = now.traces / "repl_history"
+            path = make_folder(now.traces) / "repl_history"
             path.touch(mode=0o600)
             return SavedHistory(path)
     return InMemoryHistory()
