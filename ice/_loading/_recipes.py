@@ -16,8 +16,10 @@ MAIN = "__ice_main__"
 """The module attribute under which `recipe.main` leaves its function."""
 
 
-def load_recipe(reference: str) -> Callable[..., Awaitable[Any]]:
-    """Load a shipped name, `file.py`, `file.py:function` or `module:function`, and trace it."""
+def load_recipe(reference: str | Callable[..., Any]) -> Callable[..., Awaitable[Any]]:
+    """Trace a function, or load a shipped name, `file.py[:function]` or `module:function`."""
+    if not isinstance(reference, str):
+        return trace_module(reference)
     place, _, name = reference.rpartition(":")
     if reference.endswith(".py"):
         return trace_module(_main_of(load_file(Path(reference), "recipe"), reference))

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ice._values import Plain, as_text
-from ice.errors import IceError, UsageError
+from ice.errors import UsageError
 from ice.evals._columns import by_key, column_key
 from ice.evals._coverage import confidence_of, probabilities_of
 from ice.evals._results import find_evaluation, read_rows
@@ -67,26 +67,18 @@ def write_rows(
     check_output(path, found.data)
     is_csv = path.suffix.lower() == ".csv"
     encoding = "utf-8-sig" if is_csv else "utf-8"  # Excel needs the mark to know UTF-8.
-    try:
-        with (
-            replacing(path) as partial,
-            partial.open("w", encoding=encoding, errors="backslashreplace", newline="") as file,
-        ):
-            if is_csv:
-                names = dict.fromkeys(name for each in records(store, found.id) for name in each)
-                writer = csv.writer(file)
-                writer.writerow(_cells(names))
-                for record in records(store, found.id, wrong=wrong):
-                    writer.writerow(_cells(map(record.get, names)))
-            else:
-                for row in read_rows(store, found.id, wrong=wrong):
-                    record = row_as_json(found, row) | _details(store, row)
-                    print(json.dumps(record, ensure_ascii=False), file=file)
-    except OSError as error:
-        raise IceError(
-            f"Cannot write {path}: {error.strerror}. The rows are stored;"
-            f" write them with `ice report {found.id} --output FILE`."
-        ) from None
+    cure = f"The rows are stored; write them with `ice report {found.id} --output FILE`."
+    with replacing(path, encoding, cure) as file:
+        if is_csv:
+            names = dict.fromkeys(name for each in records(store, found.id) for name in each)
+            writer = csv.writer(file)
+            writer.writerow(_cells(names))
+            for record in records(store, found.id, wrong=wrong):
+                writer.writerow(_cells(map(record.get, names)))
+        else:
+            for row in read_rows(store, found.id, wrong=wrong):
+                record = row_as_json(found, row) | _details(store, row)
+                print(json.dumps(record, ensure_ascii=False), file=file)
 
 
 def row_as_json(evaluation: Evaluation, row: Row) -> dict[str, Plain]:

@@ -27,7 +27,7 @@ from ice.evals._results import Summary, find_evaluation, summarize
 from ice.evals._scorers import Scorer, load_scorers, scorer_of
 from ice.evals._scorings import Choice, are_alike
 from ice.store import Evaluation, Evaluations, Store
-from ice.trace import Recording, trace_module
+from ice.trace import Recording
 
 logger = logging.getLogger("ice")
 
@@ -78,7 +78,7 @@ async def evaluate(
             recipe, data = recipe or before.recipe, before.data if data is None else data
         if recipe is None or data is None:
             raise UsageError("Name a recipe and a data set, such as `ice eval dispatch data.csv`.")
-        function = load_recipe(recipe) if isinstance(recipe, str) else trace_module(recipe)
+        function = load_recipe(recipe)
         kept = before.options if before else {}
         if not (args or is_whole(kept.get("args"))):
             raise UsageError("The fixed arguments could not be stored whole. Give them again.")

@@ -18,7 +18,7 @@ from ice.replay._recorded import Recorded, recipe_refusal
 from ice.replay._serving import Playback, Policy
 from ice.replay._values import arguments
 from ice.store import Call, Run, Store, import_runs
-from ice.trace import Recording, trace_module
+from ice.trace import Recording
 
 RecipeFunction: TypeAlias = Callable[..., Awaitable[Any]]
 
@@ -186,7 +186,7 @@ def _untrusted(restored: Mapping[str, Plain]) -> dict[str, Plain]:
 def recipe_of(run: Run, named: RecipeFunction | str | None) -> RecipeFunction:
     """Load the recipe that is named, or else the run's own."""
     if named is not None:
-        return load_recipe(named) if isinstance(named, str) else trace_module(named)
+        return load_recipe(named)
     if reason := recipe_refusal(run):
         raise ReplayError(reason)
     try:

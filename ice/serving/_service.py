@@ -18,7 +18,7 @@ from ice._loading import Parameters, load_recipe
 from ice._text import shorten
 from ice._values import Answer, Plain, annotation, capture, scrub
 from ice.errors import BudgetError, IceError, ModelError, SearchError, UsageError, is_fatal, leaves
-from ice.trace import Recording, trace_module, wrapping
+from ice.trace import Recording, wrapping
 
 MAX_RUNNING = 32
 MAX_WAITING = 128
@@ -65,7 +65,7 @@ class Service:
     ) -> None:
         if max_running < 1 or max_waiting < 0:
             raise UsageError("max_running must be 1 or more, and max_waiting 0 or more.")
-        self.function = load_recipe(recipe) if isinstance(recipe, str) else trace_module(recipe)
+        self.function = load_recipe(recipe)
         self.name: str = self.function.__name__
         self.description = inspect.getdoc(self.function) or f"Run the recipe {self.name}."
         self.settings = settings.current()

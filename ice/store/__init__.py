@@ -4,7 +4,11 @@ from typing import TYPE_CHECKING
 
 from ice._lazy import on_first_use
 from ice._values import is_whole, restore
-from ice.store._folder import make_folder as make_folder, replacing as replacing
+from ice.store._folder import (
+    holds_other_than as holds_other_than,
+    make_folder as make_folder,
+    replacing as replacing,
+)
 from ice.store._liveness import is_alive as is_alive
 from ice.store._open_runs import OpenRun as OpenRun, Write as Write
 from ice.store._reader import Store

@@ -13,7 +13,7 @@ from ice._values import known_keys, without_secrets
 from ice.errors import IceError
 from ice.store._database import DATABASE, VERSION, explained
 from ice.store._evaluations import Evaluations
-from ice.store._folder import replacing
+from ice.store._folder import holds_other_than, replacing
 from ice.store._reader import Store
 from ice.store._texts import used_texts
 
@@ -52,30 +52,13 @@ def export_runs(
         raise IceError(f"There are no runs in {store.folder} to export.")
     records = _records(store, store.connection, runs, evaluations, every_label=ids is None)
     lines = (f"{line}\n" for line in _sealed(records))
-    if isinstance(to, (str, os.PathLike)):
-        _replace(Path(to), lines)
-    else:
+    if not isinstance(to, (str, os.PathLike)):
         to.writelines(lines)
-
-
-def _replace(path: Path, lines: Iterable[str]) -> None:
-    try:
-        if path.exists() and not _is_export(path):
-            raise IceError(f"{path} exists, and is not an export. Choose another name.")
-        with (
-            replacing(path) as partial,
-            partial.open("w", encoding="ascii", newline="\n") as output,
-        ):
-            output.writelines(lines)
-    except OSError as error:
-        raise IceError(f"Cannot write {path}: {error.strerror}. Choose another file.") from error
-
-
-def _is_export(path: Path) -> bool:
-    if not path.is_file():  # A device or a pipe reads as empty, or never.
-        return False
-    with path.open("rb") as file:
-        return not (start := file.read(64)) or FORMAT.encode() in start
+    elif holds_other_than(Path(to), b".{0,54}" + FORMAT.encode()):
+        raise IceError(f"{to} exists, and is not an export. Choose another name.")
+    else:
+        with replacing(Path(to)) as file:
+            file.writelines(lines)
 
 
 def _everything(store: Store) -> list[str]:

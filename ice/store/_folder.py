@@ -2,8 +2,12 @@
 
 import contextlib
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TextIO
+
+from ice.errors import IceError
 
 SHARED = "shared"
 """While a file of this name is in the folder, permissions are left as the owner set them."""
@@ -35,15 +39,31 @@ def keep_private(traces: Path) -> None:
 
 
 @contextlib.contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(
+    path: Path, encoding: str = "utf-8", cure: str = "Choose another file."
+) -> Iterator[TextIO]:
     """Yield a file to write, which takes the place of `path` only if the block succeeds."""
     partial = path.parent / f".{path.name}.{os.getpid()}"
     try:
-        yield partial
+        with partial.open("w", encoding=encoding, errors="backslashreplace", newline="") as file:
+            yield file
         partial.replace(path)
+    except OSError as error:
+        raise IceError(f"Cannot write {path}: {error.strerror}. {cure}") from error
     finally:
         with contextlib.suppress(OSError):
             partial.unlink()
+
+
+def holds_other_than(path: Path, start: bytes) -> bool:
+    """Say whether something is at `path` whose `start` does not match this pattern."""
+    try:
+        if not path.is_file():  # A device or a pipe reads as empty, or never.
+            return path.exists()
+        with path.open("rb") as file:
+            return bool(head := file.read(4096)) and not re.match(start, head, re.DOTALL)
+    except OSError as error:
+        raise IceError(f"Cannot write {path}: {error.strerror}. Choose another file.") from error
 
 
 def _tighten(path: Path) -> None:

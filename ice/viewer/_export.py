@@ -4,6 +4,7 @@ import base64
 import hashlib
 import html
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -12,7 +13,16 @@ import msgspec
 
 from ice._values import MARK, Plain, dumps, known_keys, without_secrets
 from ice.errors import IceError
-from ice.store import Call, Function, PagedStore, Run, Store, is_declared
+from ice.store import (
+    Call,
+    Function,
+    PagedStore,
+    Run,
+    Store,
+    holds_other_than,
+    is_declared,
+    replacing,
+)
 from ice.viewer import _run_views, _views
 
 STATIC = Path(__file__).with_name("static")
@@ -76,21 +86,11 @@ def export_html(store: Store, run: str, path: str | os.PathLike[str]) -> None:
         run=_embed(data),
         texts=_embed(list(texts)),
     )
-    try:
-        if Path(path).exists() and not _is_export(Path(path)):
-            raise IceError(f"{path} exists, and is not an exported page. Choose another name.")
-        Path(path).write_bytes(page.encode())
-    except OSError as error:
-        raise IceError(f"Cannot write {path}: {error.strerror}. Choose another file.") from error
-
-
-def _is_export(path: Path) -> bool:
-    if not path.is_file():  # A device or a pipe reads as empty, or never.
-        return False
-    with path.open("rb") as file:
-        start = file.read(4096)
-    head = _PAGE.partition("{")[0] + "default-src 'none'; script-src 'sha256-"
-    return not start or (start.startswith(head.encode()) and " · ICE Recipes<".encode() in start)
+    head = re.escape(_PAGE.partition("{")[0] + "default-src 'none'; script-src 'sha256-")
+    if holds_other_than(Path(path), f"{head}.* · ICE Recipes<".encode()):
+        raise IceError(f"{path} exists, and is not an exported page. Choose another name.")
+    with replacing(Path(path)) as file:
+        file.write(page)
 
 
 def _gather(store: PagedStore, reference: str, texts: dict[str, int]) -> Plain:

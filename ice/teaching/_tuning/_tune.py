@@ -12,7 +12,7 @@ from ice import settings
 from ice._loading import load_recipe
 from ice._models import load_model
 from ice._values import redact
-from ice.errors import IceError, UsageError
+from ice.errors import UsageError
 from ice.evals import (
     Data,
     Interval,
@@ -25,13 +25,13 @@ from ice.evals import (
     score_interval,
 )
 from ice.replay import RecipeFunction
-from ice.store import Row, Store, read_labels, replacing
+from ice.store import Row, Store, holds_other_than, read_labels, replacing
 from ice.teaching._tuning._cost import announcing
 from ice.teaching._tuning._describing import StepChanges, changes_in, describe
 from ice.teaching._tuning._gathering import gather
 from ice.teaching._tuning._learning import MIN_ROWS, Learner
 from ice.teaching._tuning._running import Runner
-from ice.trace import shared_budget, trace_module
+from ice.trace import shared_budget
 
 logger = logging.getLogger("ice")
 
@@ -70,7 +70,7 @@ async def tune(
     with settings.override(tuning="none") as now, Store() as store, shared_budget() as budget:
         if now.mode not in ("machine", "fake"):
             raise UsageError("Only a model can be tuned. Use --mode machine.")
-        function = load_recipe(recipe) if isinstance(recipe, str) else trace_module(recipe)
+        function = load_recipe(recipe)
         if count := sum(each.recipe == function.__name__ for each in read_labels(store)):
             logger.info(f"Labels to learn from: {count:,}. Each costs about as much as a row.")
         rows: list[Row] = []
@@ -122,13 +122,8 @@ def _check(path: Path, precision: float, stronger: str | None) -> None:
         load_model(stronger)
     if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
         raise UsageError(f"Cannot write {path}: its folder is missing or read-only.")
-    if path.exists() and not (path.is_file() and _is_tuning(path)):
+    if holds_other_than(path, b'.{0,188}"ice-tuning"'):
         raise UsageError(f"{path} exists, and is not a tuning. Choose another --output.")
-
-
-def _is_tuning(path: Path) -> bool:
-    with path.open("rb") as file:
-        return not (start := file.read(200)) or b'"ice-tuning"' in start
 
 
 def _write(learner: Learner, path: Path) -> str:
@@ -137,9 +132,6 @@ def _write(learner: Learner, path: Path) -> str:
     touched = {(step.name, step.effect) for step in tuning.steps if changes_in(step)}
     tuning.steps = [step for step in tuning.steps if (step.name, step.effect) in touched]
     text: str = redact(tuning.text())
-    try:
-        with replacing(path) as partial:
-            partial.write_text(f"{text}\n", encoding="utf-8", newline="\n")
-    except OSError as error:
-        raise IceError(f"Cannot write {path}: {error.strerror}. Choose another file.") from error
+    with replacing(path) as file:
+        print(text, file=file)
     return text
