@@ -10,6 +10,7 @@ from ice.evals._comparison import Comparison, RowPair as RowPair, compare, pair_
 from ice.evals._coverage import Coverage, confidence_of as confidence_of, coverage
 from ice.evals._data import Data as Data
 from ice.evals._differences import differences as differences
+from ice.evals._expected import accepted as accepted
 from ice.evals._judges import judge
 from ice.evals._marking import mark_run as mark_run
 from ice.evals._metrics import match as match

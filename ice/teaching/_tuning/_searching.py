@@ -5,9 +5,9 @@ import itertools
 import math
 from collections.abc import Iterator
 
-from ice._values import Plain, as_text
+from ice._values import Plain
 from ice.agents import log_of
-from ice.evals import is_declined
+from ice.evals import accepted, is_declined
 from ice.store import Call, result_of
 from ice.teaching._labels import misfit
 from ice.teaching._tuning._running import Attempt, Place, Runner
@@ -37,10 +37,9 @@ async def right_attempt(runner: Runner, model: str, first: Attempt) -> Attempt |
         paid += latest.paid
     # If the last step writes the answer, the expected one is what it should have written.
     for place, call in list(first.calls.items())[-1:]:
-        expected = first.case.expected
         is_text = isinstance(call.result, str) or call.result is None
         if call.name == "write" and is_text and is_tunable(call, model):
-            written = as_text(expected[0] if isinstance(expected, list) else expected)
+            written = accepted(first.case.expected)[0]
             gives_none = is_declined(written) and not misfit(call, None)  # Its way to decline.
             latest = await runner.run(first.case, {place: None if gives_none else written})
     return latest if latest.score >= 1 else None
@@ -61,8 +60,7 @@ def lessons_in(steps: Steps, right: Attempt, *, labelled: bool) -> Iterator[Less
 
 def _other_choices(model: str, attempt: Attempt) -> Iterator[tuple[float, Place, Plain]]:
     """Yield each change after those made already, with how much less probable it is."""
-    expected = attempt.case.expected
-    answers = {_word(each) for each in (expected if isinstance(expected, list) else [expected])}
+    answers = {each.strip().casefold() for each in accepted(attempt.case.expected)}
     for place, call in reversed(attempt.calls.items()):
         if place in attempt.forced:
             return
@@ -74,12 +72,8 @@ def _other_choices(model: str, attempt: Attempt) -> Iterator[tuple[float, Place,
             cost = log_of(top) - log_of(odds[choice])
             # Among many choices, the one that is the answer comes first. Between two, it is a
             # mere flip, and the step that was least sure is the likelier to be wrong.
-            is_answer = len(call.choices) > 2 and _word(choice) in answers
+            is_answer = len(call.choices) > 2 and choice.strip().casefold() in answers
             yield -math.inf if is_answer else cost, place, _chosen(call, choice)
-
-
-def _word(value: Plain) -> str:
-    return as_text(value).strip().casefold()
 
 
 def _chosen(call: Call, choice: str) -> Plain:
