@@ -15,8 +15,9 @@ from ice.tools import generative
 EXAMPLES = [
     ({"question": "What is 15% of 240?"}, "240 * 15 / 100"),
     ({"question": "When was the Louvre opened?"}, None),
-    ({"question": "how many days from 3 March 2021 to 9 June 2022"}, "(datetime.date(2022, 6, 9) - datetime.date(2021, 3, 3)).days"),
+    ({"question": "a lease runs from 9 June 2021 until 2 May 2022, how many days is that"}, "(datetime.date(2022, 5, 2) - datetime.date(2021, 6, 9)).days"),
     ({"question": "300 kelvin in celsius"}, "300 - 273.15"),
+    ({"question": "Notice is due 10 days before 1 March 1990. Which weekday is that?"}, 'day = datetime.date(1990, 3, 1) - datetime.timedelta(days=10)\nday.strftime("%A")'),
     (
         {"question": "A hall has 9 rows of 14 seats, and 3 doors. 30 seats are empty. Each ticket cost $5. How much was paid?"},
         "# Wanted: the money paid for the seats that are taken\nrows = 9\nseats_per_row = 14\nempty = 30\nprice = 5\ntaken = rows * seats_per_row - empty\ntaken * price",
@@ -78,13 +79,12 @@ async def computation(question: str) -> str:
     if formula := as_formula(question):
         # Not retried: a model asked to mend 1/0 would answer some other question.
         return await run_program(formula, exact=True)
-    program = await write_program(question)
     try:
-        output = await run(program)
+        output = await run(await write_program(question))
     except ProgramError as error:
-        output = await run(
-            await write_program(f"{question}\n\nDo better than:\n{program}\n{error}")
-        )
+        # Shown the program that failed, a model copies it.
+        again = f"{question}\n\nTake one small step a line. An earlier try gave this: {error}"
+        output = await run(await write_program(again))
     return output or unknown("There is nothing to compute.")
 
 
