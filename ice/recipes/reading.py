@@ -13,7 +13,7 @@ from ice.trace import notice
 
 PASSAGES = 4
 # Reading is the waiting time, so a passage far less likely to help than the best is left out.
-LEAST_SCORE_SHARE = 0.05
+LEAST_SCORE_SHARE = 0.1
 
 BRIDGE = "Tay Bridge: The North British Railway (NBR) opened it in 1878. About 75 people died when it fell in a storm."
 FERRY = "Ferry: It sails on weekdays only. The crossing takes 40 minutes."
@@ -103,12 +103,11 @@ async def answer_from(question: str, hits: Sequence[Hit], *, own: bool = True) -
         answer = None
     elif await needs(question) == "fact":
         answer = (await read(passages, question)).short_answer
-        if answer and (name := invented(question, answer, passages)):
-            notice(f"The model named {name}, which is in no passage.")
-            answer = None
     else:
         answer = await explain(passages, question)
-    if answer:
+    if answer and (name := invented(question, answer, passages)):
+        notice(f"The model named {name}, which is in no passage.")
+    elif answer:
         if not (found := cited(question, answer, passages)).sources:
             notice("The answer has no source: it was not found in the passages.")
         return found

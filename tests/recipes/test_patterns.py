@@ -69,6 +69,18 @@ class TestSearch:
         with finding(*self.HITS), scripted(needs="fact", read=Reading("", answer)):
             assert await search("Which flag sets the port?") == (answer if given else UNKNOWN)
 
+    @pytest.mark.parametrize(
+        ("answer", "given"),
+        [
+            ("Set `my_port = 'Kiel'`, and then pass it with --to.", True),
+            ("Run it again, and this time add --force to the command.", False),
+            ("Call it again, and this time as `ship(home_port='Kiel')`.", False),
+        ],
+    )
+    async def test_nor_is_an_explanation_that_rests_on_one(self, answer, given):
+        with finding(*self.HITS), scripted(needs="explanation", explain=answer):
+            assert await search("How do I set the port?") == (answer if given else UNKNOWN)
+
     async def test_negative_scores_lose_no_passage(self):
         with (
             finding(Hit("Ann", "Born in Bray.", "a", -1.2)),
