@@ -18,25 +18,40 @@ class Rivals:
 
 
 # fmt: off
-EXAMPLES = [
+RIVALS = [
     ({"question": "Which is the longest river?"}, Rivals("the Nile", "the Amazon")),
     ({"question": "Can a penguin fly over a wall?"}, Rivals("no", "yes")),
     ({"question": "Is homework worth it?"}, Rivals("Yes, in small amounts, because practice fixes what was learnt.", "No, because it costs sleep and play, and adds little.")),
 ]
+# Without these, the second side repeats the first, at length.
+RIVER = "Which is the longest river?"
+NILE, AMAZON = "Most atlases put the Nile first, at 6,650 km.", "Those atlases start the Amazon short of its farthest source."
+ARGUMENTS = [
+    ({"question": RIVER, "debate": [], "your_answer": "the Nile"}, NILE),
+    ({"question": RIVER, "debate": [f"For the first: {NILE}"], "your_answer": "the Amazon"}, AMAZON),
+    ({"question": RIVER, "debate": [f"For the first: {NILE}", f"For the second: {AMAZON}"], "your_answer": "the Nile"}, "That source runs dry for months, so it should not count."),
+]
+VERDICTS = [
+    ({"question": "Can a hen outfly a swift?", "first": "yes", "second": "no", "debate": ["For the first: Hens have wings.", "For the second: A hen manages only a few metres."]}, "second"),
+    ({"question": "Which is denser, ice or water?", "first": "water", "second": "ice", "debate": ["For the first: Ice floats.", "For the second: Ice is solid."]}, "first"),
+]
 # fmt: on
 
 
-@generative(context=False, examples=EXAMPLES)
+@generative(context=False, examples=RIVALS)
 async def propose(question: str) -> Rivals:
-    """Give the two most plausible rival answers, each as it should be given to the asker."""
+    """Give the two most plausible rival answers, each as it should be given to the asker.
+
+    If a name, a number, yes or no, or one of the question's options answers it, give only that.
+    """
 
 
-@generative(context=False, max_tokens=256)
+@generative(context=False, examples=ARGUMENTS, max_tokens=256)
 async def argue(question: str, debate: list[str], your_answer: str) -> str:
-    """Defend your answer in this debate with one new reason, in a sentence or two."""
+    """Defend your answer against the other side, with one new reason, in one short sentence."""
 
 
-@generative(context=False)
+@generative(context=False, examples=VERDICTS)
 async def judge(
     question: str, first: str, second: str, debate: list[str]
 ) -> Probabilities[Literal["first", "second"]]:
