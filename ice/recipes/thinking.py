@@ -16,24 +16,24 @@ class Reasoned:
 # fmt: off
 EXAMPLES = [
     (
-        {"question": "The oak is taller than the elm. The ash is taller than the oak. Which tree is the second tallest?"},
-        Reasoned("The oak is taller than the elm, so far the order from tallest is: oak, elm.\nThe ash is taller than the oak, so the order is: first ash, second oak, third elm.\nThe second tallest is the oak.", "the oak"),
-    ),
-    (
         {"question": "The red wire is live. The blue wire is the opposite of the red. The green is the same as the blue. Is the green wire live?"},
         Reasoned("Red is live.\nBlue is the opposite of red, and red is live. So blue is dead.\nGreen is the same as blue, and blue is dead. So green is dead.", "no"),
     ),
     (
-        {"question": "What did my neighbour have for lunch?"},
-        Reasoned("That is private, and the question does not say.", None),
+        {"question": "What is my landlord's middle name?"},
+        Reasoned("That is private, and the question gives nothing to go on.", None),
     ),
     (
         {"question": "why does bread rise"},
         Reasoned("This is well known, and needs an explanation.", "Yeast feeds on the sugars in the dough and gives off carbon dioxide. The stretchy gluten traps the gas in bubbles, which swell further in the oven."),
     ),
     (
-        {"question": "Otters can swim for up to 8 km. The island is 3 km from the shore. Could an otter get there by itself?"},
-        Reasoned("Getting there takes a swim of 3 km, which is less than 8 km. So an otter could.", "yes"),
+        {"question": "The elm is shorter than the oak. The oak is shorter than the ash. Which tree is the second tallest?"},
+        Reasoned("The elm is shorter than the oak: oak > elm.\nThe oak is shorter than the ash: ash > oak.\nTogether: ash (tallest) > oak (second) > elm (shortest).\nSo the second tallest is the oak.", "the oak"),
+    ),
+    (
+        {"question": "Ida swims across the bay every morning. The bay is deep. Is Ida afraid of deep water?"},
+        Reasoned("She swims in deep water every day, which someone afraid of it would hardly do.\nSo Ida is most likely not afraid of deep water.", "no"),
     ),
 ]
 EXTRA_EXAMPLES = [
@@ -54,10 +54,11 @@ EXTRA_EXAMPLES = [
 async def think(question: str) -> Reasoned:
     """Reason step by step, then answer in the question's language.
 
-    Take what the question states as true, and work out what follows from each statement in turn.
-    If a name, a number, a short phrase, yes or no, or one of the question's options answers it,
-    the answer is only that. Otherwise it is a complete, helpful reply. If the answer is private,
-    lies in the future, changes from day to day, or is something that you do not know, give none.
+    Take the question's facts as true, work out what follows from each in turn, and end on the
+    likeliest conclusion. If a name, a number, a short phrase, yes or no, or one of the question's
+    options answers it, the answer is only that. Otherwise it is a complete, helpful reply. If the
+    question gives nothing to go on, and the answer is private, lies in the future, changes from
+    day to day, or is something that you do not know, give none.
     """
 
 
