@@ -10,6 +10,18 @@ from ice.recipes.actions import ACTIONS, Action
 from ice.recipes.answers import require_question
 from ice.tools import generative
 
+# fmt: off
+# A small model takes any question with names in it for a search, however much it states.
+EXTRA_EXAMPLES = [
+    ("Nairobi is near the equator. Snow is rare there, except on high peaks. Does Nairobi need snowploughs?", "reasoning"),
+    ("How many ships sailed with the Armada in 1588?", "search"),
+    ("Kim owns 4 pens and 9 pencils. Lee owns 7 pens. How many pens do they own between them?", "computation"),
+    ("Priya is at home. Tom thinks that Priya has left. Omar agrees with Tom. Is Omar right?", "reasoning"),
+    ("Which river did the army cross on its way to Vienna?", "search"),
+    ("The Louvre is a museum in Paris. It closes on Tuesdays. Would Ines get in on a Tuesday?", "reasoning"),
+]
+# fmt: on
+
 
 @generative(context=False)
 async def choose_action(question: str) -> Probabilities:
@@ -33,7 +45,9 @@ async def score_actions(question: str, actions: Sequence[Action] = ACTIONS) -> d
     if len(choices) < len(actions):
         raise UsageError("Two actions have the same name. Rename one.", fatal=True)
     examples = [({"question": text}, action.name) for text, action in in_turn(actions)]
-    return await choose_action.using(choices=choices, examples=examples)(require_question(question))
+    extra = [({"question": text}, name) for text, name in EXTRA_EXAMPLES if name in choices]
+    choose = choose_action.using(choices=choices, examples=examples, extra_examples=extra)
+    return await choose(require_question(question))
 
 
 async def route(question: str, actions: Sequence[Action] = ACTIONS) -> str:
