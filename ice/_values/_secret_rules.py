@@ -35,8 +35,11 @@ _VERDICT = (
     r"(?:true|false|yes|no|y|n|ok|pass(?:ed)?|fail(?:ed)?|partial(?:ly)?|skip(?:ped)?|(?:in)?correct"
     r"|unknown|unsure|maybe|none|null|n/a|first|second|third|draft|final|\d{1,3}(?:[./]\d+)?%?)"
 )
-# A verdict with its reason, as a judge gives it, or any sentence.
-_REMARK = rf"(?i:{_VERDICT})(?:[,:;.]| [-–—(]).*|[A-Z]\S* .* .*[.?]"
+# A verdict as a judge gives it, perhaps with a hedge or a reason.
+_JUDGEMENT = (
+    rf"(?i){_VERDICT}(?:(?:[,:;.] | [-–—(]).*)?|(?:not|mostly|partly|looks|needs) [a-z]+\.?"
+)
+_SENTENCE = r"[A-Z]\S* .* .*[.?]"
 _LOGIN_NAME = r"(?i)user(?:_?name)?|login|e?mail|account|host(?:name)?|server|ssid"
 _VARIABLE = (
     r"(?i)(?:_KEY|_PASS|_PWD?|_PAT|PASSWORD|PASSWD)_?\d*$|(?:^|_)(?:PASSWORD|SECRET_KEY|API_KEY)_"
@@ -73,18 +76,26 @@ IN_CONNECTION_STRING = (
 _ARGUMENT = rf"(?:{_QUOTED}|(?![-{{<$%*])([^\s\"'`\\]+))"
 _OPTIONS = r"\b[^\n|;&\"]{0,200}? "
 _FLAG = rf"--(?:(?:{_ACCOUNT}|user|http|auth)-)?(?:pass(?:word|wd|phrase)?|pwd)"
-# Prose names a flag after an article, as a sentence's subject, or before one of these words.
+# Prose names a flag too, and then what follows it is a word of the sentence.
+_BEFORE_FLAG = (
+    *("the", "a", "an", "does", "did", "is", "was", "are", "can", "will", "should", "if", "when"),
+    *("why", "how", "about", "option", "flag"),
+)
 _AFTER_FLAG = (
     r"(?:options?|flags?|arguments?|parameters?|switch|values?|prompt|is|was|are|has|does|can(?:not)?"
     r"|may|must|should|will|would|and|or|but|nor|not|if|unless|when|which|that|so|then|as|at|by|for"
     r"|from|in|on|to|with(?:out)?|instead|only|too|also|alone|again|here|the|an?|it|you|your|set"
-    r"|given|required|needed|[a-z]+s (?:the|an?|for|to|it|you|your)"
+    r"|before|after|over|via|through|together|twice|[a-z]{4,}ly|[a-z]+ed (?:by|with|in|to|on)"
+    r"|given|required|needed|[a-z]+s (?:the|an?|for|to|it|you|your)|Password|The"
     r"|(?:[A-Z]+_)*(?:PASS[A-Z]*|PWD?|SECRET)|TEXT|STR(?:ING)?|VALUE|ARG|WORD|string)"
     r"(?:n't)?[.,:;?)]?(?![^\s`'\"])"
 )
-_NOT_PROSE = (
-    rf"(?!(?:(?<=\b[Tt]he )|(?<=\b[Aa] )){_FLAG} [a-z]+\b"
-    rf"|(?:(?<![^\n])|(?<=[.:*-] )){_FLAG} [A-Za-z]+ [a-z]+\b|{_FLAG} {_AFTER_FLAG})"
+_SUBJECT = "|".join(rf"(?<=(?<![\w-])(?i:{word}) )" for word in _BEFORE_FLAG)
+_PROSE = (
+    rf"(?:{_SUBJECT}){_FLAG} [a-z]+[.,:;?)]?(?!\S)"
+    rf"|(?:(?<![^\n])|(?<=[.:*-] )){_FLAG} [A-Za-z]+ [a-z]+\b"
+    # Also a question's last word, a usage's [PASSWORD], a table's bar, and another script.
+    rf"|{_FLAG} (?:{_AFTER_FLAG}|(?:[a-z]+\?|[\[(][A-Za-z]+[\])]|[^\sA-Za-z\d'\"]+)(?!\S))"
 )
 COMMANDS = (
     *("mysql", "mariadb", "sshpass", "redis-cli", "sqlcmd", "curl"),
@@ -96,7 +107,7 @@ IN_COMMAND = (
     rf"|\bsshpass -p ?|\bredis-cli{_OPTIONS}-a |\bsqlcmd{_OPTIONS}-P ?"
     rf"|\bcurl{_OPTIONS}(?:-u ?|--user )['\"]?[\w.@-]{{1,99}}:"
     r"|--(?:api-key|(?:api-|access-|auth-)?token)[= ](?=['\"]?[\w.-]{12})(?=\S{0,40}\d)"
-    rf"|(?=--){_NOT_PROSE}{_FLAG}(?!.\d(?!\S))[= ]){_ARGUMENT}"
+    rf"|(?=--)(?={_FLAG})(?!{_PROSE}){_FLAG}(?!.\d(?!\S))[= ]){_ARGUMENT}"
 )
 IN_VARIABLE = (
     r"(?:PASSWORD|_PWD|DB_PASS|SSHPASS)=(?!\[|(?i:yes|no|true|false)(?!\S))"
@@ -108,7 +119,7 @@ ASSIGNED = (
     r"|[?&](?:key|\w{0,20}token)=([^\s&#\"'<>{}]{12,})|Bearer ([\w.~+/=-]{12,})"
     # A password may be short, or have spaces. After a quote and a colon, it may be a prompt's end.
     r"|(?:password|passwd|passphrase)(?:[\"']: ?|(?:: ?str)? ?= ?)[\"'](?![\s,)*<$%\[])"
-    r"([^\n\"'{}]{4,200})[\"']"
+    r"(?![^\n\"']{1,200} (?:password|passphrase)\b)([^\n\"'{}]{4,200})[\"']"
 )
 
 
@@ -134,7 +145,9 @@ def is_secret(name: str, value: str, beside: Iterable[object] = ()) -> bool:
         return False
     if level == "pwd":
         return not re.match(_FOLDER, value)
-    is_remark = " " in value and (len(value) > MAX_PASSPHRASE or re.fullmatch(_REMARK, value))
+    if re.fullmatch(_JUDGEMENT, value, re.DOTALL):
+        return False
+    is_remark = " " in value and (len(value) > MAX_PASSPHRASE or re.fullmatch(_SENTENCE, value))
     return not is_remark or any(re.fullmatch(_LOGIN_NAME, str(other)) for other in beside)
 
 

@@ -269,6 +269,9 @@ def test_the_password_of_a_url_is_known_unquoted_too(monkeypatch):
         "Why does `backup --password xyzzy list users` fail?",
         "I log in with --password Xyzzy, and it fails.",
         "backup --db-password xyzzy shop",
+        "backup -a --password xyzzy shop",
+        "I gave --user ann and --password xyzzy but it failed.",
+        "Why does --password xyzzy1 fail?",
         "gpg --passphrase 'a xyzzy' notes.gpg",
         "deploy --token xyzzy-0123456789",
         ["backup", "--password", "xyzzy"],
@@ -313,6 +316,12 @@ async def test_a_password_under_a_short_name_or_in_a_command_is_not_stored(store
         "--password prompts twice. --password hides input, but --password asks for it.",
         "Is --password required? Give --password or --token instead of --no-password here.",
         "  --password TEXT  The password.\n  --db-password DB_PASSWORD\n  --token TOKEN",
+        ["What does --password do?", "what does --password mean in mysql", "Is --pass safe here?"],
+        ["How do I use --password properly?", "Can I use --password together with --user?"],
+        ["Use --password followed by the secret.", "Que fait l'option --password dans mysql ?"],
+        "| --password | Logs in |\n-p, --password Password to use\nlogin --password [PASSWORD]",
+        ["--password 参数是什么", "Что делает --password здесь?"],
+        [{"pass": "Mostly correct"}, {"user": "What is 2 + 2?", "pass": "Yes, it is right."}],
         "MYSQL_ALLOW_EMPTY_PASSWORD=yes",
     ],
 )
@@ -324,6 +333,7 @@ def test_a_verdict_a_folder_and_a_template_are_not_passwords(value):
 def test_a_short_password_in_source_or_a_repr_is_masked(text):
     assert "xyzzy" not in scrub(text)
     assert scrub(prompt := 'ask("Password: ", "twice")') == prompt
+    assert scrub(intents := '{"reset_password": "They forgot their password"}') == intents
 
 
 @pytest.mark.parametrize("label", ["password=", "the --password option "])
