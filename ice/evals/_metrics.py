@@ -142,10 +142,9 @@ def contains(reply: str, expected: str) -> float:
             return float(found)
     if re.fullmatch(r"\w{2,}(?:[._]\w{2,})+", expected):  # A name in code, as in `os.open(path)`.
         found |= bool(re.search(rf"\b{re.escape(expected)}\b", reply))
-    if len(_items(expected)) > 1:
-        reply, expected = " ".join(_items(reply)), " ".join(_items(expected))
-    words = _words(expected)
-    same = bool(words) and f" {' '.join(words)} " in f" {' '.join(_words(reply))} "
+    same = _has_words(reply, expected)
+    if len(items := _items(expected)) > 1 and all(map(_words, items)):  # "A" counts as no word.
+        same |= _has_words(" and ".join(_items(reply)), " and ".join(items))
     return float(found or (same and (wanted is None or wanted >= 0)))
 
 
@@ -268,6 +267,11 @@ def _words(text: str) -> list[str]:
     if _CHARACTER.search(text):  # Each character counts as a word, as in MLQA's script.
         text = _CHARACTER.sub(r" \g<0> ", _unpunctuated(text))
     return re.sub(r"\b(?:a|an|the)\b", " ", text.lower().translate(_NO_PUNCTUATION)).split()
+
+
+def _has_words(reply: str, expected: str) -> bool:
+    words = _words(expected)
+    return bool(words) and f" {' '.join(words)} " in f" {' '.join(_words(reply))} "
 
 
 def _unpunctuated(text: str) -> str:

@@ -251,3 +251,5 @@ async def test_contains_finds_a_list_however_it_is_joined():
     reply = "It works in Bash, Zsh and Fish."
     assert await scoring("contains")(reply, "Bash, Zsh, Fish", {}) == 1
     assert await scoring("contains")(reply, "Bash and Fish", {}) == 0
+    assert await scoring("contains")("Only B is right.", "A and B", {}) == 0
+    assert await scoring("contains")("It has vitamin C.", "vitamin A and C", {}) == 0
