@@ -15,7 +15,10 @@ EXPONENT = re.compile(r"[-−+]?\d")
 
 # Sphinx's directives, in reStructuredText and in Markdown.
 CODE_DIRECTIVE = re.compile(
-    r"code|code-block|sourcecode|doctest|test(code|output)|ipython|math|\w+:(example|run)"
+    r"code(-block|-cell)?|sourcecode|doctest|test(code|output)|ipython|math|\w+:(example|run)"
+)
+DEFINING_DIRECTIVE = re.compile(
+    r"(\w+:|auto)?(function|class|\w*method|attribute|data|exception|option|envvar|confval|setting)"
 )
 TEXTLESS_DIRECTIVE = re.compile(
     "toctree|contents|index|(literal)?include|raw|highlight|(current)?module|meta|image"
@@ -73,6 +76,11 @@ def address_after(words: str, url: str) -> str:
         return ""
     is_said = address.split("://")[-1].strip("/") in words
     return f" ({address})" if words.strip() and not is_said else ""
+
+
+def facts_among(options: str) -> str:
+    """Return those of a directive's options that describe a setting, and not the page's layout."""
+    return "; ".join(re.findall(r"(?m)^ *:?((?:type|default|value): .+)", options))
 
 
 def table_blocks(

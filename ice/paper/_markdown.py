@@ -11,7 +11,17 @@ from itertools import pairwise, takewhile
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from ice.paper._block import EXPONENT, TEXTLESS_DIRECTIVE, Block, Row, address_after, table_blocks
+from ice.paper._block import (
+    CODE_DIRECTIVE,
+    DEFINING_DIRECTIVE,
+    EXPONENT,
+    TEXTLESS_DIRECTIVE,
+    Block,
+    Row,
+    address_after,
+    facts_among,
+    table_blocks,
+)
 
 _FRONT_MATTER = re.compile(
     r"\A(---|\+\+\+) *\n(?:#.*\n|\n)*[\w-]+ ?[:=](?s:.*?)\n\1 *(?:\n|\Z)",
@@ -21,16 +31,18 @@ _TOP_HEADING = re.compile(r"\s*+(# |.+\n=)")
 _ANCHOR = re.compile(r"\{ ?:? ?#[^{}]*\}$")
 # MkDocs indents the text of a note or a tab, which would make it code.
 _NOTE = re.compile(r'^(?:!!!|\?\?\?\+?|===) +([\w" ].*)\n((?:(?: {4}.*)?\n)+)', re.MULTILINE)
-_ROLE = re.compile(r"\{[a-z][\w:-]{0,30}\}$")
-_TARGET = re.compile(r"^\([^\s()]+\)=$", re.MULTILINE)
+_ROLE = re.compile(r"(?<!/)\{([a-z][\w:-]{0,30})\}$")
+_LITERAL_ROLES = ("math", "code", "samp", "command", "kbd", "file", "regexp", "literal")
+_TARGET = re.compile(r"^\([\w:./-]+\)=$", re.MULTILINE)
 _DIRECTIVE = re.compile(r"\{([\w:-]+)\}(.*)")
 _OPTIONS = re.compile(r"---\n(?s:.*?)\n---\n|(?::[\w-]+:.*\n)*")
-# A note between lines of colons, as in `:::{note}` or `:::tip Title`.
-_COLONS = re.compile(r"^:{3,}+ *+(?:\{?\.?([\w.-]+)\}?(.*)(?:\n:[\w-]+:.*)*)?$", re.MULTILINE)
+# A note between lines of colons, as in `:::{note}` or `:::tip Title`. A sentence after a name in
+# colons is no option: it follows an emoji.
+_COLONS = re.compile(r"(?m)^:{3,}+ *+(?:\{?\.?(?!\d)([\w.-]+)\}?(.*)(?:\n:[\w-]+: ?\S*$)*)?$")
 # Any other directive may be code, as {r} and {mermaid} are.
 _PROSE = re.compile(
     r"admonition|attention|caution|danger|error|hint|important|note|seealso|tip|warning|deprecated"
-    r"|version\w+|dropdown|tab|tab-set|tab-item|card|grid[\w-]*|figure|(list-)?table|glossary|topic"
+    r"|version\w+|dropdown|tab|tab-set|tab-item|card|grid[\w-]*|figure|table|glossary|topic|sidebar"
 )
 _DEEPEST_DIRECTIVE = 4
 _HEADING_LEVELS = 6
@@ -82,16 +94,25 @@ def _blocks(text: str, depth: int = 0) -> Iterator[Block]:
 
 def _directive(named: re.Match[str], content: str, depth: int) -> Iterator[Block]:
     """Lines count from the one after the fence."""
-    body = _OPTIONS.sub(lambda options: "\n" * options[0].count("\n"), content, count=1)
-    if named[1] == "eval-rst":
+    name, argument = named.groups()
+    options = found[0] if (found := _OPTIONS.match(content)) else ""
+    body = "\n" * options.count("\n") + content[len(options) :]
+    if name == "eval-rst":
         from ice.paper._rst import rst_blocks
 
         yield from rst_blocks(content)
-    elif _PROSE.fullmatch(named[1]):
+    elif DEFINING_DIRECTIVE.fullmatch(name):
+        yield Block(argument, depth + 1)
+        yield Block(facts_among(options))
+        yield from _blocks(body, depth + 1)
+        yield Block("", depth + 1)
+    elif _PROSE.fullmatch(name):
         yield Block(_opening(named))
         yield from _blocks(body, depth + 1)
-    elif not TEXTLESS_DIRECTIVE.fullmatch(named[1]):
+    elif name != "math" and CODE_DIRECTIVE.fullmatch(name):  # Its argument is a language.
         yield Block(body, kind="code")
+    elif not TEXTLESS_DIRECTIVE.fullmatch(name):
+        yield Block(f"{argument.strip()}\n{content}", kind="code")
 
 
 def _opening(named: re.Match[str]) -> str:
@@ -140,12 +161,19 @@ def _words(token: Token, *, addresses: bool = True) -> str:
                 raised = child.content == "<sup>" and EXPONENT.match(after.content)
                 words.append("^" if raised else _tag(child.content))
             case "code_inline" if words and (role := _ROLE.search(words[-1])):
-                # As in {func}`~os.open`, or {ref}`the guide <target>`.
-                shown = child.content.lstrip("~!").partition(" <")[0]
-                words[-1] = words[-1][: role.start()] + shown
+                words[-1] = words[-1][: role.start()] + _shown(role[1], child.content)
             case _:
                 words.append(child.content)
     return "".join(words)
+
+
+def _shown(role: str, text: str) -> str:
+    """Return what a reader sees of {func}`~os.open`, or of {ref}`the guide <target>`."""
+    if role in ("sup", "superscript") and EXPONENT.match(text):
+        return f"^{text}"
+    if role in _LITERAL_ROLES:
+        return text
+    return text.lstrip("~!").partition(" <")[0] if text.endswith(">") else text.lstrip("~!")
 
 
 def _tag(markup: str) -> str:

@@ -10,10 +10,12 @@ from docutils.core import publish_doctree
 
 from ice.paper._block import (
     CODE_DIRECTIVE,
+    DEFINING_DIRECTIVE,
     EXPONENT,
     TEXTLESS_DIRECTIVE,
     Block,
     address_after,
+    facts_among,
     table_blocks,
 )
 
@@ -30,9 +32,6 @@ _SETTINGS = {
 }
 _DIRECTIVE = re.compile(r"\.\. +([\w:-]+?) ?::(.*)((?:\n +:[\w-]+:(?: .*)?$)*)((?s:.*))", re.M)
 _ROLE = re.compile(r"(?::[\w:.-]+:)?`[~!]?([^`<]*?)\s*(?:<[^`]*>)?`_*")
-_DEFINITION = re.compile(
-    r"(\w+:|auto)?(function|class|\w*method|attribute|data|exception|option|envvar|confval|setting)"
-)
 
 
 def rst_blocks(text: str) -> Iterator[Block]:
@@ -80,9 +79,10 @@ def _directive(message: nodes.system_message, depth: int) -> Iterator[Block]:
     if CODE_DIRECTIVE.fullmatch(name):
         yield Block(textwrap.dedent(body), line=line, kind="code")
     elif not TEXTLESS_DIRECTIVE.fullmatch(name):
-        defines = _DEFINITION.fullmatch(name)
+        defines = DEFINING_DIRECTIVE.fullmatch(name)
         level, opening = (depth + 1, argument) if defines else (None, f"{name}{argument}:")
         yield Block(opening, level, line=line)
+        yield Block(facts_among(options), line=line)
         above = line + options.count("\n") - 1
         for block in rst_blocks(textwrap.dedent(body)):
             inner = block.level and depth + 1 + block.level

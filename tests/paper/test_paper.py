@@ -323,3 +323,33 @@ def test_myst_loses_its_markup_and_keeps_its_code():
         (["Use"], 'print("{func}`x`")'),
         (["Use"], "x <- 2 * 3 * 4"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("source", "text"),
+    [
+        ("If {math}`a < b`, run {command}`git add <path>`.", "If a < b, run git add <path>."),
+        ("It holds 10{sup}`3` rows.", "It holds 10^3 rows."),
+        ("```{math} e = mc^2\n```", "e = mc^2"),
+        ("```{csv-table} Prices\n:header: item, price\ntea, 3\n```", "item, price\ntea, 3"),
+        (":::tip\n:warning: Do not open the door.\n:::", "Do not open the door."),
+        (":::8080 is its address.", ":::8080 is its address."),
+    ],
+)
+def test_myst_loses_no_words(source, text):
+    assert text in str(load("a.md", source))
+
+
+@pytest.mark.parametrize(
+    ("name", "source"),
+    [
+        ("a.md", "```{confval} heat\n:default: 30\n:noindex:\nIn **degrees**.\n```\n\nEnd."),
+        ("a.rst", ".. confval:: heat\n   :default: 30\n   :noindex:\n\n   In degrees.\n\nEnd."),
+    ],
+)
+def test_a_setting_keeps_its_name_and_its_default(name, source):
+    assert [(titles, text) for titles, _, text in outline(load(name, source))] == [
+        (["heat"], "default: 30"),
+        (["heat"], "In degrees."),
+        (["Introduction"], "End."),
+    ]
