@@ -117,9 +117,9 @@ def test_a_chat_resumes_is_listed_and_is_forgotten(ice):
     first = ice("chat", "trip", input="Where to?\r\n\n")
     assert (first.returncode, "New chat" in first.stderr) == (0, True)
     assert first.stdout.strip()
-    again = ice("chat", "trip", "--recipe", "mine.py", input="And then?")
+    again = ice("chat", "trip", "--recipe", "mine.py", "--search", "none", input="And then?")
     assert (again.returncode, 'User said: "Where to?"' in again.stderr) == (0, True)
-    assert "To come back: ice chat trip --recipe mine.py\n" in again.stderr
+    assert "To come back: ice chat trip --recipe mine.py --search none\n" in again.stderr
     assert "trip" in ice("chat", "--list").stdout
     assert ice("chat", "trip", "--forget").returncode == 0
     assert "There is no chat 'trip'" in ice("chat", "trip", "--forget").stderr

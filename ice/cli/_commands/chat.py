@@ -57,8 +57,17 @@ def command(
         name = time.strftime("%Y%m%d-") + os.urandom(3).hex() if name is None else name
         if not name.strip() or not name.isprintable():
             raise UsageError(f"A chat cannot be called {name!r}. Use some printable text.")
-        again = f"chat {quoted(name)}" + (f" --recipe {quoted(recipe)}" if recipe else "")
-        run_async(hold(_PREFIX + name, _process(recipe or "dispatch"), command_line(again)))
+        run_async(hold(_PREFIX + name, _process(recipe or "dispatch"), _resuming(name, recipe)))
+
+
+def _resuming(name: str, recipe: str | None) -> str:
+    """A chat stores no settings, and without its --search or --model its text may go elsewhere."""
+    given = {"recipe": recipe}
+    for setting in ("model", "search", "tuning"):
+        if settings.origin(setting) == "flag":
+            given[setting] = getattr(settings.current(), setting)
+    flags = "".join(f" --{flag} {quoted(value)}" for flag, value in given.items() if value)
+    return command_line(f"chat {quoted(name)}{flags}")
 
 
 def _process(reference: str) -> Callable[..., Awaitable[Any]]:
