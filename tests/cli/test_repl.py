@@ -156,6 +156,30 @@ def test_keys_stay_out_of_the_history_and_the_trace(terminal, store):
     assert "api_key" in code and "made-up" not in code
 
 
+def test_the_history_is_private_and_stays_out_of_git(terminal):
+    with terminal() as repl:
+        repl.type("1 + 1")
+        assert repl.leave() == 0
+    for path in ("traces", "traces/repl_history"):
+        assert Path(path).stat().st_mode & 0o077 == 0
+    assert Path("traces/.gitignore").read_text() == "*\n"
+
+
+def test_ask_names_the_sources_of_its_answer(ice):
+    Path("shop.md").write_text("# Shop\n\nThe shop opens at nine.")
+    lines = """\
+from ice.recipes.reading import Reading
+from ice.testing import scripted
+script = scripted(choose_action="search", needs="fact", read=Reading("At nine.", "nine"))
+script.__enter__();
+/ask When does the shop open?
+"""
+    flags = ["--search=docs:shop.md", "--embedding-model=fake", "--reranker=none"]
+    done = ice("repl", *flags, input=lines)
+    assert done.stdout.endswith("nine\n"), done.stderr
+    assert "Source: Shop (shop.md:3)" in done.stderr
+
+
 def test_editing_in_a_terminal(terminal):
     with terminal() as repl:
         assert "Python 3" in repl.banner and "/help" in repl.banner

@@ -1,5 +1,6 @@
 import itertools
 import json
+import shlex
 from pathlib import Path
 
 import pytest
@@ -133,6 +134,11 @@ async def pick(question: str):
     Path("pick.py").write_text(source.replace("prompt=question", "prompt=question * 2"))
     assert "no longer runs as it did" in ice("blame").stderr
     Path("pick.py").write_text(source + "# Only a comment.\n")
+    Path("my pick.py").write_text(source)
+    stopped = ice("blame", "--recipe", "my pick.py", "--limit", "1").stderr
+    again = shlex.split(stopped.partition("Go on with: ice ")[2].splitlines()[0])
+    assert again[2:] == ["--recipe=my pick.py"]
+    assert "Go on with" not in ice(*again).stderr
     shown = ice("blame").stdout
     assert "3 of 4 rows are wrong. Another result fixes 2." in shown
     assert "upper bound" in shown

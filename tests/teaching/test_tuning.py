@@ -9,7 +9,7 @@ import pytest
 
 from ice.agents import register_model
 from ice.errors import BudgetError, IceError, UsageError
-from ice.evals import evaluate
+from ice.evals import evaluate, read_rows
 from ice.recipe import recipe
 from ice.recipes import ACTIONS, route
 from ice.replay import fork, replay
@@ -325,6 +325,20 @@ async def sort(text: str):
     assert "Kept: calibration" in ice("tune", "--from", "last", "-o", "t.json").stdout
     assert "vote: of 30 labelled inputs" in ice("tuning", "t.json").stdout
     assert ice.json("eval", "sort.py", "rows.json", "--tuning", "t.json")["score"]["mean"] == 1
+
+
+def test_tuning_from_an_evaluation_keeps_the_arguments_that_are_not_given_again(ice, store):
+    Path("join.py").write_text("""
+from ice.recipe import recipe
+
+async def join(text, left, right):
+    await recipe.agent().complete(prompt=text)
+    return left + text + right
+""")
+    Path("rows.json").write_text('[{"text": "b", "answer": "abz"}]')
+    ice.json("eval", "join.py:join", "rows.json", "--arg", "left=a", "--arg", "right=c")
+    ice.json("tune", "--from", "last", "--arg", "right=z", "-o", "t.json")
+    assert [row.answer for row in read_rows(store, "last")] == ["abz"]
 
 
 async def test_an_export_carries_the_tuning_and_the_labels(tuned, store, tmp_path):
