@@ -162,7 +162,8 @@ def _choose_scorers(
     for scorer in scorers:
         scorer.column = scorer.scoring.column or column
         if scorer.column or scorer.needs_expected:
-            cure = "Name the column of expected answers with --answer-column."
+            flag = "the scorer's column=" if scorer.scoring.column else "--answer-column"
+            cure = f"Name the column of expected answers with {flag}."
             rows.column(scorer.column or "answer", cure)
         elif scorer.scoring.code:
             logger.warning("No column holds expected answers, so %s gets None.", scorer.name)

@@ -8,6 +8,7 @@ def test_doctor_shows_sources_and_cures(ice, server, monkeypatch):
     assert done.returncode == 0, done.stdout + done.stderr
     assert "openai:gpt-6-luna  (environment)" in done.stdout and "fake  (flag)" in done.stdout
     assert "top_logprobs" in done.stdout and KEY not in done.stdout
+    assert "search_chosen" not in done.stdout
     monkeypatch.setenv("OPENAI_API_KEY", "wrong")
     done = ice("doctor", "--embedding-model", "fake")
     assert done.returncode == 1 and "Check OPENAI_API_KEY" in done.stdout

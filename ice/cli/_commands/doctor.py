@@ -48,6 +48,7 @@ def command(as_json: Json = False) -> None:
 
 def _settings() -> list[dict[str, Any]]:
     values = dict(vars(settings.current()))
+    del values["search_chosen"]  # No user sets it, and the source of `search` says as much.
     keys = [facts.key_setting for facts in PROVIDERS.values()]
     urls = [facts.url_setting for facts in PROVIDERS.values()]
     for name in [*keys, *(f"{service}_API_KEY" for service in _SEARCHES)]:
