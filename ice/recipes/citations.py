@@ -23,8 +23,6 @@ PHRASE = 20
 WORD_SHARE = 0.7
 # A row or an item of up to this many characters is quoted whole.
 LONGEST_ROW = 300
-# An answer of up to this many words only names a thing.
-LONGEST_NAMING = 5
 
 _AS_TYPED = str.maketrans("‘’‐–—−", "''----", "\xad")
 
@@ -51,11 +49,11 @@ def cited(question: str, answer: str, passages: Sequence[Hit]) -> Answer:
     return Answer(answer, sources=[replace(hit, quote=text) for hit, text in sources.items()])
 
 
-def invented(question: str, answer: str, passages: Sequence[Hit]) -> str | None:
+def invented(question: str, answer: str, passages: Sequence[Hit], *, explains: bool) -> str | None:
     """Return a setting or flag that only the answer names. No language spells those its own way."""
     given = as_typed(" ".join([question, *(f"{hit.title} {hit.text}" for hit in passages)]))
-    # Example code may name variables as it likes, so there a setting is a keyword argument.
-    setting = r"\b[A-Za-z]\w*_\w+" + r"(?==)" * (len(answer.split()) > LONGEST_NAMING)
+    # An explanation's code may name variables as it likes, so there a setting is a keyword argument.
+    setting = r"\b[A-Za-z]\w*_\w+" + r"(?==)" * explains
     names = re.findall(rf"{setting}|(?<![\w-])--[A-Za-z][\w-]+", answer, re.ASCII)
     return next((name for name in names if as_typed(name) not in given), None)
 

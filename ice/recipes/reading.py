@@ -99,13 +99,13 @@ def worth_reading(hits: Sequence[Hit]) -> list[Hit]:
 
 async def answer_from(question: str, hits: Sequence[Hit], *, own: bool = True) -> str:
     """Answer from these passages, which are the user's `own` documents or else the web's."""
-    if not (passages := worth_reading(hits)):
-        answer = None
-    elif await needs(question) == "fact":
-        answer = (await read(passages, question)).short_answer
-    else:
-        answer = await explain(passages, question)
-    if answer and (name := invented(question, answer, passages)):
+    answer, explains = None, False
+    if passages := worth_reading(hits):
+        if explains := await needs(question) == "explanation":
+            answer = await explain(passages, question)
+        else:
+            answer = (await read(passages, question)).short_answer
+    if answer and (name := invented(question, answer, passages, explains=explains)):
         notice(f"The model named {name}, which is in no passage.")
     elif answer:
         if not (found := cited(question, answer, passages)).sources:

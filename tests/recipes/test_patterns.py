@@ -63,7 +63,13 @@ class TestSearch:
         assert script.asked("read")[0]["passages"] == [f"{h.title}: {h.text}" for h in self.HITS]
 
     @pytest.mark.parametrize(
-        ("answer", "given"), [("--to", True), ("--port", False), ("SHIP_PORT=Kiel", False)]
+        ("answer", "given"),
+        [
+            ("--to", True),
+            ("--port", False),
+            ("SHIP_PORT=Kiel", False),
+            ("Set home_port to Kiel on the ship", False),
+        ],
     )
     async def test_a_setting_that_no_passage_names_is_not_given(self, answer, given):
         with finding(*self.HITS), scripted(needs="fact", read=Reading("", answer)):
