@@ -128,7 +128,7 @@ def test_a_chat_resumes_is_listed_and_is_forgotten(ice):
 def test_a_failed_turn_is_a_message_and_an_exit_code(ice):
     done = ice("chat", "--model", "local:./missing.gguf", input="Hello\nAgain\n")
     assert done.returncode == 1
-    assert done.stderr.count("missing.gguf") == 1
+    assert done.stderr.count("There is no model at") == 1
     assert "Traceback" not in done.stderr
 
 
