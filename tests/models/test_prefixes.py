@@ -59,12 +59,13 @@ async def test_a_later_process_reads_only_what_is_new():
 
 async def test_requests_at_once_share_one_reading_of_each_prefix():
     model = Process()
-    prompts = [f"{DOUBLES}{n} doubled is" for n in range(5, 12)]
-    prompts += [f"{SQUARES}{n} squared is" for n in range(4, 10)]
+    # The model is sure of how to count, so the rounding in a batch cannot change a reply.
+    asked = [(prefix, n) for prefix in (DOUBLES, SQUARES) for n in range(11, 80, 10)]
+    prompts = [f"{prefix}{n}, {n + 1}, {n + 2}," for prefix, n in asked]
     replies = await asyncio.gather(*map(model.ask, prompts))
-    assert all(reply.strip(" .\n").isdigit() for reply in replies)
+    assert replies == [f" {n + 3}" for _, n in asked]
     prefixes = await model.llama.tokens.prompt(DOUBLES + SQUARES)
-    assert model.read < len(prefixes) + 8 * len(prompts)
+    assert model.read < len(prefixes) + 14 * len(prompts)
 
 
 @pytest.mark.parametrize("suffix", ["state", "json"])
