@@ -13,8 +13,8 @@ MIN_PASSWORD = 8
 """The same for a password that has both letters and digits, and so is no word."""
 MAX_PASSPHRASE = 100
 
-# The long patterns are slow to compile, so `re` is left to do that on their first use.
-# Whole words at the end of a name, so that `max_tokens` and `keyword` are not secrets.
+# Patterns stay strings: the long ones are slow to compile, and `re` does that on their first use.
+# Names, by their last whole words, so that `max_tokens` and `keyword` are not secrets.
 _ACCOUNT = "db|database|pg|postgres|mysql|mongo|redis|smtp|imap|ftp|ldap|ssh|proxy|admin|root|login"
 _SURE = (
     r"(?:api|access|secret|private|auth|subscription)[_-]?key"
@@ -22,105 +22,83 @@ _SURE = (
     rf"|(?:{_ACCOUNT})[_-]?(?:pass|pwd?|password)"
     r"|secret|password|passwd|passphrase|authorization|credentials?"
 )
-_SURE_NAME = rf"(?:^|[_-])(?:{_SURE})$"
-# A token may be a word from a model, so these count only when the value looks like a key.
-_LIKELY_NAME = r"(?:^|[_-])(?:token|cookie|auth)$"
-_PAGING = r"(?:page|paging|pagination|next|continuation|cursor|sync)[_-]?token$"
-# These are short for a password, unless the value shows that they mean a folder, a verdict
-# or one of several passes.
-_PWD_NAME = r"(?:^|[_-])pwd$|^pw$"
-_PASS_NAME = r"^(?:user[_-]?)?pass_?$"
-_FOLDER = r"[/~]|\.\.?(?:[/\\]|$)|[A-Za-z]:[/\\]|\\\\"
-_VERDICT = (
+_SURE_NAME = rf"(?:^|[_-])(?:{_SURE})$"  # X-Api-Key
+_LIKELY_NAME = r"(?:^|[_-])(?:token|cookie|auth)$"  # Only with a key's look: it may be a word.
+_PAGING_NAME = r"(?:page|paging|pagination|next|continuation|cursor|sync)[_-]?token$"
+_PWD_NAME = r"(?:^|[_-])pwd$|^pw$"  # A password, or a folder.
+_PASS_NAME = r"^(?:user[_-]?)?pass_?$"  # A password, a verdict or a remark.
+_LOGIN_NAME = r"(?i)user(?:_?name)?|login|e?mail|account|host(?:name)?|server|ssid"
+_KEY_VARIABLE = r"""(?ix) (?:_KEY|_PASS|_PWD?|_PAT|PASSWORD|PASSWD) _? \d* $  # OPENAI_KEY2
+    | (?:^|_) (?:PASSWORD|SECRET_KEY|API_KEY) _  # DB_PASSWORD_PROD"""
+_ORDINARY_VARIABLE = r"""(?ix) (?:^|_) (?:SORT|CACHE|PARTITION|INPUT|OUTPUT) _KEY $  # SORT_KEY
+    | _ (?:FILE|PATH|DIR|URL|NAME|HEADER|FIELD|PROMPT|MESSAGE|POLICY) $  # DB_PASSWORD_FILE"""
+
+# Values that show `pwd` or `pass` to mean something else.
+_FOLDER = r"[/~]|\.\.?(?:[/\\]|$)|[A-Za-z]:[/\\]|\\\\"  # /home/ann, or C:\Users
+_VERDICT = (  # yes, or 3/5
     r"(?:true|false|yes|no|y|n|ok|pass(?:ed)?|fail(?:ed)?|partial(?:ly)?|skip(?:ped)?|(?:in)?correct"
     r"|unknown|unsure|maybe|none|null|n/a|first|second|third|draft|final|\d{1,3}(?:[./]\d+)?%?)"
 )
-# A verdict as a judge gives it, perhaps with a hedge or a reason.
-_JUDGEMENT = (
-    rf"(?i){_VERDICT}(?:(?:[,:;.] | [-–—(]).*)?|(?:not|mostly|partly|looks|needs) [a-z]+\.?"
-)
-_SENTENCE = r"[A-Z]\S* .* .*[.?]"
-_LOGIN_NAME = r"(?i)user(?:_?name)?|login|e?mail|account|host(?:name)?|server|ssid"
-_VARIABLE = (
-    r"(?i)(?:_KEY|_PASS|_PWD?|_PAT|PASSWORD|PASSWD)_?\d*$|(?:^|_)(?:PASSWORD|SECRET_KEY|API_KEY)_"
-)
-_ORDINARY_VARIABLE = (
-    r"(?i)(?:^|_)(?:SORT|CACHE|PARTITION|INPUT|OUTPUT)_KEY$"
-    r"|_(?:FILE|PATH|DIR|URL|NAME|HEADER|FIELD|PROMPT|MESSAGE|POLICY)$"
-)
+_JUDGEMENT = rf"""(?isx) {_VERDICT} (?: (?:[,:;.][ ] | [ ][-–—(]) .* )?  # fail: too long
+    | (?:not|mostly|partly|looks|needs) [ ] [a-z]+ \.?  # Mostly correct"""
+_REMARK = r"[A-Z]\S* .* .*[.?]|(?:[A-Z][a-z]+ )+Pass"  # It is right. Or a name: Khyber Pass
 
-_PLACEHOLDER = r"(?![{<$%*]|(?i:password|pass|pwd|secret)(?![^\s@;\"']))"
-_LABEL = rf"(?:password=|passwd=|(?-i:(?!(?<!;)PWD=/))pwd=|pass=(?!{_VERDICT}(?![^\s;&,\"'])))"
-IN_ADDRESS = (
-    rf"(?i)[?&](?:{_SURE})=([^\s&#\"'<>\\]{{12,}})"
-    rf"|[?&]{_LABEL}{_PLACEHOLDER}([^\s&#\"'<>\\]+)"
-    rf"|://[^\s/:@\"]{{0,99}}:{_PLACEHOLDER}([^\s/@\"\\][^\s/,\"\\]{{0,199}})@"
-)
-# An export is cleaned as JSON, so no match may run past the quote that ends a string.
-_QUOTED = r"'(?![{$])([^'\n]{1,200})'|\"(?![{$,:}\]])([^\"\n\\]{1,200})\""
-# ODBC's braces, unless they are a template's: `{}`, `{0}`, `{db_password}`, `{env["PWD"]}`,
-# or any name in a text that is no connection string, such as `f"pwd={folder}"`.
-_BRACED = (
-    r"(?!(?<!;)(?<!; )(?-i:p[a-z]+=\{[a-z_.]{1,40}(?:\(\)|!r)?\}(?!;)))(?:password|passwd|pwd)="
-    r"\{(?!\{|\d?\}|(?:[a-z]+[._]){0,4}(?:password|pass|pwd?|secret)\}|[a-z_.]{1,40}[\[(]['\"])"
-    r"((?:[^}\n\"]|\}\}|\"(?![,:}\]])){1,128}+)\}"
-)
-_PART = r"\b(?:host|server|dsn|data source|dbname|database|user|username|uid|user id)="
-_PASSWORD = rf"{_LABEL}(?:{_QUOTED}|{_PLACEHOLDER}([^\s;\"'\\]+))"
-IN_CONNECTION_STRING = (
-    rf"(?i)\b(?=p){_BRACED}|;{_PASSWORD}|{_PART}[^\n,(]{{1,200}}?[ ;](?=p){_PASSWORD}"
-    # This can fail after the value, so text with no spaces must not be read again from each label.
-    r"|\b(?=p)(?:(?<![^\s\"'])|(?=[^\s;]{1,300}+[ ;]))"
-    rf"{_PASSWORD}(?<![,)])(?=[ ;]{{1,2}}{_PART})"
-)
-_ARGUMENT = rf"(?:{_QUOTED}|(?![-{{<$%*])([^\s\"'`\\]+))"
-_OPTIONS = r"\b[^\n|;&\"]{0,200}? "
+# Secrets within text. Each branch captures the secret and nothing else. An export is cleaned as
+# JSON, so none may run past a quote that ends a string. Repeats are bounded, to keep time linear.
+_NO_VARIABLE = r"(?![{<$%*])"  # Not {typed}, <yours>, $PGPASSWORD or ***.
+_NO_PLACEHOLDER = rf"{_NO_VARIABLE}(?!(?i:password|pass|pwd|secret)(?![^\s@;\"']))"
+_QUOTED = r"""(?x: ' (?![{$]) ([^'\n]{1,200}) ' | " (?![{$,:}\]]) ([^"\n\\]{1,200}) " )"""
+_PWD_LABEL = r"(?-i:(?!(?<!;)PWD=/))pwd="  # Not the shell's PWD=/home/ann.
+_PASS_LABEL = rf"pass=(?!{_VERDICT}(?![^\s;&,\"']))"  # Not pass=true.
+_LABEL = rf"(?:password=|passwd=|{_PWD_LABEL}|{_PASS_LABEL})"
+IN_ADDRESS = rf"""(?ix) [?&] (?:{_SURE}) = ([^\s&#"'<>\\]{{12,}})  # ?api_key=KEY
+    | [?&] {_LABEL} {_NO_PLACEHOLDER} ([^\s&#"'<>\\]+)  # &password=tiger
+    | :// [^\s/:@"]{{0,99}} : {_NO_PLACEHOLDER} ([^\s/@"\\] [^\s/,"\\]{{0,199}}) @  # ://ann:tiger@
+"""
+_BRACED = r"""(?x: (?! (?<!;) (?<!;[ ]) (?-i: p[a-z]+ = \{ [a-z_.]{1,40} (?:\(\)|!r)? \} (?!;) ) )
+    (?:password|passwd|pwd) = \{  # The line above rules out code's pwd={folder}, with no `;` by it.
+    (?! \{ | \d?\} | (?:[a-z]+[._]){0,4} (?:password|pass|pwd?|secret) \} )  # Not {0} or {db_pwd}.
+    (?! [a-z_.]{1,40} [\[(] ['"] )  # Not {env["PWD"]}.
+    ( (?: [^}\n"] | \}\} | "(?![,:}\]]) ){1,128}+ ) \} )"""
+_SETTING = r"\b(?:host|server|dsn|data[ ]source|dbname|database|user|username|uid|user[ ]id)="
+_PASSWORD = rf"(?=p){_LABEL}(?:{_QUOTED}|{_NO_PLACEHOLDER}([^\s;\"'\\]+))"
+_ENDS_SOON = r"(?:(?<![^\s\"'])|(?=[^\s;]{1,300}+[ ;]))"  # Or a long word is read from each label.
+IN_CONNECTION_STRING = rf"""(?ix) \b (?=p) {_BRACED}  # PWD={{a;b}}, as ODBC quotes it
+    | ; {_PASSWORD}  # Encrypt=yes;Pwd=tiger
+    | {_SETTING} [^\n,(]{{1,200}}? [ ;] {_PASSWORD}  # host=db password=tiger
+    | \b (?=p) {_ENDS_SOON} {_PASSWORD} (?<![,)]) (?= [ ;]{{1,2}} {_SETTING})  # pwd=tiger host=db
+"""
+_ARGUMENT = rf"(?:{_QUOTED}|(?!-){_NO_VARIABLE}([^\s\"'`\\]+))"
+_OPTIONS = r"\b[^\n|;&\"]{0,200}?[ ]"  # Those between a program's name and its password.
 _FLAG = rf"--(?:(?:{_ACCOUNT}|user|http|auth)-)?(?:pass(?:word|wd|phrase)?|pwd)"
-# Prose names a flag too, and then what follows it is a word of the sentence.
-_BEFORE_FLAG = (
-    *("the", "a", "an", "does", "did", "is", "was", "are", "can", "will", "should", "if", "when"),
-    *("why", "how", "about", "option", "flag"),
-)
-_AFTER_FLAG = (
-    r"(?:options?|flags?|arguments?|parameters?|switch|values?|prompt|is|was|are|has|does|can(?:not)?"
-    r"|may|must|should|will|would|and|or|but|nor|not|if|unless|when|which|that|so|then|as|at|by|for"
-    r"|from|in|on|to|with(?:out)?|instead|only|too|also|alone|again|here|the|an?|it|you|your|set"
-    r"|before|after|over|via|through|together|twice|[a-z]{4,}ly|[a-z]+ed (?:by|with|in|to|on)"
-    r"|given|required|needed|[a-z]+s (?:the|an?|for|to|it|you|your)|Password|The"
-    r"|(?:[A-Z]+_)*(?:PASS[A-Z]*|PWD?|SECRET)|TEXT|STR(?:ING)?|VALUE|ARG|WORD|string)"
-    r"(?:n't)?[.,:;?)]?(?![^\s`'\"])"
-)
-_SUBJECT = "|".join(rf"(?<=(?<![\w-])(?i:{word}) )" for word in _BEFORE_FLAG)
-_PROSE = (
-    rf"(?:{_SUBJECT}){_FLAG} [a-z]+[.,:;?)]?(?!\S)"
-    rf"|(?:(?<![^\n])|(?<=[.:*-] )){_FLAG} [A-Za-z]+ [a-z]+\b"
-    # Also a question's last word, a usage's [PASSWORD], a table's bar, and another script.
-    rf"|{_FLAG} (?:{_AFTER_FLAG}|(?:[a-z]+\?|[\[(][A-Za-z]+[\])]|[^\sA-Za-z\d'\"]+)(?!\S))"
-)
-COMMANDS = (
-    *("mysql", "mariadb", "sshpass", "redis-cli", "sqlcmd", "curl"),
-    *("-pass", "-pwd", "-token", "-key"),
-)
-IN_COMMAND = (
-    # Not a port of Docker's, nor a test of `find`.
-    rf"(?:\b(?:mysql|mariadb)[a-z]{{0,9}}{_OPTIONS}-p(?!\d+:\d|(?:rint0?|erm|ath|rune)\b)"
-    rf"|\bsshpass -p ?|\bredis-cli{_OPTIONS}-a |\bsqlcmd{_OPTIONS}-P ?"
-    rf"|\bcurl{_OPTIONS}(?:-u ?|--user )['\"]?[\w.@-]{{1,99}}:"
-    r"|--(?:api-key|(?:api-|access-|auth-)?token)[= ](?=['\"]?[\w.-]{12})(?=\S{0,40}\d)"
-    rf"|(?=--)(?={_FLAG})(?!{_PROSE}){_FLAG}(?!.\d(?!\S))[= ]){_ARGUMENT}"
-)
-IN_VARIABLE = (
-    r"(?:PASSWORD|_PWD|DB_PASS|SSHPASS)=(?!\[|(?i:yes|no|true|false)(?!\S))"
-    rf"{_PLACEHOLDER}{_ARGUMENT}"
-)
-ASSIGNED = (
-    rf"(?i)(?:{_SURE}|token|\bpass|pwd(?!\W{{2,6}}/))"
-    r"[\"']?(?:: ?str)? ?[=:] ?[\"']([^\s\"'{}]{12,})[\"']"
-    r"|[?&](?:key|\w{0,20}token)=([^\s&#\"'<>{}]{12,})|Bearer ([\w.~+/=-]{12,})"
-    # A password may be short, or have spaces. After a quote and a colon, it may be a prompt's end.
-    r"|(?:password|passwd|passphrase)(?:[\"']: ?|(?:: ?str)? ?= ?)[\"'](?![\s,)*<$%\[])"
-    r"(?![^\n\"']{1,200} (?:password|passphrase)\b)([^\n\"'{}]{4,200})[\"']"
-)
+# Prose names a flag too. Any word that follows it is taken for the password, except for these.
+_PROSE = r"""(?x: (?: options?|flags?|arguments?|parameters?|settings?|switch|values?|prompts?|asks?
+    | is|was|are|has|do|does|can(?:not)?|may|must|should|will|would|means?|works?|set|given|required
+    | needed|followed|and|or|but|nor|not|if|unless|when|which|that|so|then|as|at|by|for|from|in|on
+    | to|with(?:out)?|instead|only|too|also|alone|again|here|the|an?|it|you|your|before|after|over
+    | via|through|together|twice|Password|The  # What does --password do?
+    | (?:[A-Z]+_)* (?:PASS[A-Z]*|PWD?|SECRET) | TEXT|STR(?:ING)?|VALUE|ARG|WORD|string  # In --help.
+    ) (?:n't)? [.,:;?)]? (?![^\s`'"])
+    | (?: [\[(] [A-Za-z]+ [\])] | [^\sA-Za-z\d'"]+ ) (?!\S) )"""  # [PASSWORD], or another script.
+_PROGRAMS = ("mysql", "mariadb", "sshpass", "redis-cli", "sqlcmd", "curl")
+COMMANDS = (*_PROGRAMS, "-pass", "-pwd", "-token", "-key")  # IN_COMMAND needs one of these.
+IN_COMMAND = rf"""(?x) (?: \b (?:mysql|mariadb) [a-z]{{0,9}} {_OPTIONS} -p  # mysql -u ann -ptiger
+        (?! \d+:\d | (?:rint0?|erm|ath|rune)\b )  # Not Docker's -p80:80, nor find's -print.
+    | \b sshpass [ ] -p [ ]? | \b redis-cli {_OPTIONS} -a [ ] | \b sqlcmd {_OPTIONS} -P [ ]?
+    | \b curl {_OPTIONS} (?:-u[ ]?|--user[ ]) ['"]? [\w.@-]{{1,99}} :  # curl -u ann:tiger
+    | -- (?:api-key|(?:api-|access-|auth-)?token) [= ]  # --token KEY, if it has a key's look:
+        (?= ['"]? [\w.-]{{12}} ) (?= \S{{0,40}} \d )
+    | {_FLAG} (?! [ ]{_PROSE} | .\d(?!\S) ) [= ]  # --password tiger, but not --pass 1
+    ) {_ARGUMENT}"""
+IN_VARIABLE = rf"""(?x) (?:PASSWORD|_PWD|DB_PASS|SSHPASS) =  # PGPASSWORD=tiger psql
+    (?! \[ | (?i:yes|no|true|false)(?!\S) ) {_NO_PLACEHOLDER} {_ARGUMENT}"""
+IN_SOURCE = rf"""(?ix) (?: {_SURE} | token | \bpass | pwd(?!\W{{2,6}}/) ) ["']? (?::[ ]?str)?
+        [ ]? [=:] [ ]? ["'] ([^\s"'{{}}]{{12,}}) ["']  # api_key: str = "KEY"
+    | [?&] (?:key|\w{{0,20}}token) = ([^\s&#"'<>{{}}]{{12,}})  # ?key=KEY
+    | Bearer [ ] ([\w.~+/=-]{{12,}})
+    | pass(?:word|wd|phrase) (?: ["']:[ ]? | (?::[ ]?str)? [ ]?=[ ]? ) ["']  # password="a tiger"
+        (?! [\s,)*<$%\[] | [^\n"']{{1,200}} [ ]pass(?:word|phrase)\b )  # Not "They lost a password"
+        ([^\n"'{{}}]{{4,200}}) ["']"""
 
 
 @functools.lru_cache(maxsize=4096)
@@ -133,7 +111,8 @@ def sensitivity(name: str) -> Literal["sure", "likely", "pwd", "pass"] | None:
         return "pwd"
     if re.search(_PASS_NAME, words):
         return "pass"
-    return "likely" if re.search(_LIKELY_NAME, words) and not re.search(_PAGING, words) else None
+    is_likely = re.search(_LIKELY_NAME, words) and not re.search(_PAGING_NAME, words)
+    return "likely" if is_likely else None
 
 
 def is_secret(name: str, value: str, beside: Iterable[object] = ()) -> bool:
@@ -145,15 +124,15 @@ def is_secret(name: str, value: str, beside: Iterable[object] = ()) -> bool:
         return False
     if level == "pwd":
         return not re.match(_FOLDER, value)
-    if re.fullmatch(_JUDGEMENT, value, re.DOTALL):
+    if re.fullmatch(_JUDGEMENT, value):
         return False
-    is_remark = " " in value and (len(value) > MAX_PASSPHRASE or re.fullmatch(_SENTENCE, value))
+    is_remark = " " in value and (len(value) > MAX_PASSPHRASE or re.fullmatch(_REMARK, value))
     return not is_remark or any(re.fullmatch(_LOGIN_NAME, str(other)) for other in beside)
 
 
 @functools.lru_cache(maxsize=4096)
 def is_key_variable(name: str) -> bool:
-    by_ending = re.search(_VARIABLE, name) and not re.search(_ORDINARY_VARIABLE, name)
+    by_ending = re.search(_KEY_VARIABLE, name) and not re.search(_ORDINARY_VARIABLE, name)
     return bool(by_ending or sensitivity(name))
 
 

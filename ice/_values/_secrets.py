@@ -144,7 +144,7 @@ def without_secrets(value: Plain) -> Plain:
 
 def scrub(text: str) -> str:
     """Redact source, a `repr` or an error, where a key stands as `api_key="..."`."""
-    return str(without_secrets(re.sub(rules.ASSIGNED, _mask_group, text)))
+    return str(without_secrets(re.sub(rules.IN_SOURCE, _mask_group, text)))
 
 
 @functools.lru_cache(maxsize=1)
