@@ -10,11 +10,14 @@ from ice.store import Viewer, running_viewer, standing_token
 VIEWER_HOST, VIEWER_PORT = "127.0.0.1", 8935
 
 
-def command_line(words: str) -> str:
-    """Return an `ice` command that reads the store in use."""
-    folder = settings.current().traces
-    flag = "" if folder == Path("traces").absolute() else f" --traces {quoted(str(folder))}"
-    return f"ice {words}{flag}"
+def command_line(words: str, **flags: str | list[str] | None) -> str:
+    """Return an `ice` command that reads the store in use. A flag with no value is left out."""
+    if (folder := settings.current().traces) != Path("traces").absolute():
+        flags["traces"] = str(folder)
+    for name, given in flags.items():
+        values = given if isinstance(given, list) else [given]
+        words += "".join(f" --{name} {quoted(value)}" for value in values if value)
+    return f"ice {words}"
 
 
 def announce(run: str) -> None:

@@ -137,7 +137,7 @@ async def pick(question: str):
     Path("my pick.py").write_text(source)
     stopped = ice("blame", "--recipe", "my pick.py", "--limit", "1").stderr
     again = shlex.split(stopped.partition("Go on with: ice ")[2].splitlines()[0])
-    assert again[2:] == ["--recipe=my pick.py"]
+    assert again[2:] == ["--recipe", "my pick.py"]
     assert "Go on with" not in ice(*again).stderr
     shown = ice("blame").stdout
     assert "3 of 4 rows are wrong. Another result fixes 2." in shown

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from ice._loading import load_recipe
-from ice._text import count, quoted
+from ice._text import count
 from ice.cli._evaluations import EvalReference
 from ice.cli._flags import Json, pairs, with_settings
 from ice.cli._hints import announce_page, command_line
@@ -44,9 +44,8 @@ def command(
     """Find the step that costs an evaluation the most rows."""
     with Store() as store:
         found = find_evaluation(store, evaluation)
-    given = [("recipe", recipe), ("stronger", stronger), *(("column", c) for c in column or ())]
-    flags = "".join(f" --{name}={quoted(value)}" for name, value in given if value)
-    resume = f"Go on with: {command_line(f'blame {found.id}{flags}')}"
+    again = command_line(f"blame {found.id}", recipe=recipe, stronger=stronger, column=column)
+    resume = f"Go on with: {again}"
     display = ProgressDisplay("fork")
     try:
         with printing_aside(), display:

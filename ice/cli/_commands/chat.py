@@ -62,12 +62,9 @@ def command(
 
 def _resuming(name: str, recipe: str | None) -> str:
     """A chat stores no settings, and without its --search or --model its text may go elsewhere."""
-    given = {"recipe": recipe}
-    for setting in ("model", "search", "tuning"):
-        if settings.origin(setting) == "flag":
-            given[setting] = getattr(settings.current(), setting)
-    flags = "".join(f" --{flag} {quoted(value)}" for flag, value in given.items() if value)
-    return command_line(f"chat {quoted(name)}{flags}")
+    given = [each for each in ("model", "search", "tuning") if settings.origin(each) == "flag"]
+    flags = {each: getattr(settings.current(), each) for each in given}
+    return command_line(f"chat {quoted(name)}", recipe=recipe, **flags)
 
 
 def _process(reference: str) -> Callable[..., Awaitable[Any]]:
