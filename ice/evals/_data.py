@@ -84,7 +84,7 @@ class DataSet:
             self._records = open_records(Path(data).expanduser(), wanted)
         else:
             self._records = from_python(data)
-        self.columns = {column_key(name): name for _, row in self._records() for name in row}
+        self.columns, self._numbering = _survey(row for _, row in self._records())
         if not self.columns:
             raise UsageError(f"{self._name} has no rows. It needs one for each question.")
 
@@ -106,11 +106,8 @@ class DataSet:
 
     def use_numbering(self) -> None:
         """Where rows have no ids, take a column such as `#`, if it gives each its own number."""
-        key = next((key for key in NUMBERING if key in self.columns), None)
-        if self._id or not key or key in (self.answer, *self._inputs.values()):
-            return
-        ids = [_as_id(by_key(data).get(key)) for _, data in self._records()]
-        if len(set(ids)) == len(ids) and all(any(map(str.isdigit, id)) for id in ids):
+        key = self._numbering
+        if key and not self._id and key not in (self.answer, *self._inputs.values()):
             self._id, self.options.id_column = key, self.columns[key]
 
     def check(self, scorers: list[str]) -> None:
@@ -243,6 +240,19 @@ class DataSet:
             cure = f"Map one with --column {free[0]}=COLUMN."
             raise missing_column(free[0], self._name, self.columns.values(), cure)
         return inputs
+
+
+def _survey(rows: Iterable[Mapping[str, Plain]]) -> tuple[dict[str, str], str | None]:
+    """Return the columns' names by their keys, and the key of one that numbers the rows."""
+    columns, size = {}, 0
+    numbers: dict[str, set[str]] = {key: set() for key in NUMBERING}
+    for row in rows:
+        size += 1
+        for name, cell in row.items():
+            columns[key := column_key(name)] = name
+            if key in numbers and any(map(str.isdigit, id := _as_id(cell))):
+                numbers[key].add(id)
+    return columns, next((key for key in NUMBERING if len(numbers[key]) == size), None)
 
 
 def _as_id(cell: Plain) -> str:
