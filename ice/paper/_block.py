@@ -83,6 +83,11 @@ def facts_among(options: str) -> str:
     return "; ".join(re.findall(r"(?m)^ *:?((?:type|default|value): .+)", options))
 
 
+def has_header(options: str) -> bool:
+    """Say whether a list-table's options make its first row a header."""
+    return bool(re.search(r"header-rows: *[1-9]", options))
+
+
 def table_blocks(
     rows: Iterable[Row], *, headed: bool = True, sheet: bool = False
 ) -> Iterator[Block]:

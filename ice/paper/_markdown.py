@@ -20,6 +20,7 @@ from ice.paper._block import (
     Row,
     address_after,
     facts_among,
+    has_header,
     table_blocks,
 )
 
@@ -39,6 +40,7 @@ _OPTIONS = re.compile(r"---\n(?s:.*?)\n---\n|(?::[\w-]+:.*\n)*")
 # A note between lines of colons, as in `:::{note}` or `:::tip Title`. A sentence after a name in
 # colons is no option: it follows an emoji.
 _COLONS = re.compile(r"(?m)^:{3,}+ *+(?:\{?\.?(?!\d)([\w.-]+)\}?(.*)(?:\n:[\w-]+: ?\S*$)*)?$")
+_LIST_TABLE = re.compile(r"(?m)^:{3,}+ *\{list-table\} *(.*)(?:\n:.*)*")
 # Any other directive may be code, as {r} and {mermaid} are.
 _PROSE = re.compile(
     r"admonition|attention|caution|danger|error|hint|important|note|seealso|tip|warning|deprecated"
@@ -62,7 +64,8 @@ def markdown_blocks(text: str) -> Iterator[Block]:
     return _blocks(text)
 
 
-def _blocks(text: str, depth: int = 0) -> Iterator[Block]:
+def _blocks(text: str, depth: int = 0, table: str = "") -> Iterator[Block]:
+    """`table` is the opening of a {list-table}, with its options, whose list is still to come."""
     tokens = iter(_parser().parse(text))
     label = ""
     for token in tokens:
@@ -71,12 +74,16 @@ def _blocks(text: str, depth: int = 0) -> Iterator[Block]:
             case "heading_open":
                 title = _words(next(tokens), addresses=False)
                 yield Block(_ANCHOR.sub("", title), int(token.tag[1]), line=line)
+            case "bullet_list_open" if table:
+                yield from table_blocks(_listed_rows(tokens, token.level), headed=has_header(table))
+                table = ""
             case "list_item_open":
                 label = f"{token.info}. " if token.info else "- "
             case "inline":
-                words = _COLONS.sub(_opening, _TARGET.sub("", _words(token)))
-                yield Block(words, line=line, label=label)
+                words = _LIST_TABLE.sub(r"\1", _TARGET.sub("", _words(token)))
+                yield Block(_COLONS.sub(_opening, words), line=line, label=label)
                 label = ""
+                table = token.content if _LIST_TABLE.search(token.content) else ""
             case "fence" if depth < _DEEPEST_DIRECTIVE and (named := _DIRECTIVE.match(token.info)):
                 for block in _directive(named, token.content, depth):
                     # What it defines stands under the page's own headings.
@@ -109,6 +116,9 @@ def _directive(named: re.Match[str], content: str, depth: int) -> Iterator[Block
     elif _PROSE.fullmatch(name):
         yield Block(_opening(named))
         yield from _blocks(body, depth + 1)
+    elif name == "list-table":
+        yield Block(argument.strip())
+        yield from _blocks(body, depth + 1, table=name + options)
     elif name != "math" and CODE_DIRECTIVE.fullmatch(name):  # Its argument is a language.
         yield Block(body, kind="code")
     elif not TEXTLESS_DIRECTIVE.fullmatch(name):
@@ -140,6 +150,21 @@ def _rows(tokens: Iterator[Token]) -> Iterator[Row]:
             inside = takewhile(lambda token: token.type != "tr_close", tokens)
             cells = [_words(cell) for cell in inside if cell.type == "inline"]
             yield cells, Block("", line=token.map[0] + 1)
+
+
+def _listed_rows(tokens: Iterator[Token], level: int) -> list[Row]:
+    """Read a list whose items are rows, each of which is a list of cells."""
+    rows: list[Row] = []
+    cells: list[str] = []
+    for token in takewhile(lambda token: token.level > level, tokens):
+        if token.type == "list_item_open" and token.map and token.level == level + 1:
+            rows.append((cells := [], Block("", line=token.map[0] + 1)))
+        elif token.type == "list_item_open" and token.level == level + 3:
+            cells.append("")
+        elif token.content:
+            words = _words(token) if token.type == "inline" else token.content
+            cells[-1:] = [" ".join([*cells[-1:], _COLONS.sub(_opening, words)])]
+    return rows
 
 
 def _words(token: Token, *, addresses: bool = True) -> str:

@@ -16,6 +16,7 @@ from ice.paper._block import (
     Block,
     address_after,
     facts_among,
+    has_header,
     table_blocks,
 )
 
@@ -35,7 +36,11 @@ _ROLE = re.compile(r"(?::[\w:.-]+:)?`[~!]?([^`<]*?)\s*(?:<[^`]*>)?`_*")
 
 
 def rst_blocks(text: str) -> Iterator[Block]:
-    yield from _blocks(publish_doctree(text, settings_overrides=_SETTINGS), 0)
+    yield from _blocks(_parse(text), 0)
+
+
+def _parse(text: str) -> nodes.document:
+    return publish_doctree(text, settings_overrides=_SETTINGS)
 
 
 def _blocks(node: nodes.Element, depth: int) -> Iterator[Block]:
@@ -76,18 +81,40 @@ def _directive(message: nodes.system_message, depth: int) -> Iterator[Block]:
         yield Block(quoted.astext(), line=line, kind="code")
         return
     name, argument, options, body = match.groups()
+    above = line + options.count("\n") - 1
     if CODE_DIRECTIVE.fullmatch(name):
         yield Block(textwrap.dedent(body), line=line, kind="code")
+    elif name == "list-table":  # Docutils refuses one with a short row, or an option it lacks.
+        yield Block(argument.strip(), line=line)
+        for block in _list_table(_parse(textwrap.dedent(body)), has_header(options), depth):
+            yield replace(block, line=above + (block.line or 1))
     elif not TEXTLESS_DIRECTIVE.fullmatch(name):
         defines = DEFINING_DIRECTIVE.fullmatch(name)
         level, opening = (depth + 1, argument) if defines else (None, f"{name}{argument}:")
         yield Block(opening, level, line=line)
         yield Block(facts_among(options), line=line)
-        above = line + options.count("\n") - 1
         for block in rst_blocks(textwrap.dedent(body)):
             inner = block.level and depth + 1 + block.level
             yield replace(block, level=inner, line=above + (block.line or 1))
         yield Block("", level)
+
+
+def _list_table(body: nodes.document, headed: bool, depth: int) -> Iterator[Block]:
+    for part in (part for part in body.children if isinstance(part, nodes.Element)):
+        if isinstance(part, nodes.bullet_list):
+            rows = (
+                (_cells(item), Block("", line=_first_line(item)))
+                for item in part.children
+                if isinstance(item, nodes.list_item)
+            )
+            yield from table_blocks(rows, headed=headed)
+        else:
+            yield from _blocks(part, depth)
+
+
+def _cells(row: nodes.list_item) -> list[str]:
+    lists = (part.children if isinstance(part, nodes.bullet_list) else [part] for part in row)
+    return [_words(cell) for cells in lists for cell in cells]
 
 
 def _words(node: nodes.Node) -> str:
@@ -105,5 +132,5 @@ def _words(node: nodes.Node) -> str:
     return words
 
 
-def _first_line(row: nodes.row) -> int | None:
+def _first_line(row: nodes.Element) -> int | None:
     return next((each.line for each in row.findall(nodes.paragraph)), None)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 COMMON = 5000
 """A term in more passages than this says little, and scoring it would cost the most."""
 
-_FORMAT = 6
+_FORMAT = 7
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
 -- A name is bytes, since it may not be UTF-8. A file is `whole` once it has been read to its end.

@@ -1,3 +1,4 @@
+import textwrap
 import zlib
 from pathlib import Path
 
@@ -353,3 +354,25 @@ def test_a_setting_keeps_its_name_and_its_default(name, source):
         (["heat"], "In degrees."),
         (["Introduction"], "End."),
     ]
+
+
+LISTED = "* - Clay\n  - Cone\n* - Red\n  - **4**\n\n    or 5\n* -\n  - 6\n"
+INDENTED = textwrap.indent(LISTED, "   ")
+
+
+@pytest.mark.parametrize(
+    ("name", "source"),
+    [
+        ("a.md", f"```{{list-table}} Heats\n:header-rows: 1\n\n{LISTED}```"),
+        ("a.md", f"```{{list-table}} Heats\n---\nheader-rows: 1\n---\n{LISTED}```"),
+        ("a.md", f":::{{list-table}} Heats\n:widths: 1 2\n:header-rows: 1\n\n{LISTED}:::"),
+        ("a.rst", f".. list-table:: Heats\n   :header-rows: 1\n\n{INDENTED}"),
+        ("a.rst", f".. list-table:: Heats\n   :header-rows: 1\n   :widths: 1 2 3\n\n{INDENTED}"),
+    ],
+)
+def test_a_list_table_is_read_by_rows(name, source):
+    found = outline(load(name, source + "\n\n- One\n- Two\n"))
+    rows = ["Clay: Red; Cone: 4 or 5", "Cone: 6"]
+    assert [text for _, _, text in found][:3] == ["Heats", *rows]
+    assert "One" in found[3][2] and "Clay" not in found[3][2]
+    assert "Red | 4 or 5" in str(load(name, source.replace("rows: 1", "rows: 0")))
