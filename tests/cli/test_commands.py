@@ -30,7 +30,7 @@ def script():
 
 @pytest.mark.model
 def test_the_main_job_and_then_the_same_from_the_cache(ice, small_model):
-    question = ("--question", "What is sqrt(2^8)?")
+    question = ("--question", "(3 + 1) * sqrt(16) =")
     first = ice.python(ROOT / "recipe.py", *question)
     assert (first.returncode, first.stdout) == (0, "16.0\n")
     assert "Actions: computation" in first.stderr

@@ -139,7 +139,7 @@ def test_the_real_model_follows_up_is_killed_and_resumes(ice, small_model):
     )
     child = ice.start("-m", "ice", "chat", "trip", "--recipe", "atlas.py", stdin=subprocess.PIPE)
     for message, answer in [
-        ("What is the capital of Spain?", "Madrid"),
+        ("capital of Spain?", "Madrid"),
         ("and in France?", "Paris"),
     ]:
         print(message, file=child.stdin, flush=True)

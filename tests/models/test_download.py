@@ -11,7 +11,7 @@ from ice._values import digest
 ASK = """
 import asyncio
 from ice.recipe import recipe
-print(asyncio.run(recipe.agent("local").complete(prompt="one, two, three, four,", stop=",")))
+print(asyncio.run(recipe.agent("local").complete(prompt="1, 2, 3, 4, 5,", stop=",")))
 """
 
 
@@ -38,10 +38,10 @@ def test_the_default_is_downloaded_once_and_then_works_offline(gguf, empty_cache
 
     server.respond = respond
     first = ice.python("-c", ASK)
-    assert first.stdout == "five\n"
+    assert first.stdout == "6\n"
     assert "ggml-org/SmolLM3-3B-GGUF (0.14 GB), once. For a smaller model" in first.stderr
     server.requests.clear()
-    assert ice.python("-c", ASK.replace("one, ", "")).stdout == "five\n"
+    assert ice.python("-c", ASK.replace("1, ", "")).stdout == "6\n"
     assert server.requests == []
 
 

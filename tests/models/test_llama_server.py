@@ -1,3 +1,4 @@
+import json
 import math
 
 import httpx2
@@ -13,6 +14,21 @@ from tests.support.providers import KEY
 pytestmark = pytest.mark.model
 
 
+@pytest.fixture
+def sent(monkeypatch):
+    """Return the requests' bodies. Each prompt is read whole, as reuse moves its probabilities."""
+    bodies, build = [], httpx2.AsyncClient.build_request
+
+    def afresh(client, method, url, **options):
+        if body := options.pop("json", None) or json.loads(options.pop("content", None) or "{}"):
+            bodies.append(body)
+            options["json"] = body | {"cache_prompt": False}
+        return build(client, method, url, **options)
+
+    monkeypatch.setattr(httpx2.AsyncClient, "build_request", afresh)
+    return bodies
+
+
 @pytest.mark.parametrize(
     ("prompt", "choices"),
     [
@@ -21,7 +37,7 @@ pytestmark = pytest.mark.model
         ("The capital of Australia is", (" Sydney", " Canberra", " Perth")),
     ],
 )
-async def test_it_agrees_with_the_embedded_model(monkeypatch, prompt, choices):
+async def test_it_agrees_with_the_embedded_model(monkeypatch, sent, prompt, choices):
     use_llama_server(monkeypatch)
     served, _ = await recipe.agent().classify(prompt=prompt, choices=choices)
     embedded, _ = await recipe.agent(f"local:{TINY}").classify(prompt=prompt, choices=choices)
@@ -30,18 +46,9 @@ async def test_it_agrees_with_the_embedded_model(monkeypatch, prompt, choices):
     assert served == pytest.approx(embedded, abs=0.05)
 
 
-async def test_top_logprobs_agree_on_the_same_rendered_prompt(monkeypatch):
+async def test_top_logprobs_agree_on_the_same_rendered_prompt(monkeypatch, sent):
     use_llama_server(monkeypatch)
-    sent = []
     monkeypatch.setenv("ICE_PROFILES", '{"tiny-by-chat": {"exact": null, "continues": false}}')
-    send = httpx2.AsyncClient.send
-
-    async def watch(client, request, **options):
-        if request.content:
-            sent.append(httpx2.Response(200, content=request.content).json())
-        return await send(client, request, **options)
-
-    monkeypatch.setattr(httpx2.AsyncClient, "send", watch)
     agent = recipe.agent("openai:tiny-by-chat")
     served, _ = await agent.classify(prompt="Is the sky blue?", choices=("Yes", "No"))
 
@@ -72,7 +79,7 @@ async def test_its_refusals_are_explained(monkeypatch):
 async def test_its_own_prefix_scores_exactly_and_continues(monkeypatch):
     monkeypatch.setenv("LLAMACPP_BASE_URL", use_llama_server(monkeypatch))
     monkeypatch.setenv("LLAMACPP_API_KEY", KEY)
-    agent, prompt = recipe.agent("llamacpp:any"), "one, two, three, four,"
-    found, _ = await agent.classify(prompt=prompt, choices=(" nine", " five"))
-    assert (found.best, found.method) == (" five", "exact")
-    assert await agent.complete(prompt=prompt, stop=",") == "five"
+    agent, prompt = recipe.agent("llamacpp:any"), "1, 2, 3, 4,"
+    found, _ = await agent.classify(prompt=prompt, choices=(" 9", " 5"))
+    assert (found.best, found.method) == (" 5", "exact")
+    assert await agent.complete(prompt=prompt, stop=",") == "5"

@@ -25,11 +25,11 @@ async def classify(prompt, *choices):
 
 async def test_it_continues_a_prompt_and_marks_a_cut(store):
     async def count():
-        return await recipe.agent().complete(prompt="one, two, three, four,", max_tokens=3)
+        return await recipe.agent().complete(prompt="a, b, c, d, e, f, g,", max_tokens=3)
 
     run = await recipe.run(count)
     call = store.call(run.id, 2)
-    assert run.result == "five, six"
+    assert run.result == "h, i"
     assert (call.fields, call.output_tokens) == ({"truncated": True}, 3)
     assert call.model == "local:HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -60,7 +60,7 @@ async def test_cancelling_frees_the_model():
     endless = recipe.agent().complete(prompt="1, 2, 3, 4, 5, 6, 7," * 400, max_tokens=2000)
     with pytest.raises(TimeoutError):
         await asyncio.wait_for(endless, 1)
-    assert await recipe.agent().complete(prompt="one, two, three, four,", stop=",") == "five"
+    assert await recipe.agent().complete(prompt="1, 2, 3, 4,", stop=",") == "5"
 
 
 @pytest.mark.parametrize(
@@ -88,17 +88,17 @@ async def test_a_bare_float_ends_when_it_is_full():
 async def test_cancelling_one_request_leaves_the_others_running():
     agent = recipe.agent()
     endless = asyncio.ensure_future(agent.complete(prompt="1, 2, 3, 4, 5,", max_tokens=5000))
-    other = asyncio.ensure_future(agent.complete(prompt="a, b, c, d,", max_tokens=24))
-    assert await agent.complete(prompt="one, two, three, four,", stop=",") == "five"
+    other = asyncio.ensure_future(agent.complete(prompt="a, b, c, d, e, f, g,", max_tokens=24))
+    assert await agent.complete(prompt="1, 2, 3, 4,", stop=",") == "5"
     assert not endless.done()
     endless.cancel()
-    assert (await other).startswith("e, f, g, h, i")
+    assert (await other).startswith("h, i, j, k, l")
 
 
 async def test_a_long_reading_waits_its_turn_and_can_be_cancelled_meanwhile():
     agent, counting = recipe.agent(), ", ".join(map(str, range(1, 60))) + ","
     endless = asyncio.ensure_future(agent.complete(prompt="2, 4, 6, 8,", max_tokens=5000))
-    assert await agent.complete(prompt="one, two, three, four,", stop=",") == "five"
+    assert await agent.complete(prompt="1, 2, 3, 4,", stop=",") == "5"
     dropped = asyncio.ensure_future(agent.complete(prompt=f"Dropped: {counting}", stop=","))
     kept = asyncio.ensure_future(agent.complete(prompt=f"Kept: {counting}", stop=","))
     await asyncio.sleep(0.2)
@@ -115,7 +115,7 @@ async def test_requests_that_cannot_fit_together_take_turns():
 
 async def test_a_forked_child_is_told_what_to_do_and_leaves_its_parent_working(ice):
     done = ice.python("-W", "ignore", "-c", FORK)
-    assert done.stdout.splitlines() == ["five", "True", "six"]
+    assert done.stdout.splitlines() == ["5", "True", "6"]
 
 
 FORK = """
@@ -125,7 +125,7 @@ from ice.recipe import recipe
 def ask(prompt):
     with recipe.settings(cache=False, trace=False):
         print(asyncio.run(recipe.agent().complete(prompt=prompt, stop=",")), flush=True)
-ask("one, two, three, four,")
+ask("1, 2, 3, 4,")
 if not os.fork():
     try:
         ask("a, b, c,")
@@ -133,7 +133,7 @@ if not os.fork():
         print("spawn" in str(error), flush=True)
     sys.exit()
 os.wait()
-ask("two, three, four, five,")
+ask("2, 3, 4, 5,")
 """
 
 THINKER = """Today Date: {{ strftime_now("%d %B %Y") }}
@@ -188,10 +188,11 @@ async def test_a_long_wait_shows_progress_but_not_inside_a_streamed_reply(
 ):
     monkeypatch.setattr("ice._models._local.THINKING_TOKENS", 3)
     model, question = load_model(f"local:{thinker}"), [{"role": "user", "content": "Name a tree."}]
-    await model.chat(Chat(question, 3, 0, 0, thinking=True))
+    long = {"type": "array", "items": {"type": "integer"}, "minItems": 3}  # It cannot stop early.
+    await model.chat(Chat(question, 3, 0, 0, long, thinking=True))
     stages = {re.match(r"The model has (\w+)", notice)[1] for notice in notices()}
     assert stages == {"read", "thought", "written"}
-    await model.chat(Chat(question, 3, 0, 0, on_text=lambda chunk: None))
+    await model.chat(Chat(question, 3, 0, 0, long, on_text=lambda chunk: None))
     assert not [notice for notice in notices() if "written" in notice]
 
 

@@ -38,7 +38,7 @@ async def test_dispatch_routes_and_answers(real, store):
 
 
 async def test_ice_chat_replies(real, ice, store):
-    done = ice("chat", input="Hello!\n")
+    done = ice("chat", input="hey, how are you?\n")
     assert done.returncode == 0, done.stderr
     [run] = store.runs()
     assert run.status == "ok" and run.output_tokens > 0

@@ -80,8 +80,8 @@ def test_the_prompts_end_where_the_samples_expect():
 @pytest.mark.model
 @pytest.mark.usefixtures("small_model")
 async def test_a_small_model_tells_the_numbered_actions_apart():
-    questions = {"1": "Who wrote Dracula?", "2": "What is 48 * 13?", "3": "Should I learn Latin?"}
-    for number, question in questions.items():
+    questions = ["Who composed The Magic Flute?", "What is 48 * 13?", "Is it ever right to lie?"]
+    for number, question in zip("123", questions, strict=True):
         prompt = make_action_selection_prompt(question)
         probabilities, _ = await recipe.agent().classify(prompt=prompt, choices=tuple("12345"))
         assert probabilities.best == number
