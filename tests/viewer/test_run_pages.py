@@ -12,6 +12,16 @@ def row(page, call):
     return page.locator(f"#call-{call}")
 
 
+def copied(button):
+    """Return what a button copies. Its tick shows for a second, so the page itself looks for it."""
+    button.evaluate("""button => new MutationObserver(() => {
+        if (button.querySelector(".icon-ok")) button.dataset.ticked = "yes";
+    }).observe(button, { subtree: true, childList: true, attributeFilter: ["class"] })""")
+    button.click()
+    expect(button).to_have_attribute("data-ticked", "yes")
+    return button.page.evaluate("navigator.clipboard.readText()")
+
+
 def selected(page):
     return page.locator("#calls [aria-selected=true]")
 
@@ -75,9 +85,7 @@ def test_each_kind_of_call_has_its_own_card(page, open_run):
     row(page, 8).click()
     expect(pane.get_by_role("region", name="Output")).to_contain_text("5386")
     expect(pane.locator(".code-number")).to_have_text(["1642", "3.28"])
-    pane.get_by_label("Copy code").click()
-    expect(pane.get_by_label("Copy code").locator(".icon-ok")).to_be_attached()
-    assert page.evaluate("navigator.clipboard.readText()") == "round(1642 * 3.28)"
+    assert copied(pane.get_by_label("Copy code")) == "round(1642 * 3.28)"
 
     page.get_by_role("button", name="1 error").click()
     expect(selected(page)).to_contain_text("divide0, 0→ZeroDivisionError")
@@ -170,9 +178,7 @@ def test_values_are_shown_copied_and_sorted_as_recorded(page, open_run):
     page.get_by_label("Every call of one function").select_option("keep")
     pane = page.locator("#call")
     expect(pane.locator(".entry")).to_have_text(["\"2\"b'abc'", f'"1"{2**60}', '"whole"16.0'])
-    pane.get_by_label("Copy value").click()
-    expect(pane.get_by_label("Copy value").locator(".icon-ok")).to_be_attached()
-    assert f'"1": {2**60},' in page.evaluate("navigator.clipboard.readText()")
+    assert f'"1": {2**60},' in copied(pane.get_by_label("Copy value"))
     for kept in ("page77", "404"):
         page.keyboard.press("j")
         expect(pane).to_contain_text(kept)
