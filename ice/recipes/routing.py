@@ -27,7 +27,8 @@ EXTRA_EXAMPLES = [
 async def choose_action(question: str) -> Probabilities:
     """Classify the question by the best way to answer it.
 
-    A question that states its own facts or numbers needs nothing looked up.
+    A question that states all the facts or numbers that settle it needs nothing looked up. One that
+    only describes the asker's situation does.
     """
 
 
