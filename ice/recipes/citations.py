@@ -49,15 +49,6 @@ def cited(question: str, answer: str, passages: Sequence[Hit]) -> Answer:
     return Answer(answer, sources=[replace(hit, quote=text) for hit, text in sources.items()])
 
 
-def invented(question: str, answer: str, passages: Sequence[Hit], *, explains: bool) -> str | None:
-    """Return a setting or flag that only the answer names. No language spells those its own way."""
-    given = as_typed(" ".join([question, *(f"{hit.title} {hit.text}" for hit in passages)]))
-    # An explanation's code may name variables as it likes, so there a setting is a keyword argument.
-    setting = r"\b[A-Za-z]\w*_\w+" + r"(?==)" * explains
-    names = re.findall(rf"{setting}|(?<![\w-])--[A-Za-z][\w-]+", answer, re.ASCII)
-    return next((name for name in names if as_typed(name) not in given), None)
-
-
 def citation(hit: Hit) -> str:
     """Name a source for a reader, with its quotation."""
     quote = f"\n  “{' '.join(hit.quote.split())}”" if hit.quote else ""

@@ -6,14 +6,14 @@ from typing import Literal
 
 from ice.recipe import recipe
 from ice.recipes.answers import NotInDocuments, require_question, unknown
-from ice.recipes.citations import cited, invented
+from ice.recipes.grounding import NAMES_IN_A_FACT, NAMES_IN_AN_EXPLANATION, grounded
 from ice.search import Hit, retrieve, searches
 from ice.tools import generative
-from ice.trace import notice
 
 PASSAGES = 4
-# Reading is the waiting time, so a passage far less likely to help than the best is left out.
 LEAST_SCORE_SHARE = 0.1
+# Below this the reranker is unsure of even its best passage, so the runner-up is read too.
+CONVINCING_SCORE = 0.1
 
 BRIDGE = "Tay Bridge: The North British Railway (NBR) opened it in 1878. About 75 people died when it fell in a storm."
 FERRY = "Ferry: It sails on weekdays only. The crossing takes 40 minutes."
@@ -40,6 +40,9 @@ NEEDS = [
     ({"question": "whats the difference between a lease and a licence"}, "explanation"),
     ({"question": "Wie kann ich mein Passwort ändern?"}, "explanation"),
     ({"question": "which flag sets the port"}, "fact"),
+    ({"question": "I opened the door in the middle of a cycle. Will it start over?"}, "fact"),
+    ({"question": "what happens to my files if i close my account"}, "explanation"),
+    ({"question": "i'm only part-time, should i still fill in a timesheet"}, "fact"),
     ({"question": "How can I add a second user?"}, "explanation"),
 ]
 READINGS = [
@@ -93,24 +96,23 @@ async def explain(passages: Sequence[Hit], question: str) -> str | None:
 
 
 def worth_reading(hits: Sequence[Hit]) -> list[Hit]:
-    least = LEAST_SCORE_SHARE * max((hit.score or 0 for hit in hits), default=0)
-    return [hit for hit in hits if least <= 0 or hit.score is None or hit.score >= least]
+    """Reading is the waiting time, so leave out passages far less likely to help than the best."""
+    best = max((hit.score or 0 for hit in hits), default=0)
+    always = 1 if best >= CONVINCING_SCORE else 2
+    least = LEAST_SCORE_SHARE * best
+    likely = (hit for hit in hits[always:] if best <= 0 or hit.score is None or hit.score >= least)
+    return [*hits[:always], *likely]
 
 
 async def answer_from(question: str, hits: Sequence[Hit], *, own: bool = True) -> str:
     """Answer from these passages, which are the user's `own` documents or else the web's."""
-    answer, explains = None, False
     if passages := worth_reading(hits):
-        if explains := await needs(question) == "explanation":
-            answer = await explain(passages, question)
+        if await needs(question) == "explanation":
+            answer, names = await explain(passages, question), NAMES_IN_AN_EXPLANATION
         else:
-            answer = (await read(passages, question)).short_answer
-    if answer and (name := invented(question, answer, passages, explains=explains)):
-        notice(f"The model named {name}, which is in no passage.")
-    elif answer:
-        if not (found := cited(question, answer, passages)).sources:
-            notice("The answer has no source: it was not found in the passages.")
-        return found
+            answer, names = (await read(passages, question)).short_answer, NAMES_IN_A_FACT
+        if answer and (found := await grounded(question, answer, passages, names)):
+            return found
     if own:
         return NotInDocuments(unknown("The documents do not hold the answer."))
     return unknown("The pages that were found do not hold the answer.")

@@ -1,5 +1,6 @@
 import asyncio
 import math
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -84,7 +85,7 @@ class TestSearch:
         ],
     )
     async def test_nor_is_an_explanation_that_rests_on_one(self, answer, given):
-        with finding(*self.HITS), scripted(needs="explanation", explain=answer):
+        with finding(*self.HITS), scripted(needs="explanation", explain=answer, basis="stated"):
             assert await search("How do I set the port?") == (answer if given else UNKNOWN)
 
     async def test_negative_scores_lose_no_passage(self):
@@ -107,19 +108,44 @@ class TestSearch:
             ("bolt | 4\nnut | 17\nscrew | 9", "What is a nut's price?", "17", "nut | 17"),
             ("- Red\n- Tea. Served hot\n- Jam", "How is tea served?", "hot", "- Tea. Served hot"),
             ("天气很好。首都北京很大。", "哪里？", "北京", "首都北京很大。"),
-            ("The van is not for sale.", "Who wrote the Odyssey?", "Homer", None),
-            ("The van is not for sale.", "Is the moon made of cheese?", "no", None),
-            ("Gate 1 is shut.", "How do I brew tea?", "1. Boil water.\n2. Pour.", None),
         ],
     )
-    async def test_it_quotes_one_row_and_nothing_unrelated(
-        self, text, question, answer, quote, caplog
-    ):
-        caplog.set_level("INFO", "ice")
+    async def test_it_quotes_one_row(self, text, question, answer, quote):
         with finding(Hit("Notes", text, "a")), scripted(needs="fact", read=Reading("", answer)):
             found = await search(question)
-        assert (found, [hit.quote for hit in found.sources]) == (answer, [quote] if quote else [])
-        assert ("no source" in caplog.text) == (quote is None)
+        assert (found, [hit.quote for hit in found.sources]) == (answer, [quote])
+
+    @pytest.mark.parametrize(
+        ("question", "answer"),
+        [
+            ("Who wrote the Odyssey?", "Homer"),
+            ("Is the moon made of cheese?", "no"),
+            ("How do I brew tea?", "1. Boil water.\n2. Pour."),
+            ("In which year was it founded?", "1962"),
+        ],
+    )
+    async def test_a_guess_is_not_an_answer_from_the_documents(self, question, answer, caplog):
+        caplog.set_level("INFO", "ice")
+        replies = {"needs": "fact", "read": Reading("", answer), "basis": "guessed"}
+        with finding(*self.HITS), scripted(choose_action="search", **replies):
+            assert await dispatch(question) == UNKNOWN
+        assert repr(answer) in caplog.text
+
+    async def test_an_answer_in_another_language_cites_the_passage_that_states_it(self):
+        def basis(passage, question, answer):
+            return "stated" if "Ships" in passage else "guessed"
+
+        with finding(*self.HITS), scripted(needs="fact", read=Reading("", "Киль"), basis=basis):
+            found = await search("Откуда уходят корабли?")
+        assert (found, [hit.title for hit in found.sources]) == ("Киль", ["Ports"])
+
+    @pytest.mark.parametrize(("best", "read"), [(0.9, 1), (0.05, 2)])
+    async def test_the_runner_up_is_read_when_the_best_passage_is_doubtful(self, best, read):
+        scores = (best, 0.001, 0.001)
+        hits = [replace(hit, score=score) for hit, score in zip(self.HITS, scores, strict=True)]
+        with finding(*hits), scripted(needs="fact", read=Reading("", "pumps")) as script:
+            await search("What does the firm make?")
+        assert len(script.asked("read")[0]["passages"]) == read
 
 
 def asking(*questions, then):

@@ -48,7 +48,7 @@ def always_right(question, answer, action):
         return answer
 
     async def weigh(messages, choices):
-        right = (action, "yes", "first", "explanation" if "\n" in answer else "fact")
+        right = (action, "yes", "first", "stated", "explanation" if "\n" in answer else "fact")
         return [1.0 if choice.strip() in right else 0.01 for choice in choices]
 
     register_model("right", reply, weigh=weigh)
