@@ -17,6 +17,8 @@ EXAMPLES = [
     ({"question": "When was the Louvre opened?"}, None),
     ({"question": "a lease runs from 9 June 2021 until 2 May 2022, how many days is that"}, "(datetime.date(2022, 5, 2) - datetime.date(2021, 6, 9)).days"),
     ({"question": "300 kelvin in celsius"}, "300 - 273.15"),
+    ({"question": "A lift takes 400 kg. Can it carry six people of 70 kg?"}, '"yes" if 6 * 70 <= 400 else "no"'),
+    ({"question": "how many times is s in possess"}, '"possess".count("s")'),
     ({"question": "Notice is due 10 days before 1 March 1990. Which weekday is that?"}, 'day = datetime.date(1990, 3, 1) - datetime.timedelta(days=10)\nday.strftime("%A")'),
     (
         {"question": "A hall has 9 rows of 14 seats, and 3 doors. 30 seats are empty. Each ticket cost $5. How much was paid?"},
