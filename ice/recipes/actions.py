@@ -64,6 +64,7 @@ ACTIONS = (
             "Which weekday is 45 days after 2 May 2019?",
             "(7 - -2) * sqrt(9) =",
             "5 miles in km",
+            "is 143 divisible by 7",
             "Raj had some stamps. He got 12 more, and now has 40. How many did he start with?",
             "average of 4, 19 and 7",
             "i drive 30 miles a day, how far is that in 2 weeks",

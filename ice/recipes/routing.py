@@ -18,6 +18,8 @@ EXTRA_EXAMPLES = [
     ("Kim owns 4 pens and 9 pencils. Lee owns 7 pens. How many pens do they own between them?", "computation"),
     ("Priya is at home. Tom thinks that Priya has left. Omar agrees with Tom. Is Omar right?", "reasoning"),
     ("Which river did the army cross on its way to Vienna?", "search"),
+    ("Oil is lighter than water. Things that are lighter than water float. Does oil sink in the sea?", "reasoning"),
+    ("What did the monks use to make their ink?", "search"),
     ("The Louvre is a museum in Paris. It closes on Tuesdays. Would Ines get in on a Tuesday?", "reasoning"),
 ]
 # fmt: on
