@@ -70,7 +70,7 @@ IN_CONNECTION_STRING = rf"""(?ix) \b (?=p) {_BRACED}  # PWD={{a;b}}, as ODBC quo
 """
 _ARGUMENT = rf"(?:{_QUOTED}|(?!-){_NO_VARIABLE}([^\s\"'`\\]+))"
 _OPTIONS = r"\b[^\n|;&\"]{0,200}?[ ]"  # Those between a program's name and its password.
-_FLAG = rf"--(?:(?:{_ACCOUNT}|user|http|auth)-)?(?:pass(?:word|wd|phrase)?|pwd)"
+_FLAG = rf"--(?:(?:{_ACCOUNT}|user|http|auth)[_-])?(?:pass(?:word|wd|phrase)?|pwd)"
 # Prose names a flag too. Any word that follows it is taken for the password, except for these.
 _PROSE = r"""(?x: (?: options?|flags?|arguments?|parameters?|settings?|switch|values?|prompts?|asks?
     | is|was|are|has|do|does|can(?:not)?|may|must|should|will|would|means?|works?|set|given|required
@@ -81,14 +81,19 @@ _PROSE = r"""(?x: (?: options?|flags?|arguments?|parameters?|settings?|switch|va
     ) (?:n't)? [.,:;?)]? (?![^\s`'"])
     | (?: [\[(] [A-Za-z]+ [\])] | [^\sA-Za-z\d'"]+ ) (?!\S) )"""  # [PASSWORD], or another script.
 _PROGRAMS = ("mysql", "mariadb", "sshpass", "redis-cli", "sqlcmd", "curl")
-COMMANDS = (*_PROGRAMS, "-pass", "-pwd", "-token", "-key")  # IN_COMMAND needs one of these.
+_KEY_FLAG = (
+    r"--(?:[a-z]{1,20}[_-]){0,2}(?:(?:api|access|secret)[_-]key|secret|token)(?<!page.token)"
+)
+_FLAG_ENDS = (dash + word for dash in "-_" for word in ("pass", "pwd", "token", "key", "secret"))
+COMMANDS = (*_PROGRAMS, *_FLAG_ENDS)  # IN_COMMAND needs one of these.
 IN_COMMAND = rf"""(?x) (?: \b (?:mysql|mariadb) [a-z]{{0,9}} {_OPTIONS} -p  # mysql -u ann -ptiger
         (?! \d+:\d | (?:rint0?|erm|ath|rune)\b )  # Not Docker's -p80:80, nor find's -print.
     | \b sshpass [ ] -p [ ]? | \b redis-cli {_OPTIONS} -a [ ] | \b sqlcmd {_OPTIONS} -P [ ]?
     | \b curl {_OPTIONS} (?:-u[ ]?|--user[ ]) ['"]? [\w.@-]{{1,99}} :  # curl -u ann:tiger
-    | -- (?:api-key|(?:api-|access-|auth-)?token) [= ]  # --token KEY, if it has a key's look:
+    | {_KEY_FLAG} [= ]  # --token KEY, if it has a key's look:
         (?= ['"]? [\w.-]{{12}} ) (?= \S{{0,40}} \d )
     | {_FLAG} (?! [ ]{_PROSE} | .\d(?!\S) ) [= ]  # --password tiger, but not --pass 1
+    | {_FLAG} (?: [ \t]{{1,4}} | [ ]\\\n[ \t]{{0,20}} ) (?= [A-Za-z]\S{{0,40}}\d )  # Spaced out.
     ) {_ARGUMENT}"""
 IN_VARIABLE = rf"""(?x) (?:PASSWORD|_PWD|DB_PASS|SSHPASS) =  # PGPASSWORD=tiger psql
     (?! \[ | (?i:yes|no|true|false)(?!\S) ) {_NO_PLACEHOLDER} {_ARGUMENT}"""

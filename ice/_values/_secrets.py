@@ -174,7 +174,7 @@ _masked_once = functools.lru_cache(maxsize=4)(_masked)
 
 
 def _may_be_command(text: str) -> bool:
-    return (" -" in text or text[0] == "-") and any(name in text for name in rules.COMMANDS)
+    return (" -" in text or "--" in text) and any(name in text for name in rules.COMMANDS)
 
 
 def _mask_arguments(words: list[Plain]) -> None:
