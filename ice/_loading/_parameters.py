@@ -95,6 +95,9 @@ class Parameters:
             return adapter.validate_python(cell)
         with contextlib.suppress(ValueError, TypeError, RecursionError):
             return adapter.validate_python(json.loads(cell))
+        if takes_passages(kind):
+            with contextlib.suppress(ValueError):
+                return adapter.validate_python(as_passages(cell))
         raise UsageError(
             f"{name} must be {inspect.formatannotation(kind)}, but it is"
             f" {shorten(repr(cell), 60)}. Write numbers as 1234.5, dates as 2024-12-31,"
@@ -107,6 +110,22 @@ def is_recipe(kind: Any) -> bool:
     if typing.get_origin(kind) is Callable and typing.get_args(kind):
         return typing.get_origin(typing.get_args(kind)[-1]) in (Awaitable, Coroutine)
     return inspect.isclass(kind) and inspect.iscoroutinefunction(kind.__call__)
+
+
+def takes_passages(kind: Any) -> bool:
+    """Recognise `Hit`, and a list or the like of them."""
+    from ice.search import Hit
+
+    return Hit in (kind, *typing.get_args(kind))
+
+
+def as_passages(cell: Plain) -> Any:
+    """Let a text stand for a `Hit`, as it does in a step's examples and labels."""
+    from ice.search import Hit
+
+    if isinstance(cell, list):
+        return list(map(as_passages, cell))
+    return Hit("", cell, "") if isinstance(cell, str) else cell
 
 
 def _loader(kind: Any) -> Any:

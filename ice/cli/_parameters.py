@@ -13,7 +13,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Option
 
-from ice._loading import is_recipe, load_recipe, parameter_type
+from ice._loading import as_passages, is_recipe, load_recipe, parameter_type, takes_passages
 from ice.errors import IceError, UsageError
 
 View = Annotated[bool, Option("--view", help="Watch the run in the browser.")]
@@ -76,6 +76,9 @@ def _flag(parameter: inspect.Parameter, annotation: Any) -> Any:
         return Annotated[object, option]
     if is_recipe(annotation):
         return Annotated[object, Option(f"--{name}", parser=load_recipe, metavar="RECIPE")]
+    if takes_passages(annotation):
+        option = Option(f"--{name}", parser=as_passages, metavar="TEXT")
+        return Annotated[list[object] if typing.get_args(annotation) else object, option]
     return None
 
 

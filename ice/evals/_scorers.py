@@ -1,5 +1,6 @@
 """Give a run one named score."""
 
+import contextlib
 import inspect
 import logging
 import re
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from ice._imports import among_neighbours
-from ice._values import Plain, as_text, is_whole, restore
+from ice._values import UNKNOWN, Plain, as_text, is_whole, restore
 from ice.errors import IceError, UsageError
 from ice.evals import _judging
 from ice.evals._answers import best, calls_of, field_of, is_declined, passages_in, probabilities_in
@@ -76,7 +77,12 @@ class Scorer:
         return await self._compare(self.value(run, calls), expected, row, sources)
 
     def expected(self, row: Data, args: Iterable[str] = ()) -> Plain:
-        return expected_of(row, self.column, args)
+        """Return what a row expects. Of a whole result, that is the field that is scored."""
+        whole = expected_of(row, self.column, args)
+        if self.scoring.field and isinstance(whole, dict) and not self._function:
+            with contextlib.suppress(LookupError):
+                return UNKNOWN if (part := field_of(whole, self.scoring.field)) is None else part
+        return whole
 
     def value(self, run: Run, calls: Sequence[Call] = ()) -> Plain:
         """Return the part of a run that is scored."""

@@ -5,6 +5,11 @@ from ice.replay._diff import CallPair as CallPair, Diff as Diff, diff
 from ice.replay._errors import NewEffectError, NotReachedError, ReplayError
 from ice.replay._forks import Fork as Fork
 from ice.replay._recorded import Recorded as Recorded, refusal as refusal
+from ice.replay._results import (
+    misfit as misfit,
+    require_fit as require_fit,
+    result_to_edit as result_to_edit,
+)
 from ice.replay._running import (
     RESTORED_SETTINGS as RESTORED_SETTINGS,
     RecipeFunction as RecipeFunction,

@@ -14,6 +14,7 @@ from ice.agents import Reply, Shape
 from ice.errors import UsageError
 from ice.replay._errors import ReplayError
 from ice.replay._recorded import Recorded, inside_effect
+from ice.replay._results import require_fit
 from ice.replay._values import rebuild
 from ice.store import Call, is_declared
 
@@ -38,7 +39,8 @@ class Fork:
         if effect := recorded.enclosing_effect(call):
             raise ReplayError(inside_effect(call, effect))
         has_weights = isinstance(call.result, dict) and isinstance(self.result, dict)
-        if (inner := _decision(call, recorded)) and (self.choose or has_weights):
+        inner = _request(call, recorded)
+        if inner and inner.choices and (self.choose or has_weights):
             call = inner
         if self.choose is not None:
             chosen = _choice(call, self.choose)
@@ -50,10 +52,10 @@ class Fork:
         return call, stored, {"call": call.id, "result": result}
 
 
-def _decision(call: Call, recorded: Recorded) -> Call | None:
-    """Return the `classify` that is the whole of a declared step, which knows its choices."""
+def _request(call: Call, recorded: Recorded) -> Call | None:
+    """Return the model call that is the whole of a declared step, and knows what it may give."""
     match recorded.children.get(call.id):
-        case [inner] if inner.choices and is_declared(inner) and not call.kind:
+        case [inner] if is_declared(inner) and not call.kind:
             return inner
     return None
 
@@ -63,6 +65,9 @@ def check_early(call: Call, result: Plain, recorded: Recorded, recipe_module: st
 
     A function that cannot be found by name is checked when the fork reaches it.
     """
+    request = call if is_declared(call) else _request(call, recorded)
+    if request and not request.choices:
+        require_fit(request, restore(result))
     record = recorded.functions[call.function]
     in_recipe = record.module == recorded.module
     found: Any = sys.modules.get(recipe_module if in_recipe else record.module)
@@ -95,12 +100,7 @@ def effect_result(call: Call, function: Callable[..., Any], result: Plain) -> Pl
     if call.choices:
         return result
     if is_declared(call):
-        try:
-            Shape(call.args["returns"]).build(result)
-        except ValueError as error:
-            raise _wrong(
-                call, result, f"a value of {_brief(call.args['returns'])}", error
-            ) from None
+        require_fit(call, result)
         return result
     try:
         if call.kind == "model" and call.name == "chat":

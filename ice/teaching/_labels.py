@@ -1,18 +1,15 @@
 """Make, list and remove labels."""
 
 import itertools
-import json
 import time
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from ice._text import quoted, shorten
-from ice._values import Plain, as_text, capture, dumps, is_whole
-from ice.agents import Shape
+from ice._values import UNKNOWN, Plain, as_text, capture, is_whole
 from ice.errors import IceError, UsageError
 from ice.evals import Interval, score_interval
-from ice.replay import Fork, Recorded
+from ice.replay import Fork, Recorded, require_fit, result_to_edit
 from ice.store import (
     Call,
     Label,
@@ -27,8 +24,6 @@ from ice.store import (
 )
 
 UNSET: Any = object()
-
-_LONGEST_SHOWN = 2000
 
 
 def label(
@@ -75,9 +70,9 @@ def label(
     return made
 
 
-def how_to_correct(store: Store, run: str, call: int) -> str:
-    """Tell the user what to give as a call's right result."""
-    return _how_to_correct(_subject(Recorded(store, run), call, closed=False))
+def how_to_correct(store: Store, run: str, call: int, text: str | None = None) -> str:
+    """Tell the user what to give as a call's right result, which may be the `text` they typed."""
+    return result_to_edit(_subject(Recorded(store, run), call, closed=False), text)
 
 
 def label_fork(store: Store, fork: str) -> Label:
@@ -138,10 +133,16 @@ def row_inputs(label: Label) -> dict[str, Plain]:
 def label_rows(labels: Iterable[Label]) -> list[dict[str, Plain]]:
     """Return a data set of the labels that know the right result: their inputs, and `expected`."""
     return [
-        row_inputs(each) | {"expected": each.expected.strip() if each.choices else each.expected}
+        row_inputs(each) | {"expected": _as_cell(each)}
         for each in latest_labels(labels).values()
         if each.verdict != "wrong"
     ]
+
+
+def _as_cell(label: Label) -> Plain:
+    if label.expected is None:  # An empty cell would be refused.
+        return UNKNOWN
+    return label.expected.strip() if label.choices else label.expected
 
 
 def _disagree(one: Label, other: Label) -> bool:
@@ -179,41 +180,5 @@ def _checked(recorded: Recorded, call: Call, given: Any) -> Plain:
         fork = Fork(call.id, result) if odds else Fork(call.id, choose=as_text(result) or "null")
         forced = fork.resolve(recorded)[1]["probabilities"]
         return max(forced, key=forced.get)
-    if fault := misfit(call, result):
-        # Missing fields are not filled in unseen: the old ones may contradict the new.
-        raise UsageError(
-            f"{call.step} cannot give {shorten(dumps(result), 80)}: {fault}.\n"
-            + _how_to_correct(call, result)
-        )
+    require_fit(call, result)
     return result
-
-
-def misfit(call: Call, result: Plain) -> str | None:
-    """Say why a call could not have given this result, if so."""
-    is_text = call.kind == "model" and call.name == "complete"
-    schema = call.args.get("returns") if is_declared(call) else is_text and {"type": "string"}
-    try:
-        Shape(schema or {}).build(result)
-    except ValueError as error:
-        return str(error)
-    return None
-
-
-def _how_to_correct(call: Call, given: Plain = None) -> str:
-    """Show the call's result, with any fields that were `given`, as a flag to edit."""
-    if call.choices:
-        return f"Use --choose, with one of: {', '.join(each.strip() for each in call.choices)}."
-    draft, optional = call.result, []
-    if isinstance(draft, dict):
-        fields = draft.keys() & given.keys() if isinstance(given, dict) else ()
-        optional = [name for name in draft if not misfit(call, draft | {name: None})]
-        draft = draft | {name: given[name] for name in fields}
-    elif not misfit(call, None):
-        optional = ["the result"]
-    text = json.dumps(draft, ensure_ascii=False)
-    if call.status != "ok" or len(text) > _LONGEST_SHOWN:
-        return f"`ice show {call.run} --json` has what the call recorded."
-    none = f" For no answer, make {' or '.join(optional)} null." * bool(
-        optional and is_declared(call)
-    )
-    return f"Edit this until all of it is right.{none}\n  --result {quoted(text)}"

@@ -4,9 +4,11 @@ import shlex
 import pytest
 
 from ice.errors import IceError, UsageError
+from ice.evals import evaluate
 from ice.recipe import recipe
-from ice.recipes.reading import Reading, read
+from ice.recipes.reading import Reading, explain, read
 from ice.replay import fork
+from ice.search import Hit
 from ice.teaching import (
     contradictions,
     label,
@@ -134,3 +136,43 @@ async def test_a_result_of_the_wrong_shape_gets_one_that_is_ready_to_edit(ice, s
     assert labels(store) == []
     assert ice("label", "last", "1", *flag).returncode == 0
     assert labels(store)[0].expected["short_answer"] is None
+
+
+async def test_a_fork_of_the_wrong_shape_gets_the_same_help_and_stores_no_run(ice, store):
+    async def ask():
+        return (await read([], "When did it close?")).short_answer
+
+    with replies(read=Reading("It opened in 1902.", "1902")):
+        run = await recipe.run(ask)
+    for call in (2, 3):
+        with pytest.raises(UsageError, match="make short_answer null"):
+            await fork(run.id, call, result="1950", recipe=ask)
+    assert store.run("last").id == run.id
+
+
+async def test_text_without_its_quotes_comes_back_with_them(ice):
+    with replies(explain="Pull it."):
+        await recipe.run(explain, passages=[], question="How?")
+    done = ice("label", "last", "1", "--result", "Don't pull it")
+    assert shlex.split(done.stderr.splitlines()[-1]) == ["--result", '"Don\'t pull it"']
+
+
+@pytest.mark.parametrize(
+    ("step", "right", "wrong", "scorer"),
+    [
+        (explain, None, "Pull it.", "auto"),
+        (read, Reading("No year.", None), Reading("No year.", "1902"), "auto"),
+        (read, Reading("No year.", None), Reading("No year.", "1902"), "auto,field=short_answer"),
+        (read, Reading("1950", "1950"), Reading("1950", None), "auto,field=short_answer"),
+    ],
+)
+async def test_the_labels_of_a_step_that_reads_passages_are_its_data_set(
+    store, step, right, wrong, scorer
+):
+    with replies(**{step.name: right}) as first:
+        run = await recipe.run(step, passages=[Hit("Mill", "It is shut.", "a")], question="Why?")
+    label(store, run.id, 2, right=True)
+    for reply, score in [(right, 1), (wrong, 0)]:
+        with replies(**{step.name: reply}) as again:
+            summary = await evaluate(step, label_rows(labels(store)), scorer=scorer)
+        assert (summary.score.mean, again.asked(step.name)) == (score, first.asked(step.name))

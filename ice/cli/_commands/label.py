@@ -47,7 +47,7 @@ def command(
             try:
                 value = parse_result(result)
             except UsageError:
-                cure = how_to_correct(store, run, number)
+                cure = how_to_correct(store, run, number, None if result == "-" else result)
                 raise UsageError(
                     f"--result is not JSON, where text has its own quotes.\n{cure}"
                 ) from None

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from ice._values import Plain
 from ice.agents import log_of
 from ice.evals import accepted, is_declined
+from ice.replay import misfit
 from ice.store import Call, result_of
-from ice.teaching._labels import misfit
 from ice.teaching._tuning._running import Attempt, Place, Runner
 from ice.teaching._tuning._steps import Lesson, Steps, is_tunable
 
