@@ -9,8 +9,11 @@ from ice.agents import register_model
 from ice.errors import BudgetError, IceError, ModelError
 from ice.evals import blame, evaluate, rescore
 from ice.recipe import recipe
+from ice.recipes import search
+from ice.recipes.reading import Reading
 from ice.search import Hit, register_search, retrieve
 from ice.teaching import label
+from ice.testing import scripted as replies
 from ice.tools import generative
 from ice.trace import trace
 
@@ -240,6 +243,49 @@ async def test_a_search_is_not_blamed_for_an_answer_that_should_have_been_declin
     found = await blamed([FACTS[0] | {"answer": "I don’t know"}])
     assert (found.wrong, found.mend) == (1, None)
     assert not next(step for step in found.steps if step.effect == "retrieve").tried
+
+
+async def blame_of(function, rows, **script):
+    async def look(query, limit):
+        return [Hit("", f"The mill opened in {year}.", "notes") for year in (1901, 1902)]
+
+    register_search("notes", look)
+    with recipe.settings(search="notes"), replies(**script):
+        return await blame((await evaluate(function, rows)).id, recipe=function)
+
+
+@pytest.mark.parametrize(
+    ("expected", "fix"),
+    [
+        ("1901", {"finding": "1901", "short_answer": "1901"}),
+        ("I don't know", {"finding": "I don't know", "short_answer": None}),
+    ],
+)
+async def test_a_reader_whose_result_has_fields_is_blamed_for_a_misreading(expected, fix):
+    rows = [{"question": "When did the mill open?", "answer": expected}]
+    found = await blame_of(search, rows, needs="fact", read=Reading("", "1902"), explain="1902")
+    assert (found.mend, found.steps[0].fixes[0].result) == ("read", fix)
+
+
+async def test_a_declared_step_that_is_called_in_a_loop_is_one_step():
+    rows = [{"question": "Когда?", "answer": "давно"}]
+    script = {"needs": "fact", "read": Reading("", "давно"), "explain": "", "basis": "guessed"}
+    found = await blame_of(search, rows, **script)
+    assert found.mend == "basis"
+    assert [step.name for step in found.steps].count("basis") == 1
+
+
+@generative(context=False)
+async def opened(passages: list[Hit]) -> int | None:
+    """In which year did it open?"""
+
+
+async def test_an_answer_that_a_reader_could_not_give_is_not_tried():
+    async def when(question: str):
+        return f"in {await opened(await retrieve(question))}"
+
+    found = await blame_of(when, [{"question": "When?", "answer": "in 1901"}], opened=None)
+    assert (found.wrong, found.fixed, found.failed) == (1, 0, 0)
 
 
 async def test_a_label_and_a_column_named_after_a_function_are_tried(scripted, store):

@@ -118,7 +118,7 @@ async def _run_forks(
             except NotReachedError as unreached:
                 score, error = None, str(unreached)
             except UsageError as misfit:
-                if trial.source not in ("label", "column"):
+                if not trial.may_misfit:
                     raise
                 error = str(misfit)
             if error is None:
@@ -169,7 +169,7 @@ async def _prepare(
         fork = Fork(call.id, choose=result) if call.choices else Fork(call.id, result)
         recording = Replay(case.recorded, fork, recipe=function).recording
     except (ModelError, UsageError) as error:
-        if error.fatal and trial.source not in ("label", "column"):
+        if error.fatal and not trial.may_misfit:
             raise
         recording = _failing(str(error), origin.name, origin=origin.id, fork={"call": call.id})
     for total in ("input_tokens", "output_tokens", "cost"):

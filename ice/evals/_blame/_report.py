@@ -8,9 +8,10 @@ import msgspec
 
 from ice._values import Plain, as_text
 from ice.evals._blame._cases import Case, cases, sources_for
+from ice.evals._blame._searches import is_search
 from ice.evals._blame._trials import Source, Sources, Trial
 from ice.evals._results import find_evaluation
-from ice.store import Call, Evaluations, Step, Store, same_steps, step_of
+from ice.store import Call, Evaluations, Step, Store, is_declared, same_steps, step_of
 
 CAVEAT = (
     "These counts are upper bounds: only wrong rows are forked, and a step that was changed to fix"
@@ -102,6 +103,7 @@ class _Visit:
 
     step: Step
     effect: str
+    declared: bool
     trials: int = 0
     failed: int = 0
     fixes: list[Fix] = field(default_factory=list)
@@ -159,7 +161,8 @@ def _visits(case: Case) -> list[_Visit]:
 
 
 def _visit(call: Call) -> _Visit:
-    return _Visit(step_of(call) or Step(call.name), call.name if call.kind else "")
+    effect = call.name if call.kind else ""
+    return _Visit(step_of(call) or Step(call.name), effect, is_declared(call))
 
 
 def _fix(case: Case, trial: Trial) -> Fix:
@@ -167,7 +170,10 @@ def _fix(case: Case, trial: Trial) -> Fix:
     result = note.get("choose", note.get("result"))
     place = case.row.id, case.row.run, trial.call.id
     fork = trial.fork.id if trial.fork else ""
-    return Fix(*place, as_text(result), fork, note["score"], trial.source, result)
+    text = "no answer" if result is None else as_text(result)
+    if trial.source == "answer" and is_search(trial.call):
+        text = trial.result[0]["text"]
+    return Fix(*place, text, fork, note["score"], trial.source, result)
 
 
 def _count(result: Blame, row: WrongRow, case: Case) -> None:
@@ -191,7 +197,8 @@ def _rank(rows: list[tuple[list[_Visit], str, str]], expected: Counter[str]) -> 
     for row_steps, (visits, gave, wanted) in zip(shared, rows, strict=True):
         in_row: defaultdict[Step, list[_Visit]] = defaultdict(list)
         for step, visit in zip(row_steps, visits, strict=True):
-            in_row[step].append(visit)
+            # However often a declared step is called, there is one prompt to mend.
+            in_row[step._replace(number=0) if visit.declared else step].append(visit)
         unexplained = 1.0
         for step, alike in in_row.items():
             steps.setdefault(step, BlamedStep(str(step), alike[0].effect, [*step.choices]))

@@ -1,14 +1,16 @@
 """Tell a bad search from a bad query or a bad reading, with no label or column to go by."""
 
 import itertools
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from ice._text import shorten
-from ice._values import as_text
+from ice._values import UNKNOWN, Plain, as_text
 from ice.evals._answers import is_declined
 from ice.evals._columns import is_blank
+from ice.evals._expected import accepted
 from ice.evals._metrics import contains
-from ice.store import Call, Evaluation, Evaluations, Row, Store
+from ice.replay import misfit
+from ice.store import Call, Evaluation, Evaluations, Row, Store, is_declared
 
 _SAMPLED_ROWS = 20
 _MAX_ANSWER_WORDS = 12
@@ -33,12 +35,33 @@ def missing_passage(calls: Collection[Call], row: Row) -> str | None:
     return f"{shorten(question_of(row), 300)} {answers[0]}".strip()
 
 
-def missed_answer(call: Call, calls: Collection[Call], row: Row) -> str | None:
-    """Return the answer that the passages held, if this call alone wrote anything from them."""
+def right_readings(call: Call, calls: Collection[Call], row: Row) -> Iterator[Plain]:
+    """Yield what a call should have written from the passages, if it alone wrote from them.
+
+    That is the answer that they held or, for a row that should be declined, none.
+    """
     searched = max((each.id for each in calls if is_search(each)), default=0)
-    readers = [each.id for each in calls if each.id > searched and writes(each)]
-    is_reader = readers == [call.id] and isinstance(call.result, str | None)
-    return _answers(calls, row)[0] if is_reader and _holds_answer(calls, row) else None
+    if not searched or [c.id for c in calls if c.id > searched and writes(c)] != [call.id]:
+        return
+    if _holds_answer(calls, row):
+        yield from _giving(call, _answers(calls, row)[0])
+    elif is_declared(call) and is_declined(accepted(row.expected)[0]):
+        yield from _giving(call, None)
+
+
+def _giving(call: Call, answer: str | None) -> Iterator[Plain]:
+    """Yield a result that gives this answer, if the call's type has room for it."""
+    old = call.result
+    if isinstance(old, dict) and is_declared(call):
+
+        def fields(value: Plain) -> dict[str, Plain]:
+            return {name: value for name in old if not misfit(call, old | {name: value})}
+
+        # Every text changes, since the reasons for the old answer would contradict the new.
+        if taking := fields(answer):
+            yield old | fields(answer or UNKNOWN) | taking
+    elif isinstance(old, str | None) and not misfit(call, answer):
+        yield answer
 
 
 def wrote_query(call: Call, calls: Collection[Call]) -> bool:

@@ -10,9 +10,9 @@ from ice._values import Plain, as_text, digest
 from ice.agents import was_asked_of
 from ice.evals._blame._searches import (
     is_search,
-    missed_answer,
     missing_passage,
     question_of,
+    right_readings,
     writes,
     wrote_query,
 )
@@ -70,6 +70,11 @@ class Trial:
         """Whether nothing says that its result is better, so that it may be right by luck."""
         return self.source in ("choice", "sample")
 
+    @property
+    def may_misfit(self) -> bool:
+        """Whether its result is from the user's data, and so may not be of the call's type."""
+        return self.source in ("label", "column", "question", "answer")
+
 
 def trials_of(call: Call, calls: Collection[Call], row: Row, sources: Sources) -> Iterator[Trial]:
     """Yield a call's trials. The known results of a `classify` are among its choices."""
@@ -79,8 +84,8 @@ def trials_of(call: Call, calls: Collection[Call], row: Row, sources: Sources) -
     if sources.answers_are_found and not known:
         if is_search(call) and (passage := missing_passage(calls, row)):
             known["answer"] = _shaped(passage, call)
-        elif answer := missed_answer(call, calls, row):
-            known["answer"] = answer
+        for reading in right_readings(call, calls, row):
+            known["answer"] = reading
     if call.choices:
         names = {as_text(result).strip().casefold(): source for source, result in known.items()}
         for choice in _other_choices(call):
