@@ -5,6 +5,7 @@ import json
 import logging
 import sys
 import time
+from typing import Any
 
 from ice._text import printable, shorten
 from ice._values import MARK, Answer, Plain, capture
@@ -35,11 +36,16 @@ def print_result(result: object) -> None:
 
     text = result if isinstance(result, str) else pformat(result, width=100, sort_dicts=False)
     print(printable(text), flush=True)
-    if isinstance(result, Answer) and result.details.get("sources"):
+    if sources := details_of(result).get("sources"):
         from ice.recipes import citation
 
-        for hit in result.details["sources"]:
+        for hit in sources:
             say(citation(hit))
+
+
+def details_of(result: object) -> dict[str, Any]:
+    """Return an answer's sources, confidence and actions. Any other result has none."""
+    return result.details if isinstance(result, Answer) else {}
 
 
 def print_json(value: object) -> None:

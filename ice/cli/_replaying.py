@@ -12,7 +12,7 @@ from ice import settings
 from ice._loading import load_recipe
 from ice.cli._hints import announce_page
 from ice.cli._loop import run_async
-from ice.cli._output import print_json, print_result, printing_aside, say
+from ice.cli._output import details_of, print_json, print_result, printing_aside, say
 from ice.errors import IceError, UsageError
 from ice.replay import Fork, Recorded, Replay, Replayed
 from ice.store import Store
@@ -68,7 +68,8 @@ def run_replay(
     stored = started[0].recording.stored
     if json:
         effects = {"replayed": done.replayed, "executed": done.executed}
-        print_json({"run": done.id if stored else None, "result": done.result, "effects": effects})
+        found = {"run": done.id if stored else None, "result": done.result}
+        print_json(found | details_of(done.result) | {"effects": effects})
     else:
         print_result(done.result)
 

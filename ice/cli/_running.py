@@ -10,10 +10,9 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from ice import settings
-from ice._values import Answer
 from ice.cli._hints import VIEWER_PORT, announce
 from ice.cli._loop import run_async
-from ice.cli._output import print_json, print_result, say
+from ice.cli._output import details_of, print_json, print_result, say
 from ice.errors import IceError, UsageError
 from ice.store import Viewer, running_viewer
 from ice.trace import Recording
@@ -38,7 +37,7 @@ def run_recipe(
 
     result = run_async(record())
     if json:
-        details = result.details if isinstance(result, Answer) else {}
+        details = details_of(result)
         print_json(
             {"run": recording.run.id if recording.stored else None, "result": result, **details}
         )

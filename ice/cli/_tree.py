@@ -29,13 +29,17 @@ def print_tree(run: Run, calls: list[Call]) -> None:
     digits = len(str(run.calls))
     for call, branch, trunk in _walk(calls):
         console.print(Text.assemble((f"{call.id:>{digits}} {branch}", "dim"), _line(call, width)))
-        for message in _notices(call):
+        for message in call.notices:
             console.print(Text(f"{'':>{digits}} {trunk}{preview(message, width * 3)}", "dim"))
+    for source in _sources(run):
+        console.print(Text(f"Source: {preview(source, width * 3)}"))
 
 
-def _notices(call: Call) -> list[object]:
-    notices = (call.fields or {}).get("notices")
-    return notices if isinstance(notices, list) else []
+def _sources(run: Run) -> Iterator[object]:
+    sources = (run.details or {}).get("sources")
+    for hit in sources if isinstance(sources, list) else ():
+        is_hit = isinstance(hit, dict) and hit.keys() >= {"title", "source"}
+        yield f"{hit['title']} ({hit['source']})" if is_hit else hit
 
 
 def _walk(calls: list[Call]) -> Iterator[tuple[Call, str, str]]:
@@ -73,7 +77,9 @@ def _line(call: Call, width: int) -> Text:
 def _input(call: Call, width: int) -> object:
     if is_declared(call):  # The step above it shows the inputs.
         return call.args["instructions"]
-    value = next((value for name, value in call.args.items() if name != "self"), "")
+    value, *others = [value for name, value in call.args.items() if name != "self"] or [""]
+    if not call.kind and isinstance(value, list | dict):  # Passages say less than their question.
+        value = next((each for each in others if each and isinstance(each, str)), value)
     if call.kind == "model" and isinstance(value, str) and len(value) > width:
         return "…" + value[1 - width :]  # Prompts start alike; the end is what differs.
     return value

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Literal
 
-from ice._values import Plain, dumps, loads
+from ice._values import UNKNOWN, Plain, dumps, loads
 from ice.store._database import DATABASE, explained
 from ice.store._liveness import status_now
 from ice.store._reader import Store
@@ -108,6 +108,11 @@ class PagedStore(Store):
             " AND json_type(args, '$.inputs') NOT NULL LIMIT 1"
         )
         return next(iter(self._column(query, call.run, call.id)), None)
+
+    def declined(self, run: str) -> Iterator[Call]:
+        """Yield the first few calls of a run that had no answer, and may have said why."""
+        clause = "AND result = ? AND fields NOT NULL ORDER BY id LIMIT 10"
+        return self._calls(run, clause, dumps(UNKNOWN))
 
     def last_seen(self, run: Run) -> float:
         """Return the last time at which a run is known to have been going."""

@@ -84,6 +84,12 @@ class Call(msgspec.Struct, gc=False):
         given = self.args.get("choices") if is_classify else None
         return given if isinstance(given, list) else []
 
+    @property
+    def notices(self) -> list[Plain]:
+        """What it told the user."""
+        said = (self.fields or {}).get("notices")
+        return said if isinstance(said, list) else []
+
 
 class Function(msgspec.Struct, frozen=True):
     """One version of a traced function."""

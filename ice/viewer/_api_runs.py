@@ -86,7 +86,7 @@ def calls(
 def call(store: OpenStore, run: str, call: Id, whole: bool = False) -> CallDetail:
     """A call with its values, of which the long ones are cut unless they are wanted `whole`."""
     found = store.call(store.run(run).id, call)
-    return _views.call_detail(found, whole=whole, model_call=store.model_call_of(found))
+    return _views.call_detail(store, found, whole=whole, model_call=store.model_call_of(found))
 
 
 @router.get("/runs/{run}/errors")

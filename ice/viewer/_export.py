@@ -100,7 +100,9 @@ def _gather(store: PagedStore, reference: str, texts: dict[str, int]) -> Plain:
     outline = _views.outline(store, run.id)
     every = list(store.calls(run.id))
     declared = {call.parent: call.id for call in every if is_declared(call)}
-    details = (_views.call_detail(c, whole=True, model_call=declared.get(c.id)) for c in every)
+    details = (
+        _views.call_detail(store, c, whole=True, model_call=declared.get(c.id)) for c in every
+    )
     calls = [_share(msgspec.to_builtins(each), texts) for each in details]
     sources = {id: _views.source(store.function(id)) for id in {call["function"] for call in calls}}
     for source in sources.values():

@@ -1,6 +1,6 @@
 """Calls as the page shows them, for the server and for an export alike."""
 
-from ice._values import Plain
+from ice._values import UNKNOWN, Plain
 from ice.store import Call, Function, PagedStore, Run, inputs_of, is_declared
 from ice.viewer._ordering import in_order
 from ice.viewer._previews import MAX_TEXT, Cutter, preview, preview_end, preview_input, said
@@ -77,8 +77,14 @@ def call_row(call: Call) -> CallRow:
     )
 
 
-def call_detail(call: Call, *, whole: bool = False, model_call: int | None = None) -> CallDetail:
-    cut = Cutter(whole)
+def call_detail(
+    store: PagedStore, call: Call, *, whole: bool = False, model_call: int | None = None
+) -> CallDetail:
+    cut, fields = Cutter(whole), call.fields or {}
+    # A run with no answer opens on the reason, which is given further in.
+    declined = store.declined(call.run) if call.parent is None and call.result == UNKNOWN else ()
+    if notices := [text for each in declined for text in each.notices]:
+        fields = fields | {"notices": notices}
     code = call.args.get("code") if call.kind == "program" else None
     error = call.error and Failure(
         str(call.error.get("type")),
@@ -92,7 +98,7 @@ def call_detail(call: Call, *, whole: bool = False, model_call: int | None = Non
         args={name: cut(value) for name, value in call.args.items()},
         result=cut(call.result),
         error=error or None,
-        fields={name: cut(value) for name, value in (call.fields or {}).items()},
+        fields={name: cut(value) for name, value in fields.items()},
         cut=cut.cut,
         interpolations=call.interpolations or {},
         classification=classification(call),

@@ -108,3 +108,16 @@ def test_the_front_door_says_how_to_set_up(ice):
     done = ice.python("-S", ROOT / "recipe.py")
     assert done.returncode == 1
     assert "./run recipe.py" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("step", "flags", "passages"),
+    [
+        ("reading:read", ["--passages", "A", "--passages", "B"], {"passages": ["A", "B"]}),
+        ("grounding:basis", ["--passage", "A", "--answer", "1"], {"passage": "A", "answer": "1"}),
+    ],
+)
+def test_a_step_that_reads_passages_runs_alone_on_texts(ice, store, step, flags, passages):
+    run = ice.json("run", f"ice.recipes.{step}", "--question", "When?", *flags)["run"]
+    assert store.call(run, 2).args["inputs"] == passages | {"question": "When?"}
+    assert "  When? → " in ice("show").stdout

@@ -73,6 +73,8 @@ def test_a_question_recipe_holds_a_chat_and_its_sources_are_named(ice):
         assert "Source: Shop (shop.md:2)" in done.stderr
     for command in (["run", "qa.py:qa", "--question", "When?"], ["replay"]):
         assert ice(*command).stderr.count("Source: Shop (shop.md:2)") == 1
+    assert ice("show").stdout.endswith("Source: Shop (shop.md:2)\n")
+    assert [hit["source"] for hit in ice.json("replay")["sources"]] == ["shop.md:2"]
 
 
 ECHO = """

@@ -10,7 +10,10 @@ import pytest
 
 from ice.errors import IceError
 from ice.recipe import recipe
+from ice.recipes import dispatch
+from ice.recipes.reading import Reading
 from ice.store import Store
+from ice.testing import scripted
 from ice.viewer import export_html
 from tests.support.browser import BEARER, TOKEN, finish
 from tests.support.command import wait_for
@@ -252,3 +255,13 @@ def test_stopping_in_the_middle_of_a_request_says_nothing(ice):
         assert viewer.stderr.read() == ""
     assert viewer.wait(60) == 130
     assert not Path("traces/viewer.json").exists()
+
+
+async def test_a_run_with_no_answer_opens_on_the_reason(view):
+    Path("mill.md").write_text("The mill is shut.")
+    script = {"choose_action": "search", "needs": "fact", "basis": "guessed"}
+    with recipe.settings(search="docs:mill.md"), scripted(read=Reading("", "1962"), **script):
+        await recipe.run(dispatch, question="When was the mill built?")
+    address = view().partition("/?")[0]
+    notices = get(f"{address}/api/runs/last/calls/1").json()["fields"]["notices"]
+    assert [sum(word in text for text in notices) for word in ("Actions:", "1962")] == [1, 1]
