@@ -49,8 +49,10 @@ def cited(question: str, answer: str, passages: Sequence[Hit]) -> Answer:
     return Answer(answer, sources=[replace(hit, quote=text) for hit, text in sources.items()])
 
 
-def citation(hit: Hit) -> str:
+def citation(hit: Hit | str) -> str:
     """Name a source for a reader, with its quotation."""
+    if not isinstance(hit, Hit):
+        return f"Source: {hit}"
     quote = f"\n  “{' '.join(hit.quote.split())}”" if hit.quote else ""
     return f"Source: {hit.title} ({hit.source}){quote}"
 

@@ -1,6 +1,6 @@
 import pytest
 
-from ice.recipes.citations import cited
+from ice.recipes.citations import citation, cited
 from ice.search import Hit
 
 LEAVE = "Staff ask their manager for annual leave."
@@ -37,3 +37,7 @@ def test_an_answer_in_other_words_keeps_its_source(text, question, answer):
     assert [hit.quote for hit in cited(question, answer, [Hit("Notes", text, "a")]).sources] == [
         text
     ]
+
+
+def test_a_recipe_may_name_its_source_in_plain_text():
+    assert citation("https://example.org/leave") == "Source: https://example.org/leave"
