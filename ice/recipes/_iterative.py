@@ -10,6 +10,7 @@ from ice.recipes.actions import ACTIONS, Action, on_offer
 from ice.recipes.answers import UNKNOWN, require_question, require_range
 from ice.recipes.dispatching import dispatch
 from ice.recipes.findings import Finding, concluded, find_out, same_question
+from ice.recipes.grounding import NAMES_IN_A_FACT, grounded
 from ice.recipes.reading import search, worth_reading
 from ice.recipes.routing import route
 from ice.search import Hit, retrieve
@@ -92,9 +93,10 @@ async def iterative(
     asked: list[str] = []
     while True:
         stock = await take_stock(passages, [*map(str, findings)], question)
-        # With nothing to go on, an answer would be a guess, so an action must find it.
-        grounded = bool(passages) or any(each.answer != UNKNOWN for each in findings)
-        answer = stock.short_answer if grounded else None
+        answer = stock.short_answer
+        # What rests on no finding and no passage is a guess, so an action must find the answer.
+        if answer and all(each.answer == UNKNOWN for each in findings):
+            answer = await grounded(question, answer, passages, NAMES_IN_A_FACT)
         ask = stock.remaining_question or question
         if len(asked) == max_steps or any(same_question(ask, each) for each in asked):
             break

@@ -38,7 +38,7 @@ async def dispatch(
                 if not action.looks_up:
                     notice(f"The answer has no source: {action.name} looks nothing up.")
                 return Answer(answer, actions=probabilities)
-            outcome = "found nothing"
+            outcome = "gave no answer"
             if isinstance(answer, NotInDocuments):  # Another source may have it, but no guess.
                 untried, kind = [other for other in untried if other.looks_up], NotInDocuments
         notice(f"{action.name} {outcome}." + (f" Trying {untried[0].name}." if untried else ""))

@@ -44,7 +44,8 @@ def concluded(
     question: str, answer: str | None, findings: Sequence[Finding], passages: Sequence[Hit]
 ) -> str:
     """Return a conclusion with its sources. Without one, a finding for the whole question serves."""
-    sources = [*sources_of(findings), *cited(question, answer or "", passages).sources]
+    read = Answer(answer or "").sources or cited(question, answer or "", passages).sources
+    sources = [*sources_of(findings), *read]
     lacking = any(isinstance(finding.answer, NotInDocuments) for finding in findings)
     # Once the user's documents have lacked a fact, an answer with no source could be made up.
     if answer and (sources or not lacking):

@@ -50,7 +50,7 @@ async def grounded(
     """Return the answer with its sources, unless it has none, or has `names` that it made up."""
     given = as_typed(" ".join([question, *(f"{hit.title} {hit.text}" for hit in passages)]))
     for name in names.findall(answer):
-        if as_typed(name) not in given:
+        if not re.search(rf"(?<![\w-]){re.escape(as_typed(name))}(?![\w-])", given, re.ASCII):
             notice(f"The model named {name}, which is in no passage.")
             return None
     if (found := cited(question, answer, passages)).sources:

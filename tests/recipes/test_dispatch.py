@@ -39,7 +39,7 @@ async def test_an_action_that_fails_or_cannot_look_gives_way(store):
     assert run.result == "42"
     assert store.call(run.id, 1).fields["notices"][1:3] == [
         "broken failed: 'gone'. Trying search.",
-        "search found nothing. Trying computation.",
+        "search gave no answer. Trying computation.",
     ]
 
 

@@ -88,6 +88,13 @@ class TestSearch:
         with finding(*self.HITS), scripted(needs="explanation", explain=answer, basis="stated"):
             assert await search("How do I set the port?") == (answer if given else UNKNOWN)
 
+    async def test_the_start_of_a_longer_flag_is_no_flag(self):
+        with (
+            finding(Hit("Ports", "Give the port in a file, with --port-file.", "a")),
+            scripted(needs="fact", read=Reading("", "--port")),
+        ):
+            assert await search("Which flag sets the port?") == UNKNOWN
+
     async def test_negative_scores_lose_no_passage(self):
         with (
             finding(Hit("Ann", "Born in Bray.", "a", -1.2)),
@@ -250,7 +257,7 @@ class TestIterative:
             return {"known": "", "remaining_question": "Where is Bray?", "short_answer": county}
 
         register_search("own", own)
-        with recipe.settings(search="own"), scripted(take_stock=stock):
+        with recipe.settings(search="own"), scripted(take_stock=stock, basis="guessed", choose_action="search"):
             answer = await iterative("In which county was Ann born?")
         assert (answer, answer.sources[0].quote) == ("Wicklow", "Bray is in Wicklow.")
 
@@ -269,15 +276,23 @@ class TestIterative:
         read = [asked["passages"] for asked in script.asked("take_stock")]
         assert read == [["Ann: Born in Bray."], ["Ann: Born in Bray.", "Bray: In Wicklow."]]
 
-    async def test_an_answer_that_no_passage_holds_is_said_to_have_no_source(self, caplog):
-        caplog.set_level("INFO", "ice")
+    @pytest.mark.parametrize(
+        ("question", "action", "answer"),
+        [("Who pays the bonus?", "search", UNKNOWN), ("6 * 7", "computation", "42")],
+    )
+    async def test_an_answer_that_no_passage_holds_is_left_to_an_action(
+        self, question, action, answer
+    ):
+        def stock(findings):
+            guess = None if findings else "Acme"
+            return {"known": "", "remaining_question": question, "short_answer": guess}
+
+        replies = {"basis": "guessed", "needs": "fact", "read": Reading("", None)}
         with (
             finding(Hit("Leave", "Ask your manager.", "a")),
-            scripted(take_stock=asking(then="Tim Cook")),
+            scripted(take_stock=stock, choose_action=action, **replies),
         ):
-            answer = await iterative("Who runs Apple?")
-        assert (answer, answer.sources) == ("Tim Cook", ())
-        assert "no source" in caplog.text
+            assert await iterative(question) == answer
 
 
 @pytest.mark.parametrize("pattern", [iterative, amplify])
