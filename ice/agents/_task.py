@@ -55,7 +55,8 @@ class Task:
 
     def text(self, *, extra: bool) -> tuple[str, str]:
         """Return a text to continue, and the text that would start another example."""
-        examples = [*self.examples, *(self.extra_examples if extra else ())]
+        last = self.extra_examples if extra else ()
+        examples = [*(each for each in self.examples if each not in last), *last]
         return as_text(self.instructions, examples, self.inputs, self.form)
 
 

@@ -61,7 +61,9 @@ class Tuned:
             task = dataclasses.replace(task, instructions=step.instructions)
             self._changes.append("rewrote the instructions")
         if shown := [(e.inputs, e.result) for e in step.examples if self._allows(e.result)]:
-            task = dataclasses.replace(task, examples=[*task.examples, *shown])
+            # The last examples count most, so these follow any that only a small model is shown.
+            extra = [*task.extra_examples, *shown] if task.extra_examples else ()
+            task = dataclasses.replace(task, examples=[*task.examples, *shown], extra_examples=extra)
             self._changes.append(f"added {len(shown)} example{'s' * (len(shown) > 1)}")
         return task
 

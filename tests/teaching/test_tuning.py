@@ -1,6 +1,7 @@
 import json
 import logging
 import random
+import re
 from pathlib import Path
 from typing import Literal
 
@@ -17,6 +18,7 @@ from ice.serving import create_app
 from ice.store import Store, export_runs, import_runs
 from ice.teaching import describe, estimate, label, label_rows, labels, tune
 from ice.tools import generative
+from tests.support.llama_server import TINY
 
 TOPICS = {
     "billing": ["invoice", "refund", "charge"],
@@ -387,3 +389,24 @@ async def test_the_router_is_tuned_with_the_choices_that_it_is_given(asked, stor
         assert (
             await recipe.run(route, question="Is it fair?", actions=ACTIONS[::2])
         ).result == "search"
+
+
+@generative(
+    context=False,
+    examples=[({"word": "ice"}, "cold")],
+    extra_examples=[({"word": "fire"}, "hot")],
+)
+async def feel(word: str) -> Literal["hot", "cold"]:
+    """Is it hot or cold?"""
+
+
+@pytest.mark.model
+async def test_a_small_model_sees_corrections_once_and_after_every_other_example(store):
+    with recipe.settings(model=f"local:{TINY}"):
+        first = await recipe.run(feel, word="snow")
+        label(store, first.id, choose="hot" if first.result == "cold" else "cold")
+        await tune(feel, output="t.json")
+        with recipe.settings(tuning="t.json"):
+            run = await recipe.run(feel, word="lava")
+    [call] = (call for call in store.calls(run.id) if call.choices)
+    assert re.findall(r"Word: (\w+)", call.fields["prompt"]) == ["ice", "fire", "snow", "lava"]
