@@ -63,7 +63,9 @@ class Tuned:
         if shown := [(e.inputs, e.result) for e in step.examples if self._allows(e.result)]:
             # The last examples count most, so these follow any that only a small model is shown.
             extra = [*task.extra_examples, *shown] if task.extra_examples else ()
-            task = dataclasses.replace(task, examples=[*task.examples, *shown], extra_examples=extra)
+            task = dataclasses.replace(
+                task, examples=[*task.examples, *shown], extra_examples=extra
+            )
             self._changes.append(f"added {len(shown)} example{'s' * (len(shown) > 1)}")
         return task
 

@@ -257,7 +257,10 @@ class TestIterative:
             return {"known": "", "remaining_question": "Where is Bray?", "short_answer": county}
 
         register_search("own", own)
-        with recipe.settings(search="own"), scripted(take_stock=stock, basis="guessed", choose_action="search"):
+        with (
+            recipe.settings(search="own"),
+            scripted(take_stock=stock, basis="guessed", choose_action="search"),
+        ):
             answer = await iterative("In which county was Ann born?")
         assert (answer, answer.sources[0].quote) == ("Wicklow", "Bray is in Wicklow.")
 
